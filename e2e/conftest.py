@@ -1,0 +1,39 @@
+from itertools import count
+
+import pytest
+
+from e2e.harness import Cluster
+from extender.sandbox.cluster import Sandbox
+
+_serial = count()
+
+
+def _no_crash(box):
+    log = (box.folder / "berth.log").read_text()
+    assert "Traceback" not in log, log
+
+
+@pytest.fixture(scope="session")
+def box():
+    with Sandbox() as box:
+        box.start_all()
+        yield box
+
+
+@pytest.fixture
+def cluster(box):
+    """An empty cluster, on a control plane that tests share."""
+    (box.folder / "berth.log").write_text("")
+    cluster = Cluster(box, f"test-{next(_serial)}")
+    yield cluster
+    cluster.clear()
+    _no_crash(box)
+
+
+@pytest.fixture
+def own_cluster():
+    """A control plane for one test, for what would be slow to clear."""
+    with Sandbox() as box:
+        box.start_all()
+        yield Cluster(box, "test")
+        _no_crash(box)

@@ -1,0 +1,165 @@
+"""A test's view of the cluster: its own namespace, and ways to wait on what happens there."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import urllib3
+from prometheus_client.parser import text_string_to_metric_families
+
+from extender.sandbox import objects
+
+ROOT = Path(__file__).parents[1]
+_CLEARED = {
+    "/apis/batch/v1": ["cronjobs", "jobs"],
+    "/apis/apps/v1": ["deployments", "replicasets", "statefulsets", "daemonsets"],
+    "/apis/policy/v1": ["poddisruptionbudgets"],
+    "/api/v1": ["pods"],
+}
+_CLEARED_GLOBALLY = ["/apis/berth.dev/v1alpha1/placementpolicies", "/api/v1/nodes"]
+
+
+def data_folder():
+    folder = Path(os.environ.get("BERTH_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no outside data in {folder}; see docs/performance.md")
+    return folder
+
+
+def until(condition, what="", seconds=45):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting: {what() if callable(what) else what}"
+        time.sleep(0.05)
+    return value
+
+
+def condition_of(manifest, kind):
+    return next((each for each in manifest.get("status", {}).get("conditions", []) if each["type"] == kind), {})
+
+
+class Cluster:
+    def __init__(self, box, namespace):
+        self.box, self.api, self.namespace = box, box.api, namespace
+        self.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+
+    def create(self, *manifests):
+        for manifest in manifests:
+            manifest["metadata"].setdefault("namespace", self.namespace)
+        return [self.api.create(manifest) for manifest in manifests][-1]
+
+    def create_at_once(self, manifests):
+        for manifest in manifests:
+            manifest["metadata"].setdefault("namespace", self.namespace)
+        return self.api.create_all(manifests)
+
+    def read(self, manifest):
+        return self.api.get(self.api.path(manifest))
+
+    def delete(self, manifest, **options):
+        self.api.request("DELETE", self.api.path(manifest), {"propagationPolicy": "Background", **options})
+
+    def items(self, plural, root="/api/v1"):
+        listed = self.api.get(f"{root}/namespaces/{self.namespace}/{plural}")["items"]
+        return {item["metadata"]["name"]: item for item in listed}
+
+    def pod(self, name):
+        return self.api.get(f"/api/v1/namespaces/{self.namespace}/pods/{name}")
+
+    def node(self, name):
+        return self.api.get(f"/api/v1/nodes/{name}")
+
+    def node_of(self, name):
+        return self.pod(name)["spec"].get("nodeName")
+
+    def message(self, name):
+        return condition_of(self.pod(name), "PodScheduled").get("message", "")
+
+    def bound(self, name, **options):
+        return until(lambda: self.node_of(name), lambda: f"{name} to bind: {self.message(name)}", **options)
+
+    def refused(self, name, text):
+        """Wait until the pod's message holds the text."""
+        until(lambda: text in self.message(name), lambda: f"{text!r} on {self.node_of(name) or self.message(name)!r}")
+        assert not self.node_of(name)
+        return self.message(name)
+
+    def run(self, name, **options):
+        """Create a pod, and give the node that it binds to."""
+        self.create(objects.pod(name, **options))
+        return self.bound(name)
+
+    def finish(self, name):
+        self.api.patch(self.pod(name), {"status": {"phase": "Succeeded"}}, "status")
+
+    def spread(self, prefix=""):
+        """Live pods by node. None counts those that wait."""
+        return Counter(
+            pod["spec"].get("nodeName")
+            for name, pod in self.items("pods").items()
+            if name.startswith(prefix)
+            and "deletionTimestamp" not in pod["metadata"]
+            and pod["status"]["phase"] in ("Pending", "Running")
+        )
+
+    def all_bound(self, count, prefix="", **options):
+        def settled():
+            spread = self.spread(prefix)
+            return spread if None not in spread and spread.total() == count else None
+
+        return until(settled, lambda: f"{count} pods to bind: {self.spread(prefix)}", **options)
+
+    def events(self, name):
+        events = self.items("events").values()
+        return " ".join(event.get("message", "") for event in events if event["involvedObject"]["name"] == name)
+
+    def told(self, name, text):
+        until(lambda: text in self.events(name), lambda: f"an Event with {text!r}: {self.events(name)}")
+
+    def knows_nodes(self, *names):
+        """Wait until Berth's watch has shown these nodes."""
+        probe = {"Pod": objects.pod("probe", cpu=10**6), "NodeNames": list(names)}
+        until(lambda: "not yet known" not in json.dumps(self.verb("filter", probe).json()), "Berth to see the nodes")
+
+    def add_nodes(self, *nodes):
+        self.create_at_once(nodes)
+        self.knows_nodes(*(node["metadata"]["name"] for node in nodes))
+
+    def verb(self, verb, body):
+        data = body if isinstance(body, bytes) else json.dumps(body)
+        return urllib3.request("POST", f"{self.box.berth_url}/{verb}", body=data, timeout=40)
+
+    def metric(self, name, **labels):
+        text = urllib3.request("GET", f"{self.box.berth_url}/metrics").data.decode()
+        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+        return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+    def restart_berth(self):
+        """`kill -9`, then start again."""
+        self.box.start_berth()
+
+    def kubectl(self, *words, **options):
+        return self._command([self.box.bin / "kubectl", f"--cache-dir={self.box.folder}", *words], **options)
+
+    def berth(self, *words, **options):
+        return self._command([sys.executable, "-m", "extender", *words], **options)
+
+    def _command(self, words, check=True, **options):
+        words = [*words, "--kubeconfig", self.box.kubeconfig, "-n", self.namespace]
+        done = subprocess.run(words, capture_output=True, text=True, timeout=120, **options)
+        assert (done.returncode == 0) == check, done.stdout + done.stderr
+        return done.stdout if check else done.stdout + done.stderr
+
+    def clear(self):
+        now = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+        for root, plurals in _CLEARED.items():
+            for plural in plurals:
+                self.api.request("DELETE", f"{root}/namespaces/{self.namespace}/{plural}", now)
+        for path in _CLEARED_GLOBALLY:
+            self.api.request("DELETE", path, now)

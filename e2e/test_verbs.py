@@ -1,0 +1,61 @@
+"""The wire format."""
+
+import pytest
+
+from e2e.harness import until
+from extender.kube.scheduler_config import scheduler_config
+from extender.sandbox.objects import node, pod
+
+MALFORMED = [
+    b"",
+    b"{",
+    b"null",
+    b"[]",
+    b"{}",
+    b'{"Pod": {"metadata": {"name": "\xff"}, "spec": {}}, "NodeNames": []}',
+    b'{"x":' + b"[" * 100_000,
+    {"Pod": None, "NodeNames": ["a"]},
+    {"Pod": pod("p")},
+    {"Pod": pod("p"), "NodeNames": [1]},
+    {"Pod": pod("p"), "Nodes": {"items": [7]}},
+    {"Pod": pod("p", cpu="lots"), "NodeNames": ["a"]},
+    {"Pod": pod("p", affinity=[]), "NodeNames": ["a"]},
+    {"Pod": {"metadata": {"creationTimestamp": "then"}, "spec": {}}, "NodeNames": ["a"]},
+]
+
+
+@pytest.mark.parametrize("verb", ["filter", "prioritize", "bind"])
+def test_a_malformed_request_gets_a_400(cluster, verb):
+    for body in MALFORMED:
+        response = cluster.verb(verb, body)
+        assert (response.status, "malformed" in response.json()["Error"]) == (400, True), body
+
+
+def test_a_bind_whose_name_and_uid_disagree_changes_nothing(cluster):
+    cluster.add_nodes(node("a"))
+    one, _ = (cluster.create(pod(name, scheduler="nobody")) for name in ("one", "other"))
+    request = {"PodName": "other", "PodNamespace": cluster.namespace, "PodUID": one["metadata"]["uid"], "Node": "a"}
+    assert "with that UID" in cluster.verb("bind", request).json()["Error"]
+    assert cluster.spread() == {None: 2}
+    until(lambda: cluster.verb("bind", request | {"PodName": "one"}).json() == {})
+    assert (cluster.node_of("one"), cluster.node_of("other")) == ("a", None)
+
+
+def test_only_the_best_node_scores_ten(cluster):
+    cluster.add_nodes(*(node(f"n{i}", cpu=i + 1) for i in range(30)))
+    scores = cluster.verb("prioritize", {"Pod": pod("p"), "NodeNames": [f"n{i}" for i in range(30)]}).json()
+    assert [each["Host"] for each in scores if each["Score"] == 10] == ["n0"]
+
+
+def test_whole_nodes_are_answered_in_kind(cluster):
+    config = scheduler_config(cluster.box.berth_url)
+    config["extenders"][0]["nodeCacheCapable"] = False
+    cluster.box.start_scheduler("berth-scheduler", config)
+    try:
+        bulky = [node(f"n{i}") for i in range(12)]
+        for each in bulky:
+            each["metadata"]["annotations"] = {"bulk": "x" * 200_000}
+        cluster.add_nodes(*bulky)
+        assert cluster.run("p", berth={"constraints": "metadata.name = n7"}) == "n7"
+    finally:
+        cluster.box.start_berth_scheduler()

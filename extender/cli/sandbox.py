@@ -1,0 +1,59 @@
+"""`berth sandbox`."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from extender.cli.terminal import err, say
+from extender.kube.files import read_manifests
+from extender.sandbox.binaries import SandboxError
+
+if TYPE_CHECKING:
+    from extender.sandbox.cluster import Sandbox
+
+
+def sandbox(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Manifests, or `kubectl get -o yaml|json` dumps.")
+    ] = None,
+) -> None:
+    """Start a real control plane with Berth on loopback, load the files, and stay up until Ctrl-C.
+
+    Example: berth sandbox nodes.yaml pods.yaml
+    """
+    manifests = [manifest for path in files or () for manifest in read_manifests(path)]
+    with suppress(KeyboardInterrupt), new_sandbox() as box:
+        from extender.sandbox.loading import load
+
+        with err.status("Starting the control plane"):
+            box.start_all()
+            load(box.api, manifests)
+        say(f"The sandbox is up, with {len(manifests)} objects loaded. Ctrl-C ends it. In another terminal:\n")
+        say(f"export KUBECONFIG={box.kubeconfig}")
+        say(f"export PATH=$PATH:{box.bin}")
+        say("\nPods with `schedulerName: berth` go to Berth, and the rest to the stock scheduler.")
+        while True:
+            time.sleep(1)
+            for process in box.processes.values():
+                process.check()
+
+
+@contextmanager
+def new_sandbox() -> Iterator["Sandbox"]:
+    """A sandbox that is also cleaned up when the process is told to end or loses its terminal."""
+    try:
+        from extender.sandbox.cluster import Sandbox
+    except ModuleNotFoundError as error:
+        raise SandboxError(f"{error}; install Berth with its extra, as berth-scheduler[sandbox]") from None
+    if sys.platform != "linux":
+        raise SandboxError("the sandbox runs only on Linux")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with Sandbox() as box:
+        yield box

@@ -1,0 +1,1 @@
+"""Kubernetes objects as model values, watches as events, and API writes."""

@@ -1,0 +1,50 @@
+"""All of Berth's watches, as one stream of events."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from extender.kube.client import Client
+from extender.kube.sources import SOURCES, Source
+from extender.kube.watch import Watch
+from extender.model.events import Event, Gone, Object, Seen
+
+STALE_AFTER = 60
+"""Seconds of silence after which a watch cannot be trusted. A healthy one is heard from every 20."""
+
+
+class Feed:
+    def __init__(self, client: Client, record: Callable[[Event], None]) -> None:
+        def watch(source: Source[Object]) -> Watch[Object]:
+            return Watch(client, source, lambda value: record(Seen(value)), lambda key: record(Gone(source.model, key)))
+
+        self._watches = [watch(source) for source in SOURCES]
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for watch in self._watches:
+                tasks.create_task(watch.run())
+
+    async def snapshot(self) -> None:
+        """List everything once."""
+        for watch in self._watches:
+            await watch.list()
+
+    async def until_synced(self) -> None:
+        while waiting := [watch for watch in self._watches if not watch.synced.is_set()]:
+            await waiting[0].synced.wait()
+
+    def silences(self) -> dict[str, float]:
+        """Seconds since each watch was last heard from."""
+        now = time.monotonic()
+        return {watch.source.plural: now - watch.heard for watch in self._watches}
+
+    def doubt(self) -> str:
+        """Why the state cannot be trusted now, if it cannot."""
+        stale_before = time.monotonic() - STALE_AFTER
+        for watch in self._watches:
+            if not watch.synced.is_set():
+                return f"Berth has not yet listed {watch.source.plural}"
+            if watch.heard < stale_before:
+                return f"Berth's watch of {watch.source.plural} has stalled"
+        return ""

@@ -1,0 +1,63 @@
+"""Kubernetes objects from files: manifests, and what `kubectl get -o yaml|json` or the API prints."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from extender.model.errors import InputError, within
+
+MAX_FILE_BYTES = 2 << 30
+
+Manifest = dict[str, Any]
+
+
+class _Loader(yaml.CSafeLoader):
+    """Leaves times as text, as Kubernetes does."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_manifests(path: Path) -> list[Manifest]:
+    text = read_text(path)
+    with within(str(path)):
+        try:
+            documents = [msgspec.json.decode(text)] if path.suffix == ".json" else list(yaml.load_all(text, _Loader))
+        except (yaml.YAMLError, msgspec.DecodeError, RecursionError) as error:
+            raise InputError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from None
+        manifests = [found for document in documents if document is not None for found in _flatten(document, {})]
+        if not manifests and not any(documents):
+            raise InputError("the file holds no Kubernetes object")
+        return manifests
+
+
+def _flatten(document: object, implied: Manifest) -> Iterator[Manifest]:
+    if not isinstance(document, dict):
+        raise InputError("expected a Kubernetes object, with apiVersion, kind and metadata")
+    manifest = implied | document
+    for field in ("apiVersion", "kind"):
+        if not isinstance(manifest.get(field), str) or not manifest[field]:
+            raise InputError(f"an object has no {field}")
+    if manifest["kind"].endswith("List") and "items" in manifest:
+        # The items of a typed list, as the API returns it, carry no kind of their own.
+        implied = {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"].removesuffix("List")}
+        for item in manifest["items"] or ():
+            yield from _flatten(item, implied)
+    elif not isinstance(manifest.get("metadata"), dict):
+        raise InputError(f"a {manifest['kind']} has no metadata")
+    else:
+        yield manifest

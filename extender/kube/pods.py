@@ -1,0 +1,172 @@
+"""Pods, from the wire."""
+
+import sys
+from functools import lru_cache
+
+from msgspec import Raw, field
+
+from extender.kube.affinity import read_affinity
+from extender.kube.requests import Part, pod_requests
+from extender.kube.wire import NULL, Condition, Metadata, Wire, read_labels, read_time
+from extender.model.pod import Controller, HostPort, Pod
+from extender.model.resources import Resources
+from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
+
+_JOB_INDEX = "batch.kubernetes.io/job-completion-index"
+_REPLICA_INDEX = "apps.kubernetes.io/pod-index"
+
+
+class _Port(Wire):
+    host_port: int = 0
+    host_ip: str = field(name="hostIP", default="")
+    protocol: str = "TCP"
+
+
+class _Container(Wire):
+    name: str = ""
+    resources: Raw = NULL
+    restart_policy: str = ""
+    ports: list[_Port] | None = None
+
+
+class _ClaimSource(Wire):
+    claim_name: str = ""
+
+
+class _Volume(Wire):
+    name: str = ""
+    persistent_volume_claim: _ClaimSource | None = None
+    ephemeral: Raw = NULL
+
+
+class _Spread(Wire):
+    when_unsatisfiable: str = ""
+
+
+class _Spec(Wire):
+    containers: list[_Container] | None = None
+    init_containers: list[_Container] | None = None
+    resources: Raw = NULL
+    overhead: Raw = NULL
+    node_selector: Raw = NULL
+    affinity: Raw = NULL
+    tolerations: Raw = NULL
+    topology_spread_constraints: list[_Spread] | None = None
+    volumes: list[_Volume] | None = None
+    scheduling_gates: list[Raw] | None = None
+    runtime_class_name: str | None = None
+    scheduler_name: str = "default-scheduler"
+    node_name: str = ""
+    priority: int | None = None
+
+
+class _ContainerStatus(Wire):
+    name: str = ""
+    resources: Raw = NULL
+    allocated_resources: Raw = NULL
+
+
+class _Status(Wire):
+    phase: str = ""
+    nominated_node_name: str = ""
+    conditions: list[Condition] | None = None
+    container_statuses: list[_ContainerStatus] | None = None
+    init_container_statuses: list[_ContainerStatus] | None = None
+
+
+class WirePod(Wire):
+    metadata: Metadata
+    spec: _Spec
+    status: _Status = field(default_factory=_Status)
+
+
+_controller = lru_cache(maxsize=8192)(Controller)
+
+
+def read_pod(wire: WirePod) -> Pod:
+    meta, spec, status = wire.metadata, wire.spec, wire.status
+    labels = read_labels(meta.labels)
+    owner = next((owner for owner in meta.owner_references or () if owner.controller), None)
+    failure = None if spec.node_name else _failure(status)
+    reach, aversions, prefers = read_affinity(
+        meta.namespace,
+        bytes(spec.node_selector),
+        bytes(spec.affinity),
+        bytes(spec.tolerations),
+        spec.runtime_class_name or "",
+    )
+    spreads = spec.topology_spread_constraints or ()
+    return Pod(
+        uid=meta.uid or meta.path,
+        name=meta.name,
+        namespace=sys.intern(meta.namespace),
+        labels=labels,
+        controller=_controller(owner.kind, owner.name, owner.uid) if owner else None,
+        index=labels.get(_JOB_INDEX) or labels.get(_REPLICA_INDEX, ""),
+        scheduler=sys.intern(spec.scheduler_name),
+        priority=spec.priority or 0,
+        requests=_requests(spec, status),
+        reach=reach,
+        wishes=_wishes(meta, spec),
+        ports=_ports(spec),
+        aversions=aversions,
+        volume_claims=_volume_claims(meta, spec),
+        has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
+        node=sys.intern(spec.node_name),
+        nominated=status.nominated_node_name,
+        gated=bool(spec.scheduling_gates),
+        created=read_time(meta.creation_timestamp) or 0,
+        unschedulable_since=(read_time(failure.last_transition_time) or 0) if failure else None,
+        message=failure.message if failure else "",
+        deleted_by=read_time(meta.deletion_timestamp),
+        finished=status.phase in ("Succeeded", "Failed"),
+    )
+
+
+def _failure(status: _Status) -> Condition | None:
+    for condition in status.conditions or ():
+        if (condition.type, condition.status) == ("PodScheduled", "False") and condition.reason != "SchedulingGated":
+            return condition
+    return None
+
+
+def _requests(spec: _Spec, status: _Status) -> Resources:
+    return pod_requests(
+        _parts(spec.containers or [], status.container_statuses or []),
+        _parts(spec.init_containers or [], status.init_container_statuses or []),
+        bytes(spec.resources),
+        bytes(spec.overhead),
+    )
+
+
+def _parts(containers: list[_Container], statuses: list[_ContainerStatus]) -> tuple[Part, ...]:
+    running = {each.name: (bytes(each.resources), bytes(each.allocated_resources)) for each in statuses}
+    return tuple(
+        Part(bytes(each.resources), each.restart_policy == "Always", *running.get(each.name, ())) for each in containers
+    )
+
+
+def _wishes(meta: Metadata, spec: _Spec) -> Wishes:
+    ours = [item for item in (meta.annotations or {}).items() if item[0].lower().startswith(PREFIX) and item[0] != WAKE]
+    if not ours:
+        return NO_WISHES
+    containers = (*(spec.containers or ()), *(spec.init_containers or ()))
+    return parse_wishes(tuple(sorted(ours)), tuple(container.name for container in containers))
+
+
+def _ports(spec: _Spec) -> tuple[HostPort, ...]:
+    sidecars = (container for container in spec.init_containers or () if container.restart_policy == "Always")
+    return tuple(
+        HostPort(port.protocol, port.host_port, "" if port.host_ip == "0.0.0.0" else port.host_ip)
+        for container in (*(spec.containers or ()), *sidecars)
+        for port in container.ports or ()
+        if port.host_port > 0
+    )
+
+
+def _volume_claims(meta: Metadata, spec: _Spec) -> tuple[str, ...]:
+    return tuple(
+        volume.persistent_volume_claim.claim_name if volume.persistent_volume_claim else f"{meta.name}-{volume.name}"
+        for volume in spec.volumes or ()
+        if volume.persistent_volume_claim or volume.ephemeral != NULL
+    )

@@ -1,0 +1,69 @@
+"""PlacementPolicies, from the wire."""
+
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+from msgspec import field
+
+from extender.kube.wire import Metadata, Wire
+from extender.model.balance import Balance, Strictness, checked
+from extender.model.constraints import parse_constraints, parse_label_key
+from extender.model.errors import InputError, within
+from extender.model.policy import DEFAULT_RULES, OrderKey, Policy, Rules
+
+
+class _Balance(Wire):
+    label: str
+    expected_values: int | None = None
+    mode: Strictness = Strictness.HARD
+
+
+class _Spec(Wire):
+    constraints: tuple[str, ...] = ()
+    balance: tuple[_Balance, ...] = ()
+    order: tuple[OrderKey, ...] = DEFAULT_RULES.order
+    revocable_resource: str = DEFAULT_RULES.revocable_resource
+    limit: Literal["All", "Log2"] = "All"
+    choice: Literal["Decide", "Advise"] = "Decide"
+
+
+class _Status(Wire):
+    last_valid: dict[str, Any] | None = None
+
+
+class WirePolicy(Wire):
+    metadata: Metadata
+    spec: dict[str, Any] = field(default_factory=dict)
+    status: _Status = field(default_factory=_Status)
+
+
+def read_policy(wire: WirePolicy) -> Policy:
+    meta = wire.metadata
+    try:
+        return Policy(name=meta.name, uid=meta.uid, rules=read_rules(wire.spec))
+    except InputError as error:
+        rules = None
+        if wire.status.last_valid is not None:
+            with suppress(InputError):
+                rules = read_rules(wire.status.last_valid)
+        return Policy(name=meta.name, uid=meta.uid, rules=rules, problem=str(error))
+
+
+def read_rules(written: dict[str, Any]) -> Rules:
+    try:
+        spec = msgspec.convert(written, _Spec)
+    except msgspec.ValidationError as error:
+        raise InputError(f"spec: {error}") from None
+    with within("spec.constraints"):
+        constraints = parse_constraints(line for text in spec.constraints for line in text.splitlines())
+    with within("spec.balance"):
+        balance = checked([Balance(parse_label_key(b.label), b.mode, b.expected_values) for b in spec.balance])
+    return Rules(
+        constraints=constraints,
+        balance=balance,
+        order=spec.order,
+        revocable_resource=spec.revocable_resource,
+        log2_limit=spec.limit == "Log2",
+        advise=spec.choice == "Advise",
+    )

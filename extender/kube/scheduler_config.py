@@ -1,0 +1,37 @@
+"""The KubeSchedulerConfiguration that makes a kube-scheduler call Berth."""
+
+from typing import Any
+
+SCHEDULER_NAME = "berth"
+HTTP_TIMEOUT = 30
+"""Seconds that kube-scheduler waits for any verb."""
+
+
+def scheduler_config(url: str) -> dict[str, Any]:
+    profile = {
+        "schedulerName": SCHEDULER_NAME,
+        # The best of the smallest sample packs as well as the best of all, and steering covers the rest.
+        "percentageOfNodesToScore": 1,
+        "plugins": {"score": {"disabled": [{"name": "NodeResourcesFit"}, {"name": "NodeResourcesBalancedAllocation"}]}},
+        # Berth has its own default balance for replicas.
+        "pluginConfig": [{"name": "PodTopologySpread", "args": {"defaultingType": "List", "defaultConstraints": []}}],
+    }
+    extender = {
+        "urlPrefix": url.rstrip("/"),
+        "filterVerb": "filter",
+        "prioritizeVerb": "prioritize",
+        "bindVerb": "bind",
+        "weight": 1,
+        "nodeCacheCapable": True,
+        # If it were ignorable, the default binder would bind a pod that Berth's bind refused.
+        "ignorable": False,
+        "httpTimeout": f"{HTTP_TIMEOUT}s",
+    }
+    return {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "leaderElection": {"leaderElect": True, "resourceName": SCHEDULER_NAME},
+        "clientConnection": {"qps": 500, "burst": 1000},
+        "profiles": [profile],
+        "extenders": [extender],
+    }

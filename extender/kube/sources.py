@@ -1,0 +1,69 @@
+"""The kinds of object that Berth watches."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from extender.kube import nodes, pods, policies, records
+from extender.kube.wire import Wire
+from extender.model.events import Object
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.model.policy import Policy
+from extender.model.records import RuntimeClass, Volume, VolumeClaim
+
+GROUP = "berth.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+T = TypeVar("T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Source(Generic[T]):
+    api_version: str
+    kind: str
+    plural: str
+    wire: type[Wire]
+    read: Callable[[Any], T]
+    model: type[T]
+    params: Mapping[str, str] = field(default_factory=dict)
+    namespace: str = ""
+    """Empty to watch every namespace."""
+
+    @property
+    def path(self) -> str:
+        return collection_path(self.api_version, self.plural, self.namespace)
+
+
+def collection_path(api_version: str, plural: str, namespace: str = "") -> str:
+    root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
+    return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
+
+
+POLICIES = Source(
+    API_VERSION, "PlacementPolicy", "placementpolicies", policies.WirePolicy, policies.read_policy, Policy
+)
+
+SOURCES: tuple[Source[Object], ...] = (
+    Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node),
+    Source("v1", "Pod", "pods", pods.WirePod, pods.read_pod, Pod),
+    Source("v1", "PersistentVolume", "persistentvolumes", records.WireStorage, records.read_volume, Volume),
+    Source(
+        "v1",
+        "PersistentVolumeClaim",
+        "persistentvolumeclaims",
+        records.WireStorage,
+        records.read_volume_claim,
+        VolumeClaim,
+    ),
+    Source(
+        "node.k8s.io/v1",
+        "RuntimeClass",
+        "runtimeclasses",
+        records.WireRuntimeClass,
+        records.read_runtime_class,
+        RuntimeClass,
+    ),
+    POLICIES,
+)

@@ -1,0 +1,161 @@
+"""List and watch one kind of object, for as long as it takes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Generic, Protocol, TypeVar
+
+import msgspec
+from msgspec import Raw, field
+
+from extender.kube.client import ApiError, Client
+from extender.kube.sources import Source
+from extender.kube.wire import Wire
+from extender.model.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_PAGE = 500
+_SLICE = 0.003
+"""The longest that a watch keeps the event loop to itself."""
+_WATCH_SECONDS = 20
+"""The API server ends each watch after this long, so one that lasts longer has stalled."""
+_STALL_MARGIN = 5
+_LONGEST_BACK_OFF = 3.0
+
+
+class Keyed(Protocol):
+    @property
+    def key(self) -> str: ...
+
+
+T = TypeVar("T", bound=Keyed)
+
+
+class _Marks(Wire):
+    resource_version: str = ""
+    next_page: str = field(name="continue", default="")
+
+
+class _Page(Wire):
+    metadata: _Marks
+    items: list[Raw] | None = None
+
+
+class _Change(Wire):
+    type: str
+    object: Raw
+
+
+class _Stamp(Wire):
+    """Any object's version, or a Status's complaint."""
+
+    metadata: _Marks
+    code: int = 0
+    message: str = ""
+
+
+_decode_change = msgspec.json.Decoder(_Change).decode
+_decode_stamp = msgspec.json.Decoder(_Stamp).decode
+
+
+class Watch(Generic[T]):
+    """Calls `seen` for each version of each object, and `gone` for each that goes, even during a gap."""
+
+    def __init__(self, client: Client, source: Source[T], seen: Callable[[T], None], gone: Callable[[str], None]):
+        self.source = source
+        self.synced = asyncio.Event()
+        self.heard = time.monotonic()
+        """When the API server last showed that this watch is alive."""
+        self._client = client
+        self._seen = seen
+        self._gone = gone
+        self._decode = msgspec.json.Decoder(source.wire).decode
+        self._keys: set[str] = set()
+        self._version = ""
+        self._yield_at = 0.0
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                if not self._version:
+                    await self.list()
+                await self._follow()
+                failures = 0
+            except ApiError as error:
+                if error.status == HTTPStatus.GONE:
+                    self._version = ""
+                elif failures == 1:
+                    log.warning("cannot watch %s, and will keep trying: %s", self.source.plural, error)
+                await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), _LONGEST_BACK_OFF))
+                failures += 1
+
+    async def list(self) -> None:
+        self.synced.clear()
+        self._version, missing, token = "", set(self._keys), ""
+        while True:
+            params = {**self.source.params, "limit": str(_PAGE), "continue": token}
+            body = await self._client.send("GET", self.source.path, params=params, seconds=60)
+            page = msgspec.json.decode(body, type=_Page)
+            self.heard = time.monotonic()
+            for item in page.items or ():
+                missing.discard(self._deliver(item))
+                await self._share_the_loop()
+            if not (token := page.metadata.next_page):
+                break
+        for key in missing:
+            self._keys.discard(key)
+            self._gone(key)
+            await self._share_the_loop()
+        self._version = page.metadata.resource_version
+        self.synced.set()
+
+    async def _follow(self) -> None:
+        params = {
+            **self.source.params,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": str(_WATCH_SECONDS),
+        }
+        seconds = _WATCH_SECONDS + _STALL_MARGIN
+        async with self._client.open("GET", self.source.path, params=params, seconds=seconds) as response:
+            rest = b""
+            async for chunk in response.content.iter_any():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in lines:
+                    self._take(_decode_change(line))
+                    await self._share_the_loop()
+        self.heard = time.monotonic()
+
+    def _take(self, change: _Change) -> None:
+        stamp = _decode_stamp(change.object)
+        if change.type == "ERROR":
+            # 504 says that our version is ahead of the server's, as after a restore. Only a new list mends that.
+            raise ApiError(HTTPStatus.GONE if stamp.code == HTTPStatus.GATEWAY_TIMEOUT else stamp.code, stamp.message)
+        if change.type != "BOOKMARK":
+            self._deliver(change.object, deleted=change.type == "DELETED")
+        self._version = stamp.metadata.resource_version
+        self.heard = time.monotonic()
+
+    def _deliver(self, raw: Raw, *, deleted: bool = False) -> str:
+        try:
+            value = self.source.read(self._decode(raw))
+        except (msgspec.DecodeError, InputError) as error:
+            log.error("skipped a %s that cannot be read: %s", self.source.kind, error)
+            return ""
+        if deleted:
+            self._keys.discard(value.key)
+            self._gone(value.key)
+        else:
+            self._keys.add(value.key)
+            self._seen(value)
+        return value.key
+
+    async def _share_the_loop(self) -> None:
+        if time.monotonic() > self._yield_at:
+            await asyncio.sleep(0)
+            self._yield_at = time.monotonic() + _SLICE

@@ -1,0 +1,1 @@
+"""Plain values, and the parsers for those that users type."""

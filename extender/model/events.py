@@ -1,0 +1,73 @@
+"""Everything that can change the state."""
+
+from msgspec import Struct
+
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.model.policy import Policy
+from extender.model.reasons import Reason
+from extender.model.records import Record
+
+Object = Node | Pod | Policy | Record
+
+
+class Seen(Struct, frozen=True):
+    """The API server shows this object."""
+
+    value: Object
+
+
+class Gone(Struct, frozen=True):
+    """The API server no longer shows the object."""
+
+    kind: type[Object]
+    key: str
+
+
+class Chosen(Struct, frozen=True):
+    """A choice in flight: the pod counts on the node until it binds or is released."""
+
+    pod: Pod
+    node: str
+    """Empty while kube-scheduler picks among the nodes that Berth advised."""
+    at: int
+    steered: bool = False
+    """Whether kube-scheduler has yet to offer the node."""
+
+
+class Posted(Struct, frozen=True):
+    """The pod's binding was accepted, and the watch has yet to show it."""
+
+    uid: str
+
+
+class Released(Struct, frozen=True):
+    """The choice for a pod no longer counts."""
+
+    uid: str
+
+
+class Refused(Struct, frozen=True):
+    """Filter refused every node that it was offered."""
+
+    uid: str
+    reasons: frozenset[Reason]
+    """Berth's own reasons, over the whole cluster."""
+    at: int
+
+
+class Dropped(Struct, frozen=True):
+    """kube-scheduler rejected a node for a reason that Berth does not model."""
+
+    uid: str
+    node: str
+    at: int
+
+
+class Forgotten(Struct, frozen=True):
+    """Filter met a pod that the watch never showed."""
+
+    uid: str
+
+
+Event = Seen | Gone | Chosen | Posted | Released | Refused | Dropped | Forgotten

@@ -1,0 +1,46 @@
+"""A node, as far as placement cares."""
+
+from msgspec import Struct
+
+from extender.model.resources import Resources
+from extender.model.selectors import NO_LABELS, NODE_NAME, Labels, Taint
+
+ANNOTATION = "annotation:"
+NODE_INFO = "nodeInfo."
+NODE_INFO_FIELDS = (
+    "architecture",
+    "bootID",
+    "containerRuntimeVersion",
+    "kernelVersion",
+    "kubeProxyVersion",
+    "kubeletVersion",
+    "machineID",
+    "operatingSystem",
+    "osImage",
+    "systemUUID",
+)
+
+
+class Node(Struct, frozen=True, kw_only=True):
+    name: str
+    allocatable: Resources = ()
+    labels: Labels = NO_LABELS
+    annotations: Labels = NO_LABELS
+    info: Labels = NO_LABELS
+    taints: tuple[Taint, ...] = ()
+    handlers: tuple[str, ...] = ()
+    cordoned: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+    def value(self, key: str) -> str | None:
+        """The value of a label, `metadata.name`, `nodeInfo.FIELD` or `annotation:KEY`."""
+        if key == NODE_NAME:
+            return self.name
+        if key.startswith(ANNOTATION):
+            return self.annotations.get(key.removeprefix(ANNOTATION))
+        if key.startswith(NODE_INFO):
+            return self.info.get(key.removeprefix(NODE_INFO))
+        return self.labels.get(key)

@@ -1,0 +1,116 @@
+"""A pod, as far as placement cares. Equal parts are shared between pods."""
+
+from msgspec import Struct
+
+from extender.model.resources import Resources
+from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
+from extender.model.wishes import NO_WISHES, Wishes
+
+GROUP = "berth.dev/group"
+
+
+class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
+    """Which nodes a pod's own spec lets it use."""
+
+    selector: Selector = ()
+    affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    runtime_class: str = ""
+
+    @property
+    def tolerates_cordon(self) -> bool:
+        return tolerated(CORDON, self.tolerations)
+
+
+ANYWHERE = Reach()
+
+
+class HostPort(Struct, frozen=True):
+    protocol: str
+    port: int
+    address: str = ""
+    """Empty for every address."""
+
+
+class Aversion(Struct, frozen=True, cache_hash=True):
+    """A term of required anti-affinity by hostname."""
+
+    selector: Selector
+    namespaces: tuple[str, ...] | None
+    """None for every namespace."""
+
+
+class Controller(Struct, frozen=True):
+    kind: str
+    name: str
+    uid: str
+
+
+class Pod(Struct, frozen=True, kw_only=True, gc=False):
+    uid: str
+    name: str
+    namespace: str = "default"
+    labels: Labels = NO_LABELS
+    controller: Controller | None = None
+    index: str = ""
+    scheduler: str = "berth"
+    priority: int = 0
+
+    requests: Resources = ()
+    reach: Reach = ANYWHERE
+    wishes: Wishes = NO_WISHES
+    ports: tuple[HostPort, ...] = ()
+    aversions: tuple[Aversion, ...] = ()
+    volume_claims: tuple[str, ...] = ()
+    has_preferences: bool = False
+    """Whether it states a preference that only kube-scheduler scores."""
+
+    node: str = ""
+    nominated: str = ""
+    gated: bool = False
+    created: int = 0
+    unschedulable_since: int | None = None
+    message: str = ""
+    """What kube-scheduler said of its last failed attempt."""
+    deleted_by: int | None = None
+    """The end of its grace period, once it is terminating."""
+    finished: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.uid
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def terminating(self) -> bool:
+        return self.deleted_by is not None
+
+    @property
+    def controller_kind(self) -> str:
+        return self.controller.kind if self.controller else ""
+
+    @property
+    def is_daemon(self) -> bool:
+        """A DaemonSet's pod or a static one: it belongs to its node."""
+        return self.controller_kind in ("DaemonSet", "Node")
+
+    @property
+    def is_replica(self) -> bool:
+        return self.controller_kind in ("ReplicaSet", "StatefulSet")
+
+    @property
+    def sibling_group(self) -> str:
+        """What its siblings share; empty if it can have none."""
+        if group := self.labels.get(GROUP):
+            return f"{self.namespace}/{group}"
+        return self.controller.uid if self.controller else ""
+
+    @property
+    def lineage(self) -> str:
+        """What it shares with the pod that it replaces."""
+        if self.controller and self.index:
+            return f"{self.namespace}/{self.controller.name}/{self.index}"
+        return self.path

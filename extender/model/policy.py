@@ -1,0 +1,47 @@
+"""PlacementPolicy."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from extender.model.balance import Balance
+from extender.model.constraints import Constraint
+
+DEFAULT = "default"
+
+
+class OrderKey(StrEnum):
+    CPU = "CPU"
+    MEMORY = "Memory"
+    DISK = "Disk"
+    REVOCABLE_CPU = "RevocableCPU"
+    BIN_PACK = "BinPack"
+    SPREAD = "Spread"
+    FRAGMENTATION = "Fragmentation"
+    RANDOM = "Random"
+
+
+class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
+    """A policy's spec."""
+
+    constraints: tuple[Constraint, ...] = ()
+    balance: tuple[Balance, ...] = ()
+    order: tuple[OrderKey, ...] = (OrderKey.FRAGMENTATION, OrderKey.BIN_PACK)
+    revocable_resource: str = "kubernetes.io/batch-cpu"
+    log2_limit: bool = False
+    advise: bool = False
+
+
+DEFAULT_RULES = Rules()
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    name: str
+    uid: str = ""
+    rules: Rules | None = DEFAULT_RULES
+    """The rules in force: the spec or, while that is invalid, the last valid one."""
+    problem: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.name

@@ -1,0 +1,56 @@
+"""Why a node is refused."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Cause(StrEnum):
+    """The kinds of refusal. The values are metric labels."""
+
+    INVALID = "invalid"
+    UNKNOWN_NODE = "unknown_node"
+    CORDONED = "cordoned"
+    TOO_SMALL = "too_small"
+    SELECTOR = "selector"
+    TAINT = "taint"
+    VOLUME = "volume"
+    CONSTRAINT = "constraint"
+    DRIVER = "driver"
+    BALANCE = "balance"
+    PORT = "port"
+    ANTI_AFFINITY = "anti_affinity"
+    FULL = "full"
+    DROPPED = "dropped"
+    STEERED = "steered"
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether kube-scheduler refuses such a node by itself."""
+        return self in _BUILT_IN
+
+    @property
+    def yields_to_preemption(self) -> bool:
+        return self in (Cause.PORT, Cause.ANTI_AFFINITY, Cause.FULL)
+
+
+_BUILT_IN = {
+    Cause.CORDONED,
+    Cause.TOO_SMALL,
+    Cause.SELECTOR,
+    Cause.TAINT,
+    Cause.VOLUME,
+    Cause.PORT,
+    Cause.ANTI_AFFINITY,
+    Cause.FULL,
+}
+
+
+class Reason(Struct, frozen=True):
+    cause: Cause
+    # kube-scheduler requeues a pod whenever this text changes, so it must not vary between attempts:
+    # no node name, no countdown, no free amount.
+    text: str
+
+
+STEERED = Reason(Cause.STEERED, "node(s) were passed over for a better one, to which Berth is steering the pod")

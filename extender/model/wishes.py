@@ -1,0 +1,73 @@
+"""What a pod asks of Berth through its annotations."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from extender.model.balance import Balance, parse_balance
+from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
+from extender.model.errors import InputError, quoted, suggestion
+
+PREFIX = "berth.dev/"
+WAKE = PREFIX + "wake"
+POLICY = PREFIX + "policy"
+MAX_DRIVERS = 16
+_CONTAINER_CONSTRAINTS = PREFIX + "constraints."
+
+
+class Wishes(Struct, frozen=True, kw_only=True, cache_hash=True):
+    policy: str = ""
+    constraints: tuple[Constraint, ...] = ()
+    container_constraints: tuple[tuple[str, Constraint], ...] = ()
+    drivers: tuple[str, ...] = ()
+    balance: tuple[Balance, ...] = ()
+    problem: str = ""
+    """Why an annotation could not be read. That annotation counts as absent."""
+
+
+NO_WISHES = Wishes()
+
+
+def _parse_drivers(text: str) -> tuple[str, ...]:
+    names = sorted({name.strip() for name in text.replace("\n", ",").split(",")} - {""})
+    if len(names) > MAX_DRIVERS:
+        raise InputError(f"{len(names)} drivers are more than the limit of {MAX_DRIVERS}")
+    return tuple(parse_label_key(name) for name in names)
+
+
+_READERS: dict[str, tuple[str, Callable[[str], object]]] = {
+    POLICY: ("policy", str.strip),
+    PREFIX + "constraints": ("constraints", lambda text: parse_constraints(text.splitlines())),
+    PREFIX + "drivers": ("drivers", _parse_drivers),
+    PREFIX + "balance": ("balance", parse_balance),
+}
+
+
+@lru_cache(maxsize=1024)
+def parse_wishes(annotations: tuple[tuple[str, str], ...], containers: tuple[str, ...]) -> Wishes:
+    """Read a pod's `berth.dev/` annotations, given the names of its containers."""
+    per_container = {_CONTAINER_CONSTRAINTS + name: name for name in containers}
+    fields: dict[str, Any] = {"container_constraints": ()}
+    for key, text in annotations:
+        try:
+            if key in _READERS:
+                field, read = _READERS[key]
+                fields[field] = read(text)
+            elif key in per_container:
+                found = tuple((per_container[key], rule) for rule in parse_constraints(text.splitlines()))
+                if len(fields["container_constraints"]) + len(found) > MAX_CONSTRAINTS:
+                    raise InputError(f"the containers have more constraints than the limit of {MAX_CONSTRAINTS}")
+                fields["container_constraints"] += found
+            elif "problem" not in fields:
+                raise _unknown(key, list(per_container))
+        except InputError as error:
+            fields.setdefault("problem", f"annotation {quoted(key)}: {error}")
+    return Wishes(**fields)
+
+
+def _unknown(key: str, container_keys: list[str]) -> InputError:
+    if key.startswith(_CONTAINER_CONSTRAINTS):
+        return InputError(f"the pod has no such container{suggestion(key, container_keys)}")
+    return InputError(f"Berth has no such annotation{suggestion(key, [*_READERS, *container_keys])}")

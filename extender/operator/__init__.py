@@ -1,0 +1,1 @@
+"""The kopf handlers, and the one executor of planned actions."""

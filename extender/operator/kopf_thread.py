@@ -1,0 +1,77 @@
+"""kopf, in a thread and event loop of its own: it takes over the signals and tasks of any loop it is given."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import kopf
+
+from extender.kube.client import Access
+from extender.kube.sources import GROUP, POLICIES, VERSION
+from extender.operator.policies import validate_policy
+
+log = logging.getLogger(__name__)
+
+
+async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
+    """Run until cancelled. `ask_for_pass` is called on this event loop."""
+    loop, stop = asyncio.get_running_loop(), threading.Event()
+    registry = _registry(access, lambda: loop.call_soon_threadsafe(ask_for_pass))
+
+    def run() -> None:
+        operator = kopf.operator(
+            registry=registry, settings=_settings(), clusterwide=True, standalone=True, stop_flag=stop
+        )
+        try:
+            asyncio.run(operator)
+        except Exception as error:  # kopf gives up on a long outage, in whatever way the last request failed
+            log.warning("kopf stopped, and will be started again: %r", error)
+
+    try:
+        while True:
+            await asyncio.to_thread(run)
+            await asyncio.sleep(1)
+    finally:
+        stop.set()
+
+
+def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.OperatorRegistry:
+    """Event handlers only: the other kinds would put annotations or finalizers on the objects."""
+    registry = kopf.OperatorRegistry()
+
+    @kopf.on.login(registry=registry)
+    async def login(**_: Any) -> kopf.ConnectionInfo:
+        settings, _namespace = await access.load()
+        scheme, _space, token = (await settings.get_api_key_with_prefix("BearerToken") or "").strip().partition(" ")
+        return kopf.ConnectionInfo(
+            server=settings.host,
+            ca_path=settings.ssl_ca_cert,
+            insecure=not settings.verify_ssl,
+            scheme=scheme or None,
+            token=token or None,
+            certificate_path=settings.cert_file,
+            private_key_path=settings.key_file,
+            proxy_url=settings.proxy,
+        )
+
+    @kopf.on.event(GROUP, VERSION, POLICIES.plural, registry=registry)
+    async def on_policy(event: kopf.RawEvent, body: kopf.Body, patch: kopf.Patch, **_: Any) -> None:
+        if event["type"] != "DELETED":
+            validate_policy(body, patch)
+        ask_for_pass()
+
+    return registry
+
+
+def _settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.scanning.disabled = True
+    settings.process.ultimate_exiting_timeout = None
+    settings.posting.reporting_component = "berth"
+    settings.posting.event_name_prefix = "berth-"
+    settings.watching.server_timeout = 20
+    settings.watching.client_timeout = 25
+    settings.networking.request_timeout = 20
+    return settings

@@ -1,0 +1,49 @@
+"""Running a planning pass whenever something has happened, or a time that matters has come."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from extender.kube.feed import Feed
+from extender.model.actions import Pause, Revisit
+from extender.model.times import FOREVER
+from extender.operator.executor import Executor
+from extender.placement.planner import plan
+from extender.state.cluster import State
+
+_SLICE = 0.002
+"""The longest that a pass goes on before it lets verbs run."""
+_SHORTEST_REST = 0.02
+_LONGEST_REST = 0.5
+_REST_PER_WORK = 8
+_LONGEST_SLEEP = 30
+"""A step in the wall clock is noticed within this long."""
+
+
+async def run_passes(state: State, feed: Feed, executor: Executor, asked: asyncio.Event) -> None:
+    while True:
+        await feed.until_synced()
+        asked.clear()
+        began = time.monotonic()
+        again = FOREVER if feed.doubt() else await _one_pass(state, executor)
+        # Resting gathers a burst of events into one pass, and leaves most of the loop's time to the verbs.
+        await asyncio.sleep(min(max(_SHORTEST_REST, (time.monotonic() - began) * _REST_PER_WORK), _LONGEST_REST))
+        while not asked.is_set() and (seconds := again - time.time()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asked.wait(), min(seconds, _LONGEST_SLEEP))
+            if feed.doubt():
+                asked.set()
+
+
+async def _one_pass(state: State, executor: Executor) -> int:
+    again = FOREVER
+    yield_at = time.monotonic() + _SLICE
+    for action in plan(state, int(time.time())):
+        if isinstance(action, Revisit):
+            again = min(again, action.at)
+        elif not isinstance(action, Pause):
+            executor.execute(action)
+        if time.monotonic() > yield_at:
+            await asyncio.sleep(0)
+            yield_at = time.monotonic() + _SLICE
+    return again

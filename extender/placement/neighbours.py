@@ -1,0 +1,46 @@
+"""Stages for host ports and anti-affinity by hostname. kube-scheduler has judged both on the nodes it offers."""
+
+from collections.abc import Iterator
+
+from extender.model.pod import Aversion, HostPort, Pod
+from extender.model.reasons import Cause, Reason
+from extender.model.selectors import HOSTNAME, matches
+from extender.placement.ask import Ask
+from extender.placement.verdict import Refusal
+
+_PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
+_AVERSE = Reason(Cause.ANTI_AFFINITY, "node(s) didn't match pod anti-affinity rules")
+
+
+def refuse_taken_ports(ask: Ask) -> Iterator[Refusal]:
+    taken = ask.state.residents.ports
+    for wanted in ask.pod.ports:
+        for port in taken:
+            if _collide(port, wanted):
+                yield Refusal(_PORT_TAKEN, ask.nodes.mask(taken.rows(port)) & ~ask.offered)
+
+
+def refuse_averse(ask: Ask) -> Iterator[Refusal]:
+    residents, pod = ask.state.residents, ask.pod
+    if not pod.aversions and not residents.aversions:
+        return
+    where = ask.nodes.mask([])
+    for aversion in residents.aversions:
+        if _repels(aversion, pod):
+            where[residents.aversions.rows(aversion)] = True
+    for aversion in pod.aversions:
+        for namespace in residents.labelled if aversion.namespaces is None else aversion.namespaces:
+            for labels in residents.labelled.get(namespace, ()):
+                if matches(aversion.selector, labels):
+                    where[residents.labelled[namespace].rows(labels)] = True
+    yield Refusal(_AVERSE, where & ~ask.offered & (ask.nodes.attribute(HOSTNAME).codes != 0))
+
+
+def _collide(one: HostPort, other: HostPort) -> bool:
+    same_address = one.address == other.address or not one.address or not other.address
+    return same_address and (one.protocol, one.port) == (other.protocol, other.port)
+
+
+def _repels(aversion: Aversion, pod: Pod) -> bool:
+    in_scope = aversion.namespaces is None or pod.namespace in aversion.namespaces
+    return in_scope and matches(aversion.selector, pod.labels)

@@ -1,0 +1,58 @@
+"""Ranking feasible nodes: lexicographic, by keys of which the lowest is best."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from extender.placement.ask import Ask
+from extender.placement.balance import soft_balance
+from extender.placement.built_in import softly_tainted
+from extender.placement.order import KEYS, generator
+from extender.state.arrays import Floats, Ints, Mask, Rows
+
+Scores = Floats | Ints | Mask
+
+
+def best(ask: Ask, rows: Rows) -> int:
+    """The first of `ranked`, without scoring the nodes that are already beaten."""
+    rows = _sample(ask, _leaders(ask, rows))
+    for key in ask.rules.order:
+        if len(rows) > 1:
+            scores = KEYS[key](ask, rows)
+            rows = rows[scores == scores.min()]
+    return int(rows[ask.nodes.name_ranks()[rows].argmin()])
+
+
+def ranked(ask: Ask, rows: Rows) -> Rows:
+    """The rows, best first."""
+    keys = list(_preferences(ask, rows))
+    if ask.rules.log2_limit and len(rows):
+        keys.append(~np.isin(rows, _sample(ask, _leaders(ask, rows))))
+    keys += [KEYS[key](ask, rows) for key in ask.rules.order]
+    keys.append(ask.nodes.name_ranks()[rows])
+    return rows[np.lexsort(keys[::-1])]
+
+
+def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
+    """The keys that outrank the policy's `order`."""
+    yield softly_tainted(ask.nodes, ask.pod.reach)[rows]
+    yield from soft_balance(ask, rows)
+    if last := ask.state.history.last_node(ask.pod):
+        yield rows != ask.nodes.rows.get(last, -1)
+
+
+def _leaders(ask: Ask, rows: Rows) -> Rows:
+    """The rows that tie for the lead before `order`."""
+    leading = np.arange(len(rows))
+    for key in _preferences(ask, rows):
+        scores = key[leading]
+        leading = leading[scores == scores.min()]
+    return rows[leading]
+
+
+def _sample(ask: Ask, rows: Rows) -> Rows:
+    if not ask.rules.log2_limit:
+        return rows
+    size = max(2, math.ceil(math.log2(np.count_nonzero(ask.nodes.present))))
+    return generator(ask, "limit").permutation(rows)[:size]

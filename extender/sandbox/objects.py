@@ -1,0 +1,81 @@
+"""Short ways to write the objects that the demo, the benchmarks and the tests create."""
+
+from typing import Any
+
+from extender.kube.files import Manifest
+from extender.kube.sources import API_VERSION
+from extender.model.resources import GPU
+from extender.model.selectors import HOSTNAME
+from extender.model.wishes import PREFIX
+from extender.sandbox.kubelet import RUN_FOR
+
+STOCK = "default-scheduler"
+
+
+def node(
+    name: str,
+    *,
+    cpu: object = 8,
+    memory: str = "64Gi",
+    gpus: int = 0,
+    labels: dict[str, str] | None = None,
+    **spec: Any,
+) -> Manifest:
+    room = {"cpu": str(cpu), "memory": memory, "pods": "110"} | ({GPU: str(gpus)} if gpus else {})
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {HOSTNAME: name, **(labels or {})}},
+        "spec": spec,
+        "status": {"capacity": room, "allocatable": dict(room), "conditions": [{"type": "Ready", "status": "True"}]},
+    }
+
+
+def pod(
+    name: str,
+    *,
+    cpu: object = 1,
+    memory: str = "0",
+    gpus: int = 0,
+    scheduler: str = "berth",
+    labels: dict[str, str] | None = None,
+    berth: dict[str, str] | None = None,
+    run_for: int | None = None,
+    **spec: Any,
+) -> Manifest:
+    """`berth` holds annotations, without their prefix. Other keywords go into the spec."""
+    annotations = {PREFIX + key: value for key, value in (berth or {}).items()}
+    if run_for is not None:
+        annotations[RUN_FOR] = str(run_for)
+    resources = {"requests": {"cpu": str(cpu), "memory": memory}, "limits": {GPU: str(gpus)} if gpus else {}}
+    container = {"name": "main", "image": "pause", "resources": resources}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "labels": dict(labels or {}), "annotations": annotations},
+        "spec": {"schedulerName": scheduler, "terminationGracePeriodSeconds": 1, "containers": [container], **spec},
+    }
+
+
+def deployment(name: str, replicas: int, **options: Any) -> Manifest:
+    """Its pods carry the label `app: NAME`. `options` are those of `pod`."""
+    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": _template(name, options)}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def job(name: str, size: int, **options: Any) -> Manifest:
+    """An Indexed Job whose pods all run at once."""
+    template = _template(name, options | {"restartPolicy": "Never"})
+    spec = {"parallelism": size, "completions": size, "completionMode": "Indexed", "template": template}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
+
+
+def custom(kind: str, name: str, **spec: Any) -> Manifest:
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def _template(name: str, options: dict[str, Any]) -> Manifest:
+    sample = pod(name, **options)
+    sample["metadata"]["labels"]["app"] = name
+    del sample["metadata"]["name"]
+    return {"metadata": sample["metadata"], "spec": sample["spec"]}

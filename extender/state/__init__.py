@@ -1,0 +1,1 @@
+"""All mutable state, changed only by applying an event."""

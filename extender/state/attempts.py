@@ -1,0 +1,44 @@
+"""What has happened so far to each pod that is being placed."""
+
+from dataclasses import dataclass, field
+
+from extender.model.pod import Pod
+from extender.model.reasons import Reason
+
+_FIRST_DROP = 10
+_LONGEST_DROP = 3600
+
+
+@dataclass(slots=True)
+class Choice:
+    """A choice in flight."""
+
+    pod: Pod
+    node: str
+    at: int
+    steered: bool
+    nominated: bool = False
+    """Whether Berth's nomination is in place, or on its way."""
+    cleared: int = 0
+    """How often kube-scheduler has cleared that nomination."""
+    posted: bool = False
+
+
+@dataclass(slots=True)
+class Setbacks:
+    at: int
+    """When the latest came."""
+    reasons: frozenset[Reason] | None = None
+    """What the pod's message holds of Berth's reasons. None if it has not come to filter."""
+    told: str = ""
+    """The last Event posted on it."""
+    drops: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """By node: until when it is dropped, and for how long that was."""
+
+    def drop(self, node: str, now: int) -> None:
+        length = min(2 * self.drops[node][1], _LONGEST_DROP) if node in self.drops else _FIRST_DROP
+        self.drops[node] = (now + length, length)
+
+    def dropped(self, now: int) -> dict[str, int]:
+        """The nodes that are dropped now, and until when."""
+        return {node: until for node, (until, _) in self.drops.items() if until > now}

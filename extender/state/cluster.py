@@ -1,0 +1,149 @@
+"""The state of the cluster, and how each event changes it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
+
+from extender.model.actions import Action, Nominate, Tell, Wake
+from extender.model.events import Chosen, Dropped, Forgotten, Gone, Object, Posted, Refused, Released, Seen
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.model.policy import Policy
+from extender.state.attempts import Choice, Setbacks
+from extender.state.history import History
+from extender.state.nodes import Nodes
+from extender.state.residents import Residents
+
+T = TypeVar("T", bound=Object)
+
+
+class State:
+    def __init__(self, schedulers: Collection[str] = ("berth",), started: int = 0) -> None:
+        self.started = started
+        """When this process began to watch."""
+        self._schedulers = schedulers
+        self._records: defaultdict[type, dict[str, Object]] = defaultdict(dict)
+        self.nodes = Nodes()
+        self.residents = Residents(self.nodes)
+        self.history = History()
+        self.pods: dict[str, Pod] = {}
+        """Every pod that has not finished, by UID."""
+        self.stuck: dict[str, Pod] = {}
+        """Berth's waiting pods that have failed an attempt."""
+        self.choices: dict[str, Choice] = {}
+        self.setbacks: dict[str, Setbacks] = {}
+
+    def all(self, kind: type[T]) -> dict[str, T]:
+        """The policies, or the records of one kind, by key."""
+        return cast("dict[str, T]", self._records[kind])
+
+    def apply(self, event: Action) -> None:
+        match event:
+            case Seen(value):
+                self._see(value)
+            case Gone(kind, key):
+                self._remove(kind, key)
+            case Chosen(pod, node, at, steered):
+                self._choose(Choice(pod, node, at, steered))
+            case Released(uid):
+                self._release(uid)
+            case Forgotten(uid):
+                self._forget(uid)
+            case Posted(uid) if uid in self.choices:
+                self.choices[uid].posted = True
+            case Nominate(pod, node, at):
+                self._nominate(pod, node, at)
+            case Refused() | Dropped() | Wake() | Tell():
+                self._note(event)
+
+    def _see(self, value: Object) -> None:
+        if isinstance(value, Pod):
+            self._see_pod(value)
+        elif isinstance(value, Node):
+            self.nodes.put(value)
+        elif isinstance(value, Policy):
+            # The stored last valid spec can lag behind a valid edit that was quickly followed by this one.
+            old = self.all(Policy).get(value.key)
+            keeps_rules = value.problem and old and old.uid == value.uid
+            self.all(Policy)[value.key] = replace(value, rules=old.rules) if old and keeps_rules else value
+        else:
+            self._records[type(value)][value.key] = value
+
+    def _remove(self, kind: type[Object], key: str) -> None:
+        if kind is Pod:
+            self._remove_pod(key)
+        elif kind is Node:
+            self.nodes.remove(key)
+        else:
+            self._records[kind].pop(key, None)
+
+    def _see_pod(self, pod: Pod) -> None:
+        old = self.pods.get(pod.uid)
+        if pod.node and (pod.finished or pod.terminating):
+            self.history.left(pod)
+        if pod.finished or (pod.terminating and not pod.node):
+            self._remove_pod(pod.uid)
+            return
+        if old is None:
+            self.history.learn(pod)
+        self.pods[pod.uid] = pod
+        if pod.node:
+            self.residents.put(pod, pod.node)
+            self._forget(pod.uid)
+            return
+        choice = self.choices.get(pod.uid)
+        if choice and choice.nominated and old and old.nominated == choice.node != pod.nominated:
+            choice.nominated = False
+            choice.cleared += 1
+        if pod.uid in self.setbacks or (pod.scheduler in self._schedulers and pod.unschedulable_since is not None):
+            self.stuck[pod.uid] = pod
+
+    def _remove_pod(self, uid: str) -> None:
+        pod = self.pods.pop(uid, None)
+        if pod and pod.node:
+            self.history.left(pod)
+        self.residents.remove(uid)
+        self._forget(uid)
+
+    def _forget(self, uid: str) -> None:
+        self._release(uid)
+        self.stuck.pop(uid, None)
+        self.setbacks.pop(uid, None)
+
+    def is_bound(self, uid: str) -> bool:
+        return uid in self.pods and bool(self.pods[uid].node)
+
+    def _choose(self, choice: Choice) -> None:
+        if not self.is_bound(choice.pod.uid):
+            self._release(choice.pod.uid)
+            self.choices[choice.pod.uid] = choice
+            if choice.node:
+                self.residents.put(choice.pod, choice.node)
+
+    def _release(self, uid: str) -> None:
+        if self.choices.pop(uid, None) and not self.is_bound(uid):
+            self.residents.remove(uid)
+
+    def _nominate(self, pod: Pod, node: str, now: int) -> None:
+        if pod.uid not in self.choices:
+            self._choose(Choice(pod, node, now, steered=True))
+        self.choices[pod.uid].nominated = True
+
+    def _note(self, event: Refused | Dropped | Wake | Tell) -> None:
+        uid = event.uid if isinstance(event, Refused | Dropped) else event.pod.uid
+        setbacks = self.setbacks.setdefault(uid, Setbacks(at=0))
+        match event:
+            case Refused(_, reasons, at):
+                setbacks.reasons, setbacks.at = reasons, at
+            case Dropped(_, node, at):
+                self._release(uid)
+                setbacks.drop(node, at)
+                setbacks.at = at
+            case Wake(_, reasons):
+                setbacks.reasons = reasons
+            case Tell(_, message):
+                setbacks.told = message
+        if uid in self.pods and not self.is_bound(uid):
+            self.stuck[uid] = self.pods[uid]

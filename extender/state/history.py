@@ -1,0 +1,46 @@
+"""What Berth has learnt from the pods that it has seen. These are hints: a restart may lose them."""
+
+from collections import Counter, OrderedDict
+
+from extender.model.pod import Pod, Reach
+from extender.model.resources import Resources, has_accelerator
+
+Shape = tuple[Resources, Reach]
+
+_COMMONEST = 64
+_MAX_SHAPES = 2048
+_MAX_WEIGHT = 100_000
+_MAX_LAST_NODES = 50_000
+
+
+class History:
+    def __init__(self) -> None:
+        self._shapes: Counter[Shape] = Counter()
+        self._weight = 0
+        self._ranked_at = 0
+        self._last_nodes: OrderedDict[str, str] = OrderedDict()
+        self.commonest: tuple[tuple[Shape, int], ...] = ()
+        """The commonest shapes of pods that ask for accelerators, each with its count."""
+
+    def learn(self, pod: Pod) -> None:
+        if pod.is_daemon or not has_accelerator(pod.requests):
+            return
+        self._shapes[pod.requests, pod.reach] += 1
+        self._weight += 1
+        if self._weight > _MAX_WEIGHT or len(self._shapes) > _MAX_SHAPES:
+            # Halving lets the past fade, and bounds the memory.
+            self._shapes = Counter({shape: (n + 1) // 2 for shape, n in self._shapes.most_common(_MAX_SHAPES // 2)})
+            self._weight, self._ranked_at = self._shapes.total(), 0
+        if self._weight > self._ranked_at * 1.02:
+            self.commonest = tuple(self._shapes.most_common(_COMMONEST))
+            self._ranked_at = self._weight
+
+    def left(self, pod: Pod) -> None:
+        """Note where a pod ran, for the one that replaces it."""
+        self._last_nodes[pod.lineage] = pod.node
+        self._last_nodes.move_to_end(pod.lineage)
+        if len(self._last_nodes) > _MAX_LAST_NODES:
+            self._last_nodes.popitem(last=False)
+
+    def last_node(self, pod: Pod) -> str | None:
+        return self._last_nodes.get(pod.lineage)

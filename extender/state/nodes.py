@@ -1,0 +1,176 @@
+"""The node table: a row for each node, and arrays of resources by rows."""
+
+from collections.abc import Callable, Hashable, Iterable
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from extender.model.node import Node
+from extender.model.resources import CPU, MEMORY, PODS, Resources
+from extender.model.selectors import Affinity, Requirement, Selector
+from extender.state.arrays import Ints, Mask, Rows
+from extender.state.column import Column, V
+from extender.state.memo import Memo
+
+_MAX_COLUMNS = 256
+
+
+class Nodes:
+    """A row outlives its node for as long as pods count on it, and `present` tells which is which."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, int] = {}
+        self.names: list[str] = []
+        self.nodes: list[Node | None] = []
+        self.present: Mask = np.zeros(0, dtype=np.bool_)
+        self.cordoned: Mask = np.zeros(0, dtype=np.bool_)
+
+        self.resources = {"": 0, CPU: 1, MEMORY: 2, PODS: 3}
+        """The place of each resource in the arrays. Place 0 stays empty and stands for one that no node has."""
+        self.allocatable: Ints = np.zeros((len(self.resources), 0), dtype=np.int64)
+        self.used: Ints = self.allocatable.copy()
+        self.leaving: Ints = self.allocatable.copy()
+        """The part of `used` that terminating pods take."""
+
+        self.memo = Memo(1024)
+        """For whatever depends on the nodes' definitions alone. Emptied whenever one changes."""
+        self._vectors = Memo(4096)
+        self._columns: dict[Hashable, Column[Any]] = {}
+        self._spare: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def get(self, name: str) -> Node | None:
+        return self.nodes[self.rows[name]] if name in self.rows else None
+
+    def put(self, node: Node) -> None:
+        row = self.row(node.name)
+        if self.nodes[row] != node:
+            self._define(row, node)
+
+    def remove(self, name: str) -> None:
+        if name in self.rows:
+            self._define(self.rows[name], None)
+            self._recycle(self.rows[name])
+
+    def row(self, name: str) -> int:
+        """The node's row, which is made if need be: a pod may be seen before its node."""
+        if name not in self.rows:
+            if not self._spare:
+                self._grow()
+            self.rows[name] = self._spare.pop()
+            self.names[self.rows[name]] = name
+        return self.rows[name]
+
+    def charge(self, row: int, requests: Resources, sign: int, *, leaving: bool) -> None:
+        """Add a pod's requests to a node, or with sign -1 take them off."""
+        for name, amount in requests:
+            place = self._place(name)
+            self.used[place, row] += sign * amount
+            if leaving:
+                self.leaving[place, row] += sign * amount
+        if sign < 0:
+            self._recycle(row)
+
+    def vector(self, amounts: Resources) -> tuple[Ints, Ints]:
+        """The resources' places in the arrays, and their amounts as a column."""
+        return self._vectors.get(
+            amounts,
+            lambda: (
+                np.array([self.resources.get(name, 0) for name, _ in amounts], dtype=np.int64),
+                np.array([amount for _, amount in amounts], dtype=np.int64).reshape(-1, 1),
+            ),
+        )
+
+    def find(self, names: Iterable[str]) -> Rows:
+        """The rows of those of the names that are known."""
+        rows = np.fromiter(map(self.rows.get, names, repeat(-1)), dtype=np.int64)
+        return rows[rows >= 0]
+
+    def mask(self, rows: Rows | list[int]) -> Mask:
+        mask = np.zeros(len(self), dtype=np.bool_)
+        mask[rows] = True
+        return mask
+
+    def named(self, rows: Rows | Mask) -> list[str]:
+        names: list[str] = self.memo.get("names", lambda: np.array(self.names, dtype=object))[rows].tolist()
+        return names
+
+    def name_ranks(self) -> Ints:
+        """Each row's place in the order of names."""
+        return self.memo.get("ranks", lambda: np.argsort(sorted(range(len(self)), key=self.names.__getitem__)))
+
+    def column(self, name: Hashable, read: Callable[[Node], V | None]) -> Column[V]:
+        """The column of what `read` gives for each node. It is built at first use and then kept up to date."""
+        column = self._columns.get(name)
+        # Values of nodes that are gone pile up in a column, so it is built anew once they outnumber the rest.
+        if column is None or len(column.values) > 2 * len(self) + 1:
+            if len(self._columns) >= _MAX_COLUMNS:
+                del self._columns[next(iter(self._columns))]
+            column = self._columns[name] = Column(read, self.nodes)
+        return column
+
+    def attribute(self, key: str) -> Column[str]:
+        return self.column(("attribute", key), lambda node: node.value(key))
+
+    def domains(self, key: str) -> Column[str]:
+        """As `attribute`, but an empty value is missing."""
+        return self.column(("domain", key), lambda node: node.value(key) or None)
+
+    def matching(self, selector: Selector) -> Mask:
+        return self.memo.get(
+            ("selector", selector), lambda: np.logical_and.reduce([self.present, *map(self._meeting, selector)])
+        )
+
+    def matching_any(self, affinity: Affinity) -> Mask:
+        found: Mask = np.logical_or.reduce([self.mask([]), *map(self.matching, affinity)])
+        return found
+
+    def _meeting(self, requirement: Requirement) -> Mask:
+        column = self.attribute(requirement.key)
+        if requirement.operator in ("In", "NotIn"):
+            return column.among(requirement.values) ^ (requirement.operator == "NotIn")
+        return column.where(requirement, requirement.accepts)
+
+    def _define(self, row: int, node: Node | None) -> None:
+        self.nodes[row] = node
+        self.present[row] = node is not None
+        self.cordoned[row] = node is not None and node.cordoned
+        self.allocatable[:, row] = 0
+        for name, amount in node.allocatable if node else ():
+            place = self._place(name)
+            self.allocatable[place, row] = amount
+        for column in self._columns.values():
+            column.update(row, node)
+        self.memo.clear()
+
+    def _recycle(self, row: int) -> None:
+        if self.nodes[row] is None and not self.used[:, row].any():
+            del self.rows[self.names[row]]
+            self.names[row] = ""
+            self._spare.append(row)
+
+    def _place(self, resource: str) -> int:
+        if resource not in self.resources:
+            self.resources[resource] = len(self.resources)
+            self._pad(resources=1, rows=0)
+            self._vectors.clear()
+        return self.resources[resource]
+
+    def _grow(self) -> None:
+        extra = max(8, len(self) // 8)
+        self._spare = list(reversed(range(len(self), len(self) + extra)))
+        self.names += [""] * extra
+        self.nodes += [None] * extra
+        self.present, self.cordoned = (np.pad(mask, (0, extra)) for mask in (self.present, self.cordoned))
+        self._pad(resources=0, rows=extra)
+        for column in self._columns.values():
+            column.codes = np.pad(column.codes, (0, extra))
+
+    def _pad(self, *, resources: int, rows: int) -> None:
+        self.allocatable, self.used, self.leaving = (
+            np.pad(table, ((0, resources), (0, rows))) for table in (self.allocatable, self.used, self.leaving)
+        )
+        self.memo.clear()

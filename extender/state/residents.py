@@ -1,0 +1,94 @@
+"""The pods that count on each node, bound or assumed, indexed for the stages that ask about neighbours."""
+
+from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from extender.model.pod import Aversion, HostPort, Pod
+from extender.model.selectors import Labels
+from extender.state.arrays import Ints, Rows
+from extender.state.nodes import Nodes
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Tally(Generic[K]):
+    """For each key, how many pods each node has."""
+
+    def __init__(self) -> None:
+        self._counts: dict[K, dict[int, int]] = {}
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def add(self, key: K, row: int, sign: int) -> None:
+        counts = self._counts.setdefault(key, {})
+        counts[row] = counts.get(row, 0) + sign
+        if not counts[row]:
+            del counts[row]
+            if not counts:
+                del self._counts[key]
+
+    def rows(self, key: K) -> Rows:
+        return np.fromiter(self._counts.get(key, ()), dtype=np.int64)
+
+    def counts(self, key: K) -> Ints:
+        """The counts on `rows(key)`."""
+        return np.fromiter(self._counts.get(key, {}).values(), dtype=np.int64)
+
+
+class Residents:
+    def __init__(self, nodes: Nodes) -> None:
+        self._nodes = nodes
+        self._rows: dict[str, int] = {}
+        self._on: dict[int, dict[str, Pod]] = {}
+        self.siblings: Tally[str] = Tally()
+        self.ports: Tally[HostPort] = Tally()
+        self.aversions: Tally[Aversion] = Tally()
+        self.labelled: dict[str, Tally[Labels]] = {}
+        """By namespace."""
+
+    def on(self, row: int) -> list[Pod]:
+        return list(self._on.get(row, {}).values())
+
+    def row_of(self, uid: str) -> int | None:
+        return self._rows.get(uid)
+
+    def put(self, pod: Pod, node: str) -> None:
+        old_row = self._rows.get(pod.uid)
+        stays = old_row is not None and self._nodes.names[old_row] == node
+        if stays and _footprint(self._on[self._rows[pod.uid]][pod.uid]) == _footprint(pod):
+            self._on[self._rows[pod.uid]][pod.uid] = pod
+            return
+        self.remove(pod.uid)
+        row = self._rows[pod.uid] = self._nodes.row(node)
+        self._on.setdefault(row, {})[pod.uid] = pod
+        self._count(pod, row, 1)
+
+    def remove(self, uid: str) -> None:
+        row = self._rows.pop(uid, None)
+        if row is not None:
+            self._count(self._on[row].pop(uid), row, -1)
+
+    def _count(self, pod: Pod, row: int, sign: int) -> None:
+        if pod.sibling_group and not pod.terminating:
+            self.siblings.add(pod.sibling_group, row, sign)
+        for port in pod.ports:
+            self.ports.add(port, row, sign)
+        for aversion in pod.aversions:
+            self.aversions.add(aversion, row, sign)
+        if pod.namespace not in self.labelled:
+            self.labelled[pod.namespace] = Tally()
+        self.labelled[pod.namespace].add(pod.labels, row, sign)
+        if not self.labelled[pod.namespace]:
+            del self.labelled[pod.namespace]
+        self._nodes.charge(row, pod.requests, sign, leaving=pod.terminating)
+
+
+def _footprint(pod: Pod) -> tuple[object, ...]:
+    """What `_count` reads of a pod, and can change."""
+    return pod.requests, pod.labels, pod.controller, pod.terminating, pod.aversions

@@ -1,0 +1,1 @@
+"""The extender verbs, health and metrics."""

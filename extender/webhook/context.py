@@ -1,0 +1,28 @@
+"""What the verbs work with."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from extender.kube.client import Client
+from extender.kube.feed import Feed
+from extender.model.actions import Action
+from extender.state.cluster import State
+from extender.webhook.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Context:
+    state: State
+    record: Callable[[Action], None]
+    """Applies an event to the state, and asks for a planning pass."""
+    now: Callable[[], int]
+    client: Client
+    feed: Feed
+    metrics: Metrics
+    binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
+    """Fewer than the client's connections, so that a binding never queues unseen."""
+
+
+class VerbError(Exception):
+    """The verb cannot be answered. kube-scheduler tries the pod again after a back-off."""

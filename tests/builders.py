@@ -1,0 +1,89 @@
+"""Model values, written as the situations that tests describe."""
+
+from itertools import count
+
+from extender.kube.policies import read_rules
+from extender.model.events import Seen
+from extender.model.node import Node
+from extender.model.pod import Controller, Pod
+from extender.model.policy import Policy
+from extender.model.resources import GPU, parse_resources
+from extender.model.selectors import HOSTNAME, ZONE, Labels
+from extender.model.wishes import PREFIX, parse_wishes
+from extender.placement.ask import ask_for
+from extender.placement.planner import plan
+from extender.placement.ranking import ranked
+from extender.placement.stack import place
+from extender.state.cluster import State
+
+_serial = count()
+REPLICA_SET = Controller("ReplicaSet", "web", "web-uid")
+JOB = Controller("Job", "batch", "batch-uid")
+DAEMON_SET = Controller("DaemonSet", "agent", "agent-uid")
+
+
+def node(name, *, cpu=8, memory="64Gi", gpus=0, zone=None, labels=None, more=None, **fields):
+    room = parse_resources({"cpu": cpu, "memory": memory, GPU: gpus, "pods": 110, **(more or {})})
+    labels = {HOSTNAME: name, **({} if zone is None else {ZONE: zone}), **(labels or {})}
+    return Node(name=name, allocatable=room, labels=Labels(labels), **fields)
+
+
+def pod(name=None, *, cpu=1, memory=0, gpus=0, more=None, labels=None, berth=None, on="", **fields):
+    name = name or f"pod-{next(_serial)}"
+    annotations = tuple(sorted((PREFIX + key, str(value)) for key, value in (berth or {}).items()))
+    return Pod(
+        **{"uid": name, "name": name, "node": on} | fields,
+        requests=parse_resources({"cpu": cpu, "memory": memory, GPU: gpus, "pods": 1, **(more or {})}),
+        labels=Labels(labels or {}),
+        wishes=parse_wishes(annotations, ("main",)),
+    )
+
+
+def waiting(name=None, *, since=1, **options):
+    """A pod that has failed an attempt."""
+    return pod(name, created=since, unschedulable_since=since, **options)
+
+
+def policy(name="default", **spec):
+    return Policy(name=name, rules=read_rules(spec))
+
+
+def cluster(*objects):
+    state = State()
+    see(state, *objects)
+    return state
+
+
+def see(state, *objects):
+    for value in objects:
+        state.apply(Seen(value))
+
+
+def where(state, pod, now=0):
+    return place(state, pod, None, now).node
+
+
+def feasible(state, pod, now=0):
+    return set(state.nodes.named(place(state, pod, None, now).verdict.feasible))
+
+
+def causes(state, pod, now=0):
+    return {reason.cause for reason, _ in place(state, pod, None, now).verdict.refusals}
+
+
+def messages(state, pod, now=0):
+    return " ".join(reason.text for reason, _ in place(state, pod, None, now).verdict.refusals)
+
+
+def ranking(state, pod, now=0):
+    rows = place(state, pod, None, now).verdict.feasible.nonzero()[0]
+    return state.nodes.named(ranked(ask_for(state, pod, now), rows))
+
+
+def run_pass(state, now, kind=object):
+    """Plan and apply one pass, and give its actions of one kind."""
+    actions = []
+    for action in plan(state, now):
+        state.apply(action)
+        actions.append(action)
+    return [action for action in actions if isinstance(action, kind)]

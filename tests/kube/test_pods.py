@@ -1,0 +1,39 @@
+import msgspec
+import pytest
+
+from extender.kube.pods import WirePod, read_pod
+
+
+def container(name="c", *, sidecar=False, **requests):
+    return {"name": name, "resources": {"requests": requests}} | ({"restartPolicy": "Always"} if sidecar else {})
+
+
+def requests_of(status=None, **spec):
+    body = msgspec.json.encode({"metadata": {"name": "p"}, "spec": spec, "status": status or {}})
+    return dict(read_pod(msgspec.json.decode(body, type=WirePod)).requests)
+
+
+@pytest.mark.parametrize(
+    ("init", "more", "cpu"),
+    [
+        pytest.param([], {}, 4000, id="containers add up"),
+        pytest.param([container(cpu="250m", sidecar=True)], {}, 4250, id="a sidecar adds"),
+        pytest.param([container(cpu="6"), container(cpu="5")], {}, 6000, id="the largest init container is the peak"),
+        pytest.param([container(cpu="1", sidecar=True), container(cpu="6")], {}, 7000, id="a sidecar before init"),
+        pytest.param([container(cpu="6"), container(cpu="1", sidecar=True)], {}, 6000, id="a sidecar after init"),
+        pytest.param([], {"resources": {"requests": {"cpu": "5"}}, "overhead": {"cpu": "1"}}, 6000, id="pod level"),
+        pytest.param([], {"resources": {"requests": {"memory": "1"}}}, 4000, id="pod level names other resources"),
+    ],
+)
+def test_request_arithmetic(init, more, cpu):
+    requests = requests_of(containers=[container(cpu="3"), container(cpu="1")], initContainers=init, **more)
+    assert (requests["cpu"], requests["pods"]) == (cpu, 1)
+
+
+def test_a_resize_counts_the_larger_of_spec_and_status():
+    status = {"containerStatuses": [container(cpu="3", memory="1")]}
+    assert requests_of(status, containers=[container(cpu="1", memory="2")]) == {"cpu": 3000, "memory": 2, "pods": 1}
+
+
+def test_rounding_comes_after_adding():
+    assert requests_of(containers=[container(memory="1500m")] * 2)["memory"] == 3

@@ -1,0 +1,32 @@
+import pytest
+
+from tests.builders import pod
+
+
+def test_spaces_blank_lines_and_case_do_not_matter():
+    clean = {"balance": "zone expected=3 mode=soft", "constraints": "a = b\ndistinct_hosts", "drivers": "a,b"}
+    typed = {
+        "balance": "\n  zone  Expected = 3   MODE=Soft \r\n",
+        "constraints": "\r\n a=b \r\n\r\n DISTINCT_HOSTS\n",
+        "drivers": " b , a,\n",
+    }
+    assert pod(berth=typed).wishes == pod(berth=clean).wishes
+    assert not pod(berth=typed).wishes.problem
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "parts"),
+    [
+        ("constraint", "a = b", ["'berth.dev/constraint'", "did you mean 'berth.dev/constraints'"]),
+        ("constraints.mian", "a = b", ["no such container", "'berth.dev/constraints.main'"]),
+        ("balance", "zone mode=sof", ["'berth.dev/balance'", "did you mean 'Soft'"]),
+        ("balance", "zone expect=3", ["did you mean 'expected'"]),
+        ("balance", "zone\nzone", ["twice"]),
+        ("drivers", "a b", ["not a valid key"]),
+        ("balance", "\x1b[31m", ["\\x1b[31m"]),
+    ],
+)
+def test_a_bad_annotation_is_named_and_the_rest_are_read(key, text, parts):
+    wishes = pod(berth={key: text, "policy": "gpu"}).wishes
+    assert all(part in wishes.problem for part in parts), wishes.problem
+    assert wishes.policy == "gpu"
