@@ -18,14 +18,14 @@ def quoted(text: str) -> str:
 
 def suggestion(word: str, options: Iterable[str]) -> str:
     """The end of a message that offers the nearest valid spelling, if there is any."""
-    spellings = {option.lower(): option for option in options}
+    spellings = {option.lower(): str(option) for option in options}
     nearest = get_close_matches(word[:_QUOTED_LENGTH].lower(), spellings, n=1, cutoff=0)
     return f"; did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
 def keyword(word: str, options: Iterable[str], what: str) -> str:
     """The option that `word` spells, in any letter case."""
-    spellings = {option.lower(): option for option in options}
+    spellings = {option.lower(): str(option) for option in options}
     if found := spellings.get(word.strip().lower()):
         return found
     raise InputError(f"{quoted(word)} is not {what}{suggestion(word, spellings.values())}")

@@ -1,0 +1,1 @@
+"""Benchmarks. Run each from the project's root, as `python -m bench.NAME`. docs/performance.md has the methods."""
