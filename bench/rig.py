@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import asyncio
 import os
 import statistics
 import sys
@@ -8,7 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from extender.kube.client import Access, connect
 from extender.kube.files import Manifest
+from extender.kube.sources import Source
+from extender.kube.watch import Watch
+from extender.kube.wire import Metadata, Wire
 from extender.sandbox.cluster import Sandbox
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -41,3 +46,32 @@ def wait(condition: Callable[[], object], seconds: float = 600, every: float = 0
 
 def spread(values: Sequence[float], digits: int = 0) -> str:
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+class _Named(Wire):
+    metadata: Metadata
+
+    @property
+    def key(self) -> str:
+        return self.metadata.name
+
+
+def bind_times(box: Sandbox, count: int, then: Callable[[], object] = lambda: None) -> list[float]:
+    """When each of the next `count` pods of the default namespace shows as bound. `then` runs once it is watching."""
+    source = Source(
+        "v1", "Pod", "pods", _Named, lambda pod: pod, _Named, {"fieldSelector": "spec.nodeName!="}, "default"
+    )
+    times: dict[str, float] = {}
+
+    async def observe() -> None:
+        async with connect(Access(str(box.kubeconfig))) as client, asyncio.timeout(600):
+            watch = Watch(client, source, lambda pod: times.setdefault(pod.key, time.monotonic()), lambda _: None)
+            task = asyncio.create_task(watch.run())
+            await watch.synced.wait()
+            await asyncio.to_thread(then)
+            while len(times) < count:  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            task.cancel()
+
+    asyncio.run(observe())
+    return sorted(times.values())

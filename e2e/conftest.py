@@ -3,6 +3,7 @@ from itertools import count
 import pytest
 
 from e2e.harness import Cluster
+from e2e.proxy import Proxy
 from extender.sandbox.cluster import Sandbox
 
 _serial = count()
@@ -37,3 +38,18 @@ def own_cluster():
         box.start_all()
         yield Cluster(box, "test")
         _no_crash(box)
+
+
+@pytest.fixture(params=["steady", "killed"])
+def crash(request, cluster):
+    """Call it at each step of a story. In the second run of the test, it kills Berth and starts it again."""
+    return cluster.restart_berth if request.param == "killed" else lambda: None
+
+
+@pytest.fixture
+def proxy(cluster):
+    """Berth, with a proxy between it and the API server."""
+    with Proxy(cluster.box) as proxy:
+        cluster.box.start_berth(kubeconfig=proxy.kubeconfig)
+        yield proxy
+        cluster.box.start_berth()

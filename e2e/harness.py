@@ -20,6 +20,7 @@ _CLEARED = {
     "/apis/apps/v1": ["deployments", "replicasets", "statefulsets", "daemonsets"],
     "/apis/policy/v1": ["poddisruptionbudgets"],
     "/api/v1": ["pods"],
+    "/apis/berth.dev/v1alpha1": ["reservations"],
 }
 _CLEARED_GLOBALLY = ["/apis/berth.dev/v1alpha1/placementpolicies", "/api/v1/nodes"]
 
@@ -139,6 +140,40 @@ class Cluster:
         text = urllib3.request("GET", f"{self.box.berth_url}/metrics").data.decode()
         samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+    def reservations(self, kind=None):
+        found = self.items("reservations", "/apis/berth.dev/v1alpha1")
+        return {
+            name: each
+            for name, each in found.items()
+            if kind in (None, each["metadata"].get("labels", {}).get("berth.dev/kind"))
+        }
+
+    def status(self, manifest, check=lambda _: True):
+        """Wait for a status that passes the check."""
+
+        def passing():
+            status = self.read(manifest).get("status")
+            return status if status and check(status) else None
+
+        return until(passing, lambda: f"another status than {self.read(manifest).get('status')}")
+
+    def book(self, name, **options):
+        """Create a booking, and wait for its verdict."""
+        made = self.create(objects.booking(name, **options))
+        self.status(made)
+        return self.read(made)
+
+    def claimed(self, kind):
+        """Wait for one of Berth's own Reservations, and give its status."""
+        return until(lambda: next((r.get("status") for r in self.reservations(kind).values()), None), f"a {kind}")
+
+    def gone(self, name):
+        until(lambda: name not in self.items("pods"), f"{name} to go")
+
+    def set_holds(self, **holds):
+        policy = self.create(objects.custom("PlacementPolicy", "default", holds=holds))
+        self.status(policy)
 
     def restart_berth(self):
         """`kill -9`, then start again."""

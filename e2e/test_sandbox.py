@@ -70,3 +70,4 @@ def test_no_process_outlives_a_sandbox_that_is_ended_while_it_starts(tmp_path, m
 def test_the_demo_shows_berth_ahead(tmp_path):
     text = subprocess.check_output([*BERTH, "demo"], cwd=tmp_path, text=True)
     assert re.search(r"0 of 2 large pods started .* 2 of 2 large pods started", text)
+    assert re.search(r"Q ran; the team got 8 of 16 GPUs .* Q ran; the team got 16 of 16 GPUs", text)

@@ -2,13 +2,17 @@
 
 from itertools import count
 
+from msgspec.structs import replace
+
 from extender.kube.policies import read_rules
+from extender.model.claim import Claim, Grant, Phase, Share, Slot
 from extender.model.events import Seen
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.policy import Policy
 from extender.model.resources import GPU, parse_resources
-from extender.model.selectors import HOSTNAME, ZONE, Labels
+from extender.model.selectors import HOSTNAME, ZONE, Labels, selector_of
+from extender.model.times import after
 from extender.model.wishes import PREFIX, parse_wishes
 from extender.placement.ask import ask_for
 from extender.placement.planner import plan
@@ -87,3 +91,34 @@ def run_pass(state, now, kind=object):
         state.apply(action)
         actions.append(action)
     return [action for action in actions if isinstance(action, kind)]
+
+
+def hours(count):
+    return int(count * 3600)
+
+
+def timed(duration, **options):
+    return pod(berth={"duration": duration, **options.pop("berth", {})}, **options)
+
+
+def booking(name="b", *, gpus=8, cpu=0, count=1, whole=False, owners="big", on=None, **fields):
+    """With `on`, one that is already booked there."""
+    requests = () if whole else parse_resources({GPU: gpus, "cpu": cpu})
+    slots = (Slot(count=count, requests=requests, whole_node=whole),)
+    claim = Claim(**{"name": name, "uid": name, "slots": slots, "owners": selector_of({"run": owners})} | fields)
+    if on is None:
+        return claim
+    start, shares = claim.start or 0, tuple(Share(0, node, count // len(on)) for node in on)
+    return replace(claim, grant=Grant(phase=Phase.BOOKED, start=start, end=after(start, claim.duration), shares=shares))
+
+
+def owner(**options):
+    return pod(labels={"run": "big"}, **options)
+
+
+def grant(state, name="b"):
+    return state.claims.live[f"default/{name}"].grant
+
+
+def booked_nodes(state, name="b"):
+    return sorted(share.node for share in grant(state, name).shares)

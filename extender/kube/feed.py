@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from extender.kube.client import Client
 from extender.kube.sources import SOURCES, Source
-from extender.kube.watch import Watch
+from extender.kube.watch import T, Watch
 from extender.model.events import Event, Gone, Object, Seen
 
 STALE_AFTER = 60
@@ -48,3 +48,9 @@ class Feed:
             if watch.heard < stale_before:
                 return f"Berth's watch of {watch.source.plural} has stalled"
         return ""
+
+
+async def list_all(client: Client, source: Source[T]) -> list[T]:
+    found: list[T] = []
+    await Watch(client, source, found.append, lambda _: None).list()
+    return found

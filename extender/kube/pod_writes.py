@@ -35,6 +35,17 @@ async def wake(client: Client, pod: Pod, node: str = "") -> None:
     await client.patch(f"{pod_path(pod)}/status", patch)
 
 
+async def evict(client: Client, pod: Pod) -> None:
+    """The API server refuses with 429 if a disruption budget forbids it."""
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name, "namespace": pod.namespace},
+        "deleteOptions": {"preconditions": {"uid": pod.uid}},
+    }
+    await client.send("POST", f"{pod_path(pod)}/eviction", eviction)
+
+
 async def post_event(client: Client, pod: Pod, reason: str, message: str) -> None:
     now = format_time(int(time.time()))
     event = {

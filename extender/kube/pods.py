@@ -10,6 +10,7 @@ from extender.kube.requests import Part, pod_requests
 from extender.kube.wire import NULL, Condition, Metadata, Wire, read_labels, read_time
 from extender.model.pod import Controller, HostPort, Pod
 from extender.model.resources import Resources
+from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
 
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
@@ -58,6 +59,8 @@ class _Spec(Wire):
     scheduler_name: str = "default-scheduler"
     node_name: str = ""
     priority: int | None = None
+    active_deadline_seconds: int | None = None
+    termination_grace_period_seconds: int = 30
 
 
 class _ContainerStatus(Wire):
@@ -69,6 +72,7 @@ class _ContainerStatus(Wire):
 class _Status(Wire):
     phase: str = ""
     nominated_node_name: str = ""
+    start_time: str | None = None
     conditions: list[Condition] | None = None
     container_statuses: list[_ContainerStatus] | None = None
     init_container_statuses: list[_ContainerStatus] | None = None
@@ -112,7 +116,10 @@ def read_pod(wire: WirePod) -> Pod:
         aversions=aversions,
         volume_claims=_volume_claims(meta, spec),
         has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
+        deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
+        grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
         node=sys.intern(spec.node_name),
+        started=_started(meta, status) if spec.node_name else 0,
         nominated=status.nominated_node_name,
         gated=bool(spec.scheduling_gates),
         created=read_time(meta.creation_timestamp) or 0,
@@ -121,6 +128,12 @@ def read_pod(wire: WirePod) -> Pod:
         deleted_by=read_time(meta.deletion_timestamp),
         finished=status.phase in ("Succeeded", "Failed"),
     )
+
+
+def _started(meta: Metadata, status: _Status) -> int:
+    """Until its kubelet reports a start, the time of its binding stands in."""
+    bound = (each.last_transition_time for each in status.conditions or () if each.type == "PodScheduled")
+    return read_time(status.start_time or next(bound, None) or meta.creation_timestamp) or 0
 
 
 def _failure(status: _Status) -> Condition | None:

@@ -10,7 +10,8 @@ from extender.kube.wire import Metadata, Wire
 from extender.model.balance import Balance, Strictness, checked
 from extender.model.constraints import parse_constraints, parse_label_key
 from extender.model.errors import InputError, within
-from extender.model.policy import DEFAULT_RULES, OrderKey, Policy, Rules
+from extender.model.policy import DEFAULT_RULES, Backfill, HoldRules, OrderKey, Policy, Rules
+from extender.model.times import parse_duration
 
 
 class _Balance(Wire):
@@ -19,7 +20,15 @@ class _Balance(Wire):
     mode: Strictness = Strictness.HARD
 
 
+class _Holds(Wire):
+    after: str | int = HoldRules().after
+    limit: int = HoldRules().limit
+    patience: str | int = HoldRules().patience
+    backfill: Backfill = HoldRules().backfill
+
+
 class _Spec(Wire):
+    holds: _Holds = field(default_factory=_Holds)
     constraints: tuple[str, ...] = ()
     balance: tuple[_Balance, ...] = ()
     order: tuple[OrderKey, ...] = DEFAULT_RULES.order
@@ -59,7 +68,12 @@ def read_rules(written: dict[str, Any]) -> Rules:
         constraints = parse_constraints(line for text in spec.constraints for line in text.splitlines())
     with within("spec.balance"):
         balance = checked([Balance(parse_label_key(b.label), b.mode, b.expected_values) for b in spec.balance])
+    with within("spec.holds.after"):
+        after = parse_duration(str(spec.holds.after), allow_zero=True)
+    with within("spec.holds.patience"):
+        patience = parse_duration(str(spec.holds.patience))
     return Rules(
+        holds=HoldRules(after=after, limit=spec.holds.limit, patience=patience, backfill=spec.holds.backfill),
         constraints=constraints,
         balance=balance,
         order=spec.order,

@@ -2,8 +2,9 @@
 
 from msgspec import field
 
-from extender.kube.wire import Metadata, NodeSelector, Wire
-from extender.model.records import RuntimeClass, Volume, VolumeClaim
+from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire
+from extender.model.records import Budget, Job, RuntimeClass, Volume, VolumeClaim
+from extender.model.times import FOREVER
 
 
 class _VolumeAffinity(Wire):
@@ -36,3 +37,35 @@ def read_volume(wire: WireStorage) -> Volume:
 
 def read_runtime_class(wire: WireRuntimeClass) -> RuntimeClass:
     return RuntimeClass(wire.metadata.name, wire.handler)
+
+
+class _JobSpec(Wire):
+    active_deadline_seconds: int | None = None
+
+
+class WireJob(Wire):
+    metadata: Metadata
+    spec: _JobSpec
+
+
+def read_job(wire: WireJob) -> Job:
+    return Job(wire.metadata.uid, min(wire.spec.active_deadline_seconds or FOREVER, FOREVER))
+
+
+class _BudgetSpec(Wire):
+    selector: LabelSelector | None = None
+
+
+class _BudgetStatus(Wire):
+    disruptions_allowed: int = 0
+
+
+class WireBudget(Wire):
+    metadata: Metadata
+    spec: _BudgetSpec
+    status: _BudgetStatus = field(default_factory=_BudgetStatus)
+
+
+def read_budget(wire: WireBudget) -> Budget:
+    selector = wire.spec.selector.read() if wire.spec.selector else None
+    return Budget(wire.metadata.path, wire.metadata.namespace, selector, wire.status.disruptions_allowed)

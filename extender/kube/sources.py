@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from extender.kube import nodes, pods, policies, records
+from extender.kube import nodes, pods, policies, records, reservations
 from extender.kube.wire import Wire
+from extender.model.claim import Claim
 from extender.model.events import Object
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
-from extender.model.records import RuntimeClass, Volume, VolumeClaim
+from extender.model.records import Budget, Job, RuntimeClass, Volume, VolumeClaim
 
 GROUP = "berth.dev"
 VERSION = "v1alpha1"
@@ -45,9 +46,17 @@ POLICIES = Source(
     API_VERSION, "PlacementPolicy", "placementpolicies", policies.WirePolicy, policies.read_policy, Policy
 )
 
+RESERVATIONS = Source(
+    API_VERSION, "Reservation", "reservations", reservations.WireReservation, reservations.read_reservation, Claim
+)
+NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
+PODS = Source("v1", "Pod", "pods", pods.WirePod, pods.read_pod, Pod)
+
 SOURCES: tuple[Source[Object], ...] = (
-    Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node),
-    Source("v1", "Pod", "pods", pods.WirePod, pods.read_pod, Pod),
+    NODES,
+    PODS,
+    Source("batch/v1", "Job", "jobs", records.WireJob, records.read_job, Job),
+    Source("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", records.WireBudget, records.read_budget, Budget),
     Source("v1", "PersistentVolume", "persistentvolumes", records.WireStorage, records.read_volume, Volume),
     Source(
         "v1",
@@ -66,4 +75,5 @@ SOURCES: tuple[Source[Object], ...] = (
         RuntimeClass,
     ),
     POLICIES,
+    RESERVATIONS,
 )

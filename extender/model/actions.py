@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from extender.model.claim import Claim
 from extender.model.events import Event
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
@@ -29,6 +30,43 @@ class Tell(Struct, frozen=True):
     message: str
 
 
+class Evict(Struct, frozen=True):
+    pod: Pod
+    message: str
+
+
+class Granted(Struct, frozen=True):
+    """Give a claim its new status, and create it if it is one of Berth's own."""
+
+    claim: Claim
+
+
+class Withdrawn(Struct, frozen=True):
+    """Delete one of Berth's own claims."""
+
+    key: str
+
+
+class Annotate(Struct, frozen=True):
+    """Bring a node's guards against scale-down up to date."""
+
+    node: str
+
+
+class Awaited(Struct, frozen=True):
+    """These claims are due, and an owner is waiting for each."""
+
+    keys: frozenset[str]
+
+
+class Progressed(Struct, frozen=True):
+    """A hold with no known start has a new least shortfall."""
+
+    pod: Pod
+    shortfall: float
+    at: int
+
+
 class Revisit(Struct, frozen=True):
     """Plan again at this time, even if nothing happens."""
 
@@ -39,5 +77,5 @@ class Pause(Struct, frozen=True):
     """Nothing to do, but a verb may run here."""
 
 
-Write = Nominate | Wake | Tell
-Action = Write | Event | Revisit | Pause
+Write = Nominate | Wake | Tell | Evict | Granted | Withdrawn | Annotate
+Action = Write | Event | Awaited | Progressed | Revisit | Pause

@@ -2,13 +2,14 @@
 
 from msgspec import Struct
 
+from extender.model.claim import Claim
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.reasons import Reason
 from extender.model.records import Record
 
-Object = Node | Pod | Policy | Record
+Object = Node | Pod | Policy | Claim | Record
 
 
 class Seen(Struct, frozen=True):
@@ -70,4 +71,15 @@ class Forgotten(Struct, frozen=True):
     uid: str
 
 
-Event = Seen | Gone | Chosen | Posted | Released | Refused | Dropped | Forgotten
+class EvictionRefused(Struct, frozen=True):
+    uid: str
+    at: int
+
+
+class EvictionForgotten(Struct, frozen=True):
+    """A pod whose eviction was refused may be tried again."""
+
+    uid: str
+
+
+Event = Seen | Gone | Chosen | Posted | Released | Refused | Dropped | Forgotten | EvictionRefused | EvictionForgotten

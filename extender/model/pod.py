@@ -1,12 +1,16 @@
 """A pod, as far as placement cares. Equal parts are shared between pods."""
 
+from collections.abc import Hashable
+
 from msgspec import Struct
 
 from extender.model.resources import Resources
 from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
+from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, Wishes
 
 GROUP = "berth.dev/group"
+_SYSTEM_CRITICAL = 2_000_000_000
 
 
 class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -64,8 +68,12 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     volume_claims: tuple[str, ...] = ()
     has_preferences: bool = False
     """Whether it states a preference that only kube-scheduler scores."""
+    deadline: int = FOREVER
+    """Its `activeDeadlineSeconds`."""
+    grace: int = 0
 
     node: str = ""
+    started: int = 0
     nominated: str = ""
     gated: bool = False
     created: int = 0
@@ -96,6 +104,25 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     def is_daemon(self) -> bool:
         """A DaemonSet's pod or a static one: it belongs to its node."""
         return self.controller_kind in ("DaemonSet", "Node")
+
+    @property
+    def is_exempt(self) -> bool:
+        """Whether no claim keeps it off a node or evicts it."""
+        return self.is_daemon or self.priority >= _SYSTEM_CRITICAL
+
+    @property
+    def is_lasting(self) -> bool:
+        """An endless pod of a service or daemon: no wait will see it end."""
+        ends = self.wishes.duration or self.wishes.interruptible or self.deadline < FOREVER or self.terminating
+        return (self.is_replica or self.is_daemon) and not ends
+
+    @property
+    def likeness(self) -> Hashable:
+        """Everything that the stack reads of a pod to refuse it."""
+        return (
+            (self.namespace, self.labels, self.controller, self.priority, self.deadline, self.grace),
+            (self.requests, self.reach, self.wishes, self.ports, self.aversions, self.volume_claims),
+        )
 
     @property
     def is_replica(self) -> bool:

@@ -21,6 +21,18 @@ class OrderKey(StrEnum):
     RANDOM = "Random"
 
 
+class Backfill(StrEnum):
+    SHORTEST = "Shortest"
+    OLDEST = "Oldest"
+
+
+class HoldRules(Struct, frozen=True, kw_only=True):
+    after: int = 120
+    limit: int = 4
+    patience: int = 3600
+    backfill: Backfill = Backfill.SHORTEST
+
+
 class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     """A policy's spec."""
 
@@ -30,6 +42,7 @@ class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     revocable_resource: str = "kubernetes.io/batch-cpu"
     log2_limit: bool = False
     advise: bool = False
+    holds: HoldRules = HoldRules()
 
 
 DEFAULT_RULES = Rules()

@@ -21,6 +21,8 @@ class Cause(StrEnum):
     PORT = "port"
     ANTI_AFFINITY = "anti_affinity"
     FULL = "full"
+    BOOKED = "booked"
+    HELD = "held"
     DROPPED = "dropped"
     STEERED = "steered"
 

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from extender.model.selectors import Affinity
+from extender.model.selectors import Affinity, Selector
+from extender.model.times import FOREVER
 
 
 class VolumeClaim(Struct, frozen=True):
@@ -20,4 +21,19 @@ class RuntimeClass(Struct, frozen=True):
     handler: str
 
 
-Record = VolumeClaim | Volume | RuntimeClass
+class Job(Struct, frozen=True):
+    key: str
+    """Its UID."""
+    deadline: int = FOREVER
+
+
+class Budget(Struct, frozen=True):
+    """A PodDisruptionBudget."""
+
+    key: str
+    namespace: str
+    selector: Selector | None
+    allowed: int
+
+
+Record = VolumeClaim | Volume | RuntimeClass | Job | Budget

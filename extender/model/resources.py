@@ -64,3 +64,16 @@ def is_accelerator(name: str) -> bool:
 
 def has_accelerator(amounts: Resources) -> bool:
     return any(is_accelerator(name) for name, _ in amounts)
+
+
+def format_resources(amounts: Resources) -> dict[str, str]:
+    return {name: _format(name, amount) for name, amount in amounts}
+
+
+def _format(name: str, amount: int) -> str:
+    if name == CPU:
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    for suffix, bits in (("Gi", 30), ("Mi", 20)):
+        if amount % (1 << bits) == 0:
+            return f"{amount >> bits}{suffix}"
+    return str(amount)

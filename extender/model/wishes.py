@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from extender.model.balance import Balance, parse_balance
 from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
-from extender.model.errors import InputError, quoted, suggestion
+from extender.model.errors import InputError, keyword, quoted, suggestion
+from extender.model.times import parse_duration
 
 PREFIX = "berth.dev/"
 WAKE = PREFIX + "wake"
@@ -23,6 +24,8 @@ class Wishes(Struct, frozen=True, kw_only=True, cache_hash=True):
     container_constraints: tuple[tuple[str, Constraint], ...] = ()
     drivers: tuple[str, ...] = ()
     balance: tuple[Balance, ...] = ()
+    duration: int | None = None
+    interruptible: bool = False
     problem: str = ""
     """Why an annotation could not be read. That annotation counts as absent."""
 
@@ -42,6 +45,11 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     PREFIX + "constraints": ("constraints", lambda text: parse_constraints(text.splitlines())),
     PREFIX + "drivers": ("drivers", _parse_drivers),
     PREFIX + "balance": ("balance", parse_balance),
+    PREFIX + "duration": ("duration", parse_duration),
+    PREFIX + "interruptible": (
+        "interruptible",
+        lambda text: keyword(text, ["true", "false"], "true or false") == "true",
+    ),
 }
 
 

@@ -1,37 +1,53 @@
 """The one place where planned actions are carried out."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from functools import partial
+from http import HTTPStatus
 
-from extender.kube import pod_writes
-from extender.kube.client import Client
-from extender.model.actions import Action, Nominate, Tell, Wake
+from extender.kube import pod_writes, reservation_writes
+from extender.kube.client import ApiError, Client
+from extender.model.actions import Action, Annotate, Evict, Granted, Nominate, Tell, Wake, Withdrawn
+from extender.model.claim import Claim, Kind
+from extender.model.events import EvictionRefused, Gone
 from extender.model.pod import Pod
 from extender.operator.lanes import Lane
+from extender.placement.scale_down import guard_changes
 from extender.state.cluster import State
 
 
 class Executor:
     """An action counts in the state at once. Its write follows, and checks first that it is still wanted."""
 
-    def __init__(self, state: State, client: Client) -> None:
+    def __init__(self, state: State, client: Client, record: Callable[[Action], None]) -> None:
         self._state = state
         self._client = client
-        self._wakes = Lane(width=16)
+        self._record = record
+        self._pods = Lane(width=16)
+        # One at a time and in order, so that room is not stored as given before it is stored as taken back.
+        self._claims = Lane(width=1)
+        self._nodes = Lane(width=1)
         self._events = Lane(width=1)
 
     async def run(self) -> None:
-        await asyncio.gather(self._wakes.run(), self._events.run())
+        await asyncio.gather(*(lane.run() for lane in (self._pods, self._claims, self._nodes, self._events)))
 
     def execute(self, action: Action) -> None:
         self._state.apply(action)
         match action:
             case Nominate(pod, node):
-                self._wakes.put(f"wake {pod.path}", partial(self._wake, pod, node))
+                self._pods.put(f"wake {pod.path}", partial(self._wake, pod, node))
             case Wake(pod):
-                self._wakes.put(f"wake {pod.path}", partial(self._wake, pod, ""))
+                self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
+            case Evict(pod, message):
+                self._pods.put(f"evict {pod.path}", partial(self._evict, pod, message))
             case Tell(pod, message):
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
+            case Granted(Claim(key=key)) | Withdrawn(key):
+                self._claims.put(f"write Reservation {key}", partial(self._store, key))
+            case Annotate(node):
+                self._nodes.put(f"annotate node {node}", partial(self._annotate, node))
 
     async def _wake(self, pod: Pod, node: str) -> None:
         choice = self._state.choices.get(pod.uid)
@@ -39,6 +55,41 @@ class Executor:
         if steered_to == node and (node or (pod.uid in self._state.stuck and not choice)):
             await pod_writes.wake(self._client, pod, node)
 
+    async def _evict(self, pod: Pod, message: str) -> None:
+        if pod.uid not in self._state.evicting:
+            return
+        try:
+            await pod_writes.evict(self._client, pod)
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                self._record(EvictionRefused(pod.uid, int(time.time())))
+            return
+        event = partial(pod_writes.post_event, self._client, pod, "Evicted", message)
+        self._events.put(f"post an Event on {pod.path}", event)
+
     async def _tell(self, pod: Pod, message: str) -> None:
         if pod.uid in self._state.stuck:
             await pod_writes.post_event(self._client, pod, "Waiting", message)
+
+    async def _store(self, key: str) -> None:
+        claims = self._state.claims
+        if key not in claims.planned:
+            return
+        claim, stored = claims.live.get(key), claims.stored.get(key)
+        try:
+            if claim is None:
+                await self._client.send("DELETE", reservation_writes.reservation_path(key))
+                return
+            if claim.kind is not Kind.BOOKING and stored is None:
+                owners = [self._state.pods[uid] for uid in claim.pods if uid in self._state.pods]
+                await reservation_writes.create_own(self._client, claim, owners)
+            await reservation_writes.write_status(self._client, claim, stored)
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND and claims.live.get(key) is claim:
+                self._record(Gone(Claim, key))
+            raise
+
+    async def _annotate(self, name: str) -> None:
+        node = self._state.nodes.get(name)
+        if node and (changes := guard_changes(self._state, node)):
+            await self._client.patch(f"/api/v1/nodes/{name}", {"metadata": {"annotations": changes}})

@@ -9,7 +9,8 @@ from typing import Any
 import kopf
 
 from extender.kube.client import Access
-from extender.kube.sources import GROUP, POLICIES, VERSION
+from extender.kube.sources import GROUP, POLICIES, RESERVATIONS, VERSION
+from extender.operator.announcements import announce, reservation_news
 from extender.operator.policies import validate_policy
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,11 @@ def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.Operat
     async def on_policy(event: kopf.RawEvent, body: kopf.Body, patch: kopf.Patch, **_: Any) -> None:
         if event["type"] != "DELETED":
             validate_policy(body, patch)
+        ask_for_pass()
+
+    @kopf.on.event(GROUP, VERSION, RESERVATIONS.plural, registry=registry)
+    async def on_reservation(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, **_: Any) -> None:
+        announce(event, body, memo, reservation_news(body))
         ask_for_pass()
 
     return registry

@@ -9,44 +9,49 @@ from extender.kube.client import ApiError
 
 log = logging.getLogger(__name__)
 
-Job = Callable[[], Awaitable[None]]
+Job = Callable[[], Awaitable[object]]
 
 _LONGEST_BACK_OFF = 5.0
 
 
 class Lane:
-    """Runs jobs in order, `width` at a time. A job replaces the one of the same name that still waits."""
+    """Runs jobs in order, `width` at a time. Of those that share a name only the latest waits, and one runs at once."""
 
     def __init__(self, width: int) -> None:
         self._width = width
-        self._names: asyncio.Queue[str] = asyncio.Queue()
-        self._jobs: dict[str, tuple[Job, int]] = {}
+        self._turns: asyncio.Queue[str] = asyncio.Queue()
+        self._jobs: dict[str, Job] = {}
+        self._failures: dict[str, int] = {}
+        """For each name that is queued, running or backing off."""
 
-    def put(self, name: str, job: Job, failures: int = 0) -> None:
-        if name not in self._jobs:
-            self._names.put_nowait(name)
-        self._jobs[name] = job, failures
+    def put(self, name: str, job: Job) -> None:
+        self._jobs[name] = job
+        if name not in self._failures:
+            self._failures[name] = 0
+            self._turns.put_nowait(name)
 
     async def run(self) -> None:
         await asyncio.gather(*(self._work() for _ in range(self._width)))
 
     async def _work(self) -> None:
         while True:
-            name = await self._names.get()
-            job, failures = self._jobs.pop(name)
+            name = await self._turns.get()
+            job = self._jobs.pop(name)
             try:
                 await job()
             except ApiError as error:
-                self._failed(name, job, failures, error)
+                if error.status != HTTPStatus.NOT_FOUND:
+                    self._retry(name, job, error)
+                    continue
+            del self._failures[name]
+            if name in self._jobs:
+                self.put(name, self._jobs[name])
+            await asyncio.sleep(0)
 
-    def _failed(self, name: str, job: Job, failures: int, error: ApiError) -> None:
-        if error.status == HTTPStatus.NOT_FOUND:
-            return
-        if failures == 2:
+    def _retry(self, name: str, job: Job, error: ApiError) -> None:
+        self._jobs.setdefault(name, job)
+        self._failures[name] += 1
+        if self._failures[name] == 3:
             log.warning("cannot %s, and will keep trying: %s", name, error)
-        delay = min(0.05 * 2 ** min(failures, 10), _LONGEST_BACK_OFF)
-        asyncio.get_running_loop().call_later(delay, self._retry, name, job, failures + 1)
-
-    def _retry(self, name: str, job: Job, failures: int) -> None:
-        if name not in self._jobs:
-            self.put(name, job, failures)
+        delay = min(0.025 * 2 ** min(self._failures[name], 10), _LONGEST_BACK_OFF)
+        asyncio.get_running_loop().call_later(delay, self._turns.put_nowait, name)

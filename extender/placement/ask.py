@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from extender.model.claim import Claim
 from extender.model.errors import quoted, suggestion
 from extender.model.pod import Pod
 from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
 from extender.model.wishes import POLICY
+from extender.placement.ownership import own_room
 from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 from extender.state.nodes import Nodes
@@ -26,12 +28,17 @@ class Ask:
     """Where the pod's resources are in the node table."""
     amounts: Ints
     """The pod's requests, as a column."""
+    own: list[tuple[Claim, Mask]]
+    """The pod's claims, each with the nodes on which it has room for the pod."""
+    remaining: Mask
+    """The nodes that no earlier stage has refused. A costly stage looks at no others."""
 
 
 def ask_for(state: State, pod: Pod, now: int, offered: Mask | None = None) -> Ask:
     nodes = state.nodes
     offered = nodes.mask([]) if offered is None else offered
-    return Ask(state, nodes, pod, rules_of(state, pod.wishes.policy), now, offered, *nodes.vector(pod.requests))
+    rules, own = rules_of(state, pod.wishes.policy), own_room(state, pod, now)
+    return Ask(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)
 
 
 def rules_of(state: State, name: str = "") -> Rules:

@@ -22,7 +22,7 @@ def refuse_taken_ports(ask: Ask) -> Iterator[Refusal]:
 
 def refuse_averse(ask: Ask) -> Iterator[Refusal]:
     residents, pod = ask.state.residents, ask.pod
-    if not pod.aversions and not residents.aversions:
+    if not (pod.aversions or residents.aversions) or not (ask.remaining & ~ask.offered).any():
         return
     where = ask.nodes.mask([])
     for aversion in residents.aversions:

@@ -9,9 +9,17 @@ from extender.placement.ask import Ask
 from extender.placement.balance import soft_balance
 from extender.placement.built_in import softly_tainted
 from extender.placement.order import KEYS, generator
-from extender.state.arrays import Floats, Ints, Mask, Rows
+from extender.state.arrays import Rows, Scores
 
-Scores = Floats | Ints | Mask
+
+def best_tier(ask: Ask, rows: Rows) -> Rows:
+    """The rows that lead on what no preference of the pod's outranks."""
+    return _narrowed(rows, _tiers(ask, rows)) if len(rows) > 1 else rows
+
+
+def may_be_beaten(ask: Ask, row: int) -> bool:
+    """Whether another node could be in a better tier than this one."""
+    return any(key[0] for key in _tiers(ask, np.array([row])))
 
 
 def best(ask: Ask, rows: Rows) -> int:
@@ -34,8 +42,14 @@ def ranked(ask: Ask, rows: Rows) -> Rows:
     return rows[np.lexsort(keys[::-1])]
 
 
+def _tiers(ask: Ask, rows: Rows) -> Iterator[Scores]:
+    if ask.own:
+        yield ~np.logical_or.reduce([where[rows] for _, where in ask.own])
+
+
 def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
     """The keys that outrank the policy's `order`."""
+    yield from _tiers(ask, rows)
     yield softly_tainted(ask.nodes, ask.pod.reach)[rows]
     yield from soft_balance(ask, rows)
     if last := ask.state.history.last_node(ask.pod):
@@ -44,8 +58,12 @@ def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
 
 def _leaders(ask: Ask, rows: Rows) -> Rows:
     """The rows that tie for the lead before `order`."""
+    return _narrowed(rows, _preferences(ask, rows))
+
+
+def _narrowed(rows: Rows, keys: Iterator[Scores]) -> Rows:
     leading = np.arange(len(rows))
-    for key in _preferences(ask, rows):
+    for key in keys:
         scores = key[leading]
         leading = leading[scores == scores.min()]
     return rows[leading]

@@ -1,17 +1,18 @@
 """The stack: from a pod and an offer to a node, or to the reasons why there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement import balance, constraints, drops, neighbours, room
+from extender.placement import balance, claimed, constraints, drops, neighbours, room
 from extender.placement.ask import Ask, ask_for, problem_of
-from extender.placement.ranking import best
+from extender.placement.ranking import best, best_tier, may_be_beaten
 from extender.placement.suitability import suitability
 from extender.placement.verdict import Refusal, Verdict
+from extender.state.arrays import Mask
 from extender.state.cluster import State
 
 SMALLEST_SAMPLE = 100
@@ -24,8 +25,8 @@ STAGES = (
     balance.refuse_unbalanced,
     neighbours.refuse_taken_ports,
     neighbours.refuse_averse,
-    room.refuse_full,
 )
+ROOM_STAGES = (room.refuse_full, claimed.refuse_claimed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ class Placement:
     """At most one of `node`, `advised` and `steer_to` is set. With none, the pod is refused."""
 
     verdict: Verdict
-    """Over the whole cluster, offered or not."""
+    """Over the whole cluster if the pod is refused or steered. Otherwise it may cover only the offer."""
     node: str = ""
     advised: Sequence[str] = ()
     """The nodes that kube-scheduler may choose from."""
@@ -41,33 +42,45 @@ class Placement:
     """A node outside the offer that is worth another attempt."""
 
 
-def judge(ask: Ask) -> Verdict:
-    """Which nodes may take the pod now."""
-    if problem := problem_of(ask.state, ask.pod):
-        everywhere = ask.nodes.present
-        return Verdict(everywhere).after([Refusal(Reason(Cause.INVALID, f"node(s) refused: {problem}"), everywhere)])
-    verdict = suitability(ask)
-    for stage in STAGES:
-        verdict = verdict.after(stage(ask))
-    return verdict
-
-
 def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Placement:
     """Choose among the offered nodes or, with no offer, among all. An earlier choice for the pod must be released."""
     nodes = state.nodes
     ask = ask_for(state, pod, now, None if offer is None else nodes.mask(nodes.find(offer)))
-    verdict = judge(ask)
-    on_offer = np.flatnonzero(verdict.feasible if offer is None else verdict.feasible & ask.offered)
-    if offer is not None and len(offer) >= SMALLEST_SAMPLE and not len(on_offer) and verdict.feasible.any():
-        return Placement(verdict, steer_to=nodes.names[best(ask, np.flatnonzero(verdict.feasible))])
-    if not len(on_offer):
+    verdict = judge(ask, None if offer is None else ask.offered)
+    rows = best_tier(ask, np.flatnonzero(verdict.feasible))
+    if offer is not None and (not len(rows) or (len(offer) >= SMALLEST_SAMPLE and may_be_beaten(ask, rows[0]))):
+        verdict = judge(ask)
+        better = best_tier(ask, np.flatnonzero(verdict.feasible))
+        if len(offer) >= SMALLEST_SAMPLE and len(better) and not ask.offered[better].any():
+            return Placement(verdict, steer_to=nodes.names[best(ask, better)])
+    if not len(rows):
         return Placement(verdict)
-    if offer is not None and len(on_offer) > 1 and (ask.rules.advise or pod.has_preferences):
-        return Placement(verdict, advised=nodes.named(on_offer))
-    return Placement(verdict, node=nodes.names[best(ask, on_offer)])
+    if offer is not None and len(rows) > 1 and (ask.rules.advise or pod.has_preferences):
+        return Placement(verdict, advised=nodes.named(rows))
+    return Placement(verdict, node=nodes.names[best(ask, rows)])
 
 
 def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = False) -> bool:
     """Whether Berth would put the pod on this node."""
-    rows = state.nodes.find([node])
-    return bool(judge(ask_for(state, pod, now, state.nodes.mask(rows) & offered)).feasible[rows].any())
+    only = state.nodes.mask(state.nodes.find([node]))
+    return bool(judge(ask_for(state, pod, now, only & offered), only).feasible.any())
+
+
+def judge(ask: Ask, among: Mask | None = None) -> Verdict:
+    """Which nodes may take the pod now."""
+    return _run(ask, ROOM_STAGES, judge_apart_from_room(ask, among))
+
+
+def judge_apart_from_room(ask: Ask, among: Mask | None = None) -> Verdict:
+    if problem := problem_of(ask.state, ask.pod):
+        everywhere = ask.nodes.present
+        return Verdict(everywhere).after([Refusal(Reason(Cause.INVALID, f"node(s) refused: {problem}"), everywhere)])
+    verdict = suitability(ask)
+    return _run(ask, STAGES, verdict if among is None else Verdict(verdict.feasible & among))
+
+
+def _run(ask: Ask, stages: Iterable[Callable[[Ask], Iterable[Refusal]]], verdict: Verdict) -> Verdict:
+    for stage in stages:
+        ask.remaining = verdict.feasible
+        verdict = verdict.after(stage(ask))
+    return verdict

@@ -6,6 +6,7 @@ from functools import lru_cache
 from extender.model.actions import Action, Nominate, Pause, Revisit, Tell, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
+from extender.placement.ownership import own_bookings
 from extender.placement.stack import place
 from extender.state.cluster import State
 
@@ -20,49 +21,41 @@ class Waker:
         self._now = now
         self._refused: dict[Hashable, frozenset[Reason]] = {}
 
-    def attend(self, pod: Pod) -> Iterator[Action]:
+    def attend(self, pod: Pod, note: str, *, holding: bool) -> Iterator[Action]:
+        """A holder is nominated even if Berth never refused it: only so can kube-scheduler reject its node."""
         state, now = self._state, self._now
+        if pod.uid in state.choices or pod.uid not in state.stuck:
+            return
         setbacks = state.setbacks.get(pod.uid)
         dropped = setbacks.dropped(now) if setbacks else {}
-        if dropped:
-            yield Revisit(min(dropped.values()))
-        alike = pod.uid if dropped else likeness(pod)
+        alike = pod.uid if dropped or holding else pod.likeness
         if alike not in self._refused:
             placement = place(state, pod, None, now)
             if placement.node:
-                yield Nominate(pod, placement.node, now) if self._awaits_berth(pod) else Pause()
+                yield Nominate(pod, placement.node, now) if holding or self._awaits_berth(pod) else Pause()
                 return
             self._refused[alike] = placement.verdict.own_reasons()
         reasons = self._refused[alike]
         in_message = setbacks.reasons if setbacks else None
-        news = _news(reasons, met_filter=in_message is not None)
-        if in_message is not None and in_message != reasons:
-            yield Wake(pod, reasons)
-        elif news and news != (setbacks.told if setbacks else ""):
+        news = _news(reasons, note, met_filter=in_message is not None)
+        yield Wake(pod, reasons) if in_message is not None and in_message != reasons else Pause()
+        if news and news != (setbacks.told if setbacks else ""):
             yield Tell(pod, news)
-        else:
-            yield Pause()
+        if dropped:
+            yield Revisit(min(dropped.values()))
 
     def _awaits_berth(self, pod: Pod) -> bool:
-        """Whether Berth refused it. kube-scheduler retries by itself those that only its own filters refused."""
+        """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""
         setbacks = self._state.setbacks.get(pod.uid)
-        if setbacks and setbacks.reasons is not None:
+        if (setbacks and setbacks.reasons is not None) or own_bookings(self._state, pod, self._now):
             return True
         # After a restart, only the time tells that an earlier process may have refused it.
         return (pod.unschedulable_since or 0) <= self._state.started
 
 
-def likeness(pod: Pod) -> Hashable:
-    """Everything that the stack reads of a pod to refuse it."""
-    return (
-        (pod.namespace, pod.labels, pod.controller, pod.priority),
-        (pod.requests, pod.reach, pod.wishes, pod.ports, pod.aversions, pod.volume_claims),
-    )
-
-
 @lru_cache(maxsize=1024)
-def _news(reasons: frozenset[Reason], *, met_filter: bool) -> str:
+def _news(reasons: frozenset[Reason], note: str, *, met_filter: bool) -> str:
     texts = sorted(reason.text for reason in reasons if reason.cause is not Cause.DROPPED)
     if not texts:
-        return ""
-    return f"Berth cannot place the pod: {'; '.join(texts)}." + (_NO_AUTOSCALER if met_filter else "")
+        return note and f"The pod waits for room. {note}"
+    return f"Berth cannot place the pod: {'; '.join(texts)}.{_NO_AUTOSCALER if met_filter else ''} {note}".rstrip()

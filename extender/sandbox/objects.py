@@ -6,6 +6,7 @@ from extender.kube.files import Manifest
 from extender.kube.sources import API_VERSION
 from extender.model.resources import GPU
 from extender.model.selectors import HOSTNAME
+from extender.model.times import format_time
 from extender.model.wishes import PREFIX
 from extender.sandbox.kubelet import RUN_FOR
 
@@ -72,6 +73,15 @@ def job(name: str, size: int, **options: Any) -> Manifest:
 
 def custom(kind: str, name: str, **spec: Any) -> Manifest:
     return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def booking(name: str, *, gpus: int = 8, count: int = 1, start: int | None = None, **spec: Any) -> Manifest:
+    """A Reservation for the pods labelled `run: big`."""
+    slots = [{"count": count, "requests": {GPU: str(gpus)}}]
+    timing = {} if start is None else {"start": format_time(start)}
+    made = custom("Reservation", name, slots=slots, owners={"matchLabels": {"run": "big"}}, **timing)
+    made["spec"] |= spec
+    return made
 
 
 def _template(name: str, options: dict[str, Any]) -> Manifest:

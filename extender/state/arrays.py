@@ -11,3 +11,6 @@ Floats = NDArray[np.float64]
 
 Rows = Ints
 """Positions in the node table."""
+
+Scores = Floats | Ints | Mask
+"""A sort key for each node. The lowest is best."""

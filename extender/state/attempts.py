@@ -32,6 +32,8 @@ class Setbacks:
     """What the pod's message holds of Berth's reasons. None if it has not come to filter."""
     told: str = ""
     """The last Event posted on it."""
+    progress: tuple[float, int] | None = None
+    """Its hold's least shortfall, and since when."""
     drops: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node: until when it is dropped, and for how long that was."""
 

@@ -1,18 +1,35 @@
 """The state of the cluster, and how each event changes it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Nominate, Tell, Wake
-from extender.model.events import Chosen, Dropped, Forgotten, Gone, Object, Posted, Refused, Released, Seen
+from extender.model.actions import Action, Awaited, Evict, Granted, Nominate, Progressed, Tell, Wake, Withdrawn
+from extender.model.claim import Claim
+from extender.model.events import (
+    Chosen,
+    Dropped,
+    EvictionForgotten,
+    EvictionRefused,
+    Forgotten,
+    Gone,
+    Object,
+    Posted,
+    Refused,
+    Released,
+    Seen,
+)
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
+from extender.model.records import Job
+from extender.state.arrays import Mask
 from extender.state.attempts import Choice, Setbacks
+from extender.state.claims import Claims
 from extender.state.history import History
+from extender.state.loads import Loads
 from extender.state.nodes import Nodes
 from extender.state.residents import Residents
 
@@ -34,10 +51,22 @@ class State:
         """Berth's waiting pods that have failed an attempt."""
         self.choices: dict[str, Choice] = {}
         self.setbacks: dict[str, Setbacks] = {}
+        self.claims = Claims()
+        self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job))
+        self.evicting: set[str] = set()
+        """The pods that Berth has asked to have evicted."""
 
     def all(self, kind: type[T]) -> dict[str, T]:
         """The policies, or the records of one kind, by key."""
         return cast("dict[str, T]", self._records[kind])
+
+    def is_bound(self, uid: str) -> bool:
+        return uid in self.pods and bool(self.pods[uid].node)
+
+    def claimed(self) -> Mask:
+        """The nodes that have claims."""
+        key = ("claimed", self.nodes.version)
+        return self.claims.memo.get(key, lambda: self.nodes.mask(self.nodes.find(self.claims.on)) & self.nodes.present)
 
     def apply(self, event: Action) -> None:
         match event:
@@ -45,37 +74,45 @@ class State:
                 self._see(value)
             case Gone(kind, key):
                 self._remove(kind, key)
-            case Chosen(pod, node, at, steered):
-                self._choose(Choice(pod, node, at, steered))
-            case Released(uid):
-                self._release(uid)
-            case Forgotten(uid):
-                self._forget(uid)
-            case Posted(uid) if uid in self.choices:
-                self.choices[uid].posted = True
-            case Nominate(pod, node, at):
-                self._nominate(pod, node, at)
-            case Refused() | Dropped() | Wake() | Tell():
+            case Chosen() | Released() | Forgotten() | Posted() | Nominate():
+                self._change_choice(event)
+            case Refused() | Dropped() | Wake() | Tell() | Progressed():
                 self._note(event)
+            case Granted(claim):
+                self._outdate(self.claims.plan(claim.key, claim))
+            case Withdrawn(key):
+                self._outdate(self.claims.plan(key, None))
+            case Awaited(keys):
+                self.claims.awaited = keys
+            case Evict() | EvictionRefused() | EvictionForgotten():
+                self._change_eviction(event)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
             self._see_pod(value)
         elif isinstance(value, Node):
-            self.nodes.put(value)
+            if self.nodes.put(value):
+                self._outdate([value.name])
+        elif isinstance(value, Claim):
+            self._outdate(self.claims.see(value))
         elif isinstance(value, Policy):
             # The stored last valid spec can lag behind a valid edit that was quickly followed by this one.
             old = self.all(Policy).get(value.key)
             keeps_rules = value.problem and old and old.uid == value.uid
             self.all(Policy)[value.key] = replace(value, rules=old.rules) if old and keeps_rules else value
         else:
+            if isinstance(value, Job) and self.all(Job).get(value.key, Job("")).deadline != value.deadline:
+                self.loads.clear()
             self._records[type(value)][value.key] = value
 
     def _remove(self, kind: type[Object], key: str) -> None:
         if kind is Pod:
             self._remove_pod(key)
         elif kind is Node:
+            self._outdate([key])
             self.nodes.remove(key)
+        elif kind is Claim:
+            self._outdate(self.claims.remove(key))
         else:
             self._records[kind].pop(key, None)
 
@@ -90,7 +127,7 @@ class State:
             self.history.learn(pod)
         self.pods[pod.uid] = pod
         if pod.node:
-            self.residents.put(pod, pod.node)
+            self._settle(pod, pod.node)
             self._forget(pod.uid)
             return
         choice = self.choices.get(pod.uid)
@@ -104,34 +141,68 @@ class State:
         pod = self.pods.pop(uid, None)
         if pod and pod.node:
             self.history.left(pod)
-        self.residents.remove(uid)
+        self._unsettle(uid)
         self._forget(uid)
+        self.evicting.discard(uid)
+        self.loads.unevictable.pop(uid, None)
+
+    def _settle(self, pod: Pod, node: str) -> None:
+        self.loads.outdate(self.residents.row_of(pod.uid))
+        self.residents.put(pod, node)
+        self.loads.outdate(self.residents.row_of(pod.uid))
+
+    def _unsettle(self, uid: str) -> None:
+        self.loads.outdate(self.residents.row_of(uid))
+        self.residents.remove(uid)
+
+    def _outdate(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.loads.outdate(self.nodes.rows.get(name))
 
     def _forget(self, uid: str) -> None:
         self._release(uid)
         self.stuck.pop(uid, None)
         self.setbacks.pop(uid, None)
 
-    def is_bound(self, uid: str) -> bool:
-        return uid in self.pods and bool(self.pods[uid].node)
+    def _change_choice(self, event: Chosen | Released | Forgotten | Posted | Nominate) -> None:
+        match event:
+            case Chosen(pod, node, at, steered):
+                self._choose(Choice(pod, node, at, steered))
+            case Released(uid):
+                self._release(uid)
+            case Forgotten(uid):
+                self._forget(uid)
+            case Posted(uid) if uid in self.choices:
+                self.choices[uid].posted = True
+            case Nominate(pod, _, _) if pod.uid in self.choices:
+                self.choices[pod.uid].nominated = True
+            case Nominate(pod, node, at):
+                self._choose(Choice(pod, node, at, steered=True, nominated=True))
 
     def _choose(self, choice: Choice) -> None:
         if not self.is_bound(choice.pod.uid):
             self._release(choice.pod.uid)
             self.choices[choice.pod.uid] = choice
             if choice.node:
-                self.residents.put(choice.pod, choice.node)
+                self._settle(replace(choice.pod, started=choice.at), choice.node)
 
     def _release(self, uid: str) -> None:
         if self.choices.pop(uid, None) and not self.is_bound(uid):
-            self.residents.remove(uid)
+            self._unsettle(uid)
 
-    def _nominate(self, pod: Pod, node: str, now: int) -> None:
-        if pod.uid not in self.choices:
-            self._choose(Choice(pod, node, now, steered=True))
-        self.choices[pod.uid].nominated = True
+    def _change_eviction(self, event: Evict | EvictionRefused | EvictionForgotten) -> None:
+        match event:
+            case Evict(pod) if pod.uid in self.pods:
+                self.evicting.add(pod.uid)
+            case EvictionRefused(uid, at) if uid in self.pods:
+                self.evicting.discard(uid)
+                self.loads.unevictable[uid] = at
+                self.loads.outdate(self.residents.row_of(uid))
+            case EvictionForgotten(uid):
+                self.loads.unevictable.pop(uid, None)
+                self.loads.outdate(self.residents.row_of(uid))
 
-    def _note(self, event: Refused | Dropped | Wake | Tell) -> None:
+    def _note(self, event: Refused | Dropped | Wake | Tell | Progressed) -> None:
         uid = event.uid if isinstance(event, Refused | Dropped) else event.pod.uid
         setbacks = self.setbacks.setdefault(uid, Setbacks(at=0))
         match event:
@@ -145,5 +216,7 @@ class State:
                 setbacks.reasons = reasons
             case Tell(_, message):
                 setbacks.told = message
+            case Progressed(_, shortfall, at):
+                setbacks.progress = shortfall, at
         if uid in self.pods and not self.is_bound(uid):
             self.stuck[uid] = self.pods[uid]

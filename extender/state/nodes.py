@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from extender.model.node import Node
+from extender.model.pod import Pod
 from extender.model.resources import CPU, MEMORY, PODS, Resources
 from extender.model.selectors import Affinity, Requirement, Selector
 from extender.state.arrays import Ints, Mask, Rows
@@ -28,13 +29,13 @@ class Nodes:
 
         self.resources = {"": 0, CPU: 1, MEMORY: 2, PODS: 3}
         """The place of each resource in the arrays. Place 0 stays empty and stands for one that no node has."""
-        self.allocatable: Ints = np.zeros((len(self.resources), 0), dtype=np.int64)
-        self.used: Ints = self.allocatable.copy()
-        self.leaving: Ints = self.allocatable.copy()
-        """The part of `used` that terminating pods take."""
+        self._tables: Ints = np.zeros((5, len(self.resources), 0), dtype=np.int64)
+        # The last three are parts of `used`: that of terminating pods, of `is_exempt` ones and of `is_lasting` ones.
+        self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
 
         self.memo = Memo(1024)
         """For whatever depends on the nodes' definitions alone. Emptied whenever one changes."""
+        self.version = 0
         self._vectors = Memo(4096)
         self._columns: dict[Hashable, Column[Any]] = {}
         self._spare: list[int] = []
@@ -45,10 +46,13 @@ class Nodes:
     def get(self, name: str) -> Node | None:
         return self.nodes[self.rows[name]] if name in self.rows else None
 
-    def put(self, node: Node) -> None:
+    def put(self, node: Node) -> bool:
+        """Whether that changed anything."""
         row = self.row(node.name)
-        if self.nodes[row] != node:
+        changed = self.nodes[row] != node
+        if changed:
             self._define(row, node)
+        return changed
 
     def remove(self, name: str) -> None:
         if name in self.rows:
@@ -64,13 +68,14 @@ class Nodes:
             self.names[self.rows[name]] = name
         return self.rows[name]
 
-    def charge(self, row: int, requests: Resources, sign: int, *, leaving: bool) -> None:
+    def charge(self, row: int, pod: Pod, sign: int) -> None:
         """Add a pod's requests to a node, or with sign -1 take them off."""
-        for name, amount in requests:
+        parts = ((1, True), (2, pod.terminating), (3, pod.is_exempt), (4, pod.is_lasting))
+        tables = [table for table, counts in parts if counts]
+        for name, amount in pod.requests:
             place = self._place(name)
-            self.used[place, row] += sign * amount
-            if leaving:
-                self.leaving[place, row] += sign * amount
+            for table in tables:
+                self._tables[table, place, row] += sign * amount
         if sign < 0:
             self._recycle(row)
 
@@ -144,7 +149,7 @@ class Nodes:
             self.allocatable[place, row] = amount
         for column in self._columns.values():
             column.update(row, node)
-        self.memo.clear()
+        self._changed()
 
     def _recycle(self, row: int) -> None:
         if self.nodes[row] is None and not self.used[:, row].any():
@@ -170,7 +175,10 @@ class Nodes:
             column.codes = np.pad(column.codes, (0, extra))
 
     def _pad(self, *, resources: int, rows: int) -> None:
-        self.allocatable, self.used, self.leaving = (
-            np.pad(table, ((0, resources), (0, rows))) for table in (self.allocatable, self.used, self.leaving)
-        )
+        self._tables = np.pad(self._tables, ((0, 0), (0, resources), (0, rows)))
+        self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
+        self._changed()
+
+    def _changed(self) -> None:
+        self.version += 1
         self.memo.clear()

@@ -86,9 +86,9 @@ class Residents:
         self.labelled[pod.namespace].add(pod.labels, row, sign)
         if not self.labelled[pod.namespace]:
             del self.labelled[pod.namespace]
-        self._nodes.charge(row, pod.requests, sign, leaving=pod.terminating)
+        self._nodes.charge(row, pod, sign)
 
 
 def _footprint(pod: Pod) -> tuple[object, ...]:
     """What `_count` reads of a pod, and can change."""
-    return pod.requests, pod.labels, pod.controller, pod.terminating, pod.aversions
+    return pod.requests, pod.labels, pod.controller, pod.terminating, pod.is_lasting, pod.aversions

@@ -27,6 +27,10 @@ spec:
             How Berth filters and ranks nodes. A pod names its policy in the annotation berth.dev/policy, or gets
             the one named default.
           type: object
+          x-kubernetes-validations:
+            - rule: self.metadata.name == 'default' || !has(self.spec.holds)
+              message: holds are cluster-wide, so they can be set only on the policy named default
+              fieldPath: .spec.holds
           properties:
             spec:
               description: The rules. An edit applies to the next pod placed.
@@ -92,6 +96,32 @@ spec:
                   type: string
                   default: Decide
                   enum: [Decide, Advise]
+                holds:
+                  description: >-
+                    How pods that wait too long for room claim nodes. Cluster-wide, so accepted only on the policy
+                    named default.
+                  type: object
+                  properties:
+                    after:
+                      description: How long a pod waits for room before it holds, such as 2m.
+                      x-kubernetes-int-or-string: true
+                      default: 2m
+                    limit:
+                      description: The most holds at one time. 0 turns them off.
+                      type: integer
+                      default: 4
+                      minimum: 0
+                      maximum: 100
+                    patience:
+                      description: >-
+                        A hold with no known start lapses for this long if its shortfall has not shrunk in this long.
+                      x-kubernetes-int-or-string: true
+                      default: 1h
+                    backfill:
+                      description: Which waiting pods get spare room first, within one priority.
+                      type: string
+                      default: Shortest
+                      enum: [Shortest, Oldest]
             status:
               description: Written by Berth.
               type: object

@@ -6,6 +6,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from extender.cli.demo.booking import BOOKING
 from extender.cli.demo.packing import PACKING
 from extender.cli.demo.stage import Scene, Stage
 from extender.cli.terminal import err, out, say
@@ -13,7 +14,7 @@ from extender.kube.scheduler_config import SCHEDULER_NAME
 from extender.sandbox.api import Api
 from extender.sandbox.objects import STOCK
 
-SCENES = (PACKING,)
+SCENES = (PACKING, BOOKING)
 _SIDES = {"stock": (STOCK, "Stock kube-scheduler"), "berth": (SCHEDULER_NAME, "With Berth")}
 
 

@@ -20,6 +20,7 @@ class Stage:
         self.api = api
         self.name = name
         self.scheduler = scheduler
+        self.has_berth = scheduler != objects.STOCK
         self.pool = {_POOL: name}
         self._nodes: dict[str, int] = {}
         api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})

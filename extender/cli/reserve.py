@@ -1,0 +1,129 @@
+"""`berth reserve`."""
+
+import asyncio
+import time
+from http import HTTPStatus
+from typing import Annotated
+
+import msgspec
+import typer
+
+from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, print_data, remark, with_client
+from extender.cli.sizing import slots_for
+from extender.cli.terminal import say
+from extender.cli.typed import describe_moment, parse_moment, parse_selector
+from extender.kube.client import ApiError, Client
+from extender.kube.feed import list_all
+from extender.kube.files import Manifest
+from extender.kube.reservations import WireReservation, read_reservation
+from extender.kube.sources import API_VERSION, NODES, PODS, RESERVATIONS, collection_path
+from extender.model.claim import Grant
+from extender.model.errors import InputError, within
+from extender.model.pod import Pod
+from extender.model.resources import GPU
+from extender.model.times import FOREVER, format_duration, format_time, parse_duration
+
+_VERDICT_SECONDS = 30
+
+
+def reserve(
+    name: Annotated[str, typer.Argument(help="The Reservation's name.")],
+    owners: Annotated[str, typer.Option(metavar="SELECTOR", help="The pods that may use it, such as run=big.")],
+    gpus: Annotated[int, typer.Option(min=0, help="GPUs in all, with their nodes' share of CPU and memory.")] = 0,
+    nodes: Annotated[int, typer.Option(min=0, help="Whole nodes, in place of --gpus.")] = 0,
+    start: Annotated[
+        str | None, typer.Option(help="Local time, or with a zone, or +2h. Defaults to as soon as possible.")
+    ] = None,
+    duration: Annotated[str | None, typer.Option("--for", help="Such as 12h. Defaults to until deleted.")] = None,
+    selector: Annotated[str | None, typer.Option("--selector", "-l", help="The nodes to book among.")] = None,
+    tolerate: Annotated[list[str] | None, typer.Option(metavar="KEY", help="A taint to tolerate.")] = None,
+    topology: Annotated[str | None, typer.Option(metavar="LABEL", help="All nodes share this label's value.")] = None,
+    gpu_resource: Annotated[str, typer.Option(help="The resource that --gpus counts.")] = GPU,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and show it, but do not create it.")] = False,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    namespace: Namespace = None,
+    output: Output = None,
+) -> None:
+    """Book GPUs or nodes for a time, and wait for the verdict. Exits with 1 if it stays Pending.
+
+    Example: berth reserve training --gpus 16 --start '2027-01-15 20:00' --for 12h --owners run=big
+    """
+    if bool(gpus) == bool(nodes):
+        raise InputError("give either --gpus or --nodes")
+    spec = _timing(start, duration) | ({"topology": topology} if topology else {})
+    with within("--owners"):
+        spec["owners"] = parse_selector(owners)
+    # Clusters commonly taint their GPU nodes with the resource's name, which pods that request it tolerate.
+    keys = [*(tolerate or ()), *([gpu_resource] if gpus else ())]
+    reach: Manifest = {"tolerations": [{"key": key, "operator": "Exists"} for key in keys]} if keys else {}
+    with within("--selector"):
+        reach |= {"nodeSelector": parse_selector(selector)} if selector is not None else {}
+
+    async def book(client: Client) -> Manifest:
+        slots: list[Manifest] = [{"count": nodes, "wholeNode": True}]
+        if gpus:
+            slots = slots_for(gpus, gpu_resource, reach, await list_all(client, NODES), await _daemons(client))
+        reservation = {
+            "apiVersion": API_VERSION,
+            "kind": RESERVATIONS.kind,
+            "metadata": {"name": name, "namespace": namespace or client.namespace},
+            "spec": {"slots": [slot | reach for slot in slots], **spec},
+        }
+        for slot in slots:
+            what = ", ".join(f"{amount} {resource}" for resource, amount in slot.get("requests", {}).items())
+            remark(f"Slots: {slot['count']} of {what or 'a whole node'}", output)
+        path = collection_path(API_VERSION, RESERVATIONS.plural, namespace or client.namespace)
+        await client.send("POST", path, reservation, params={"dryRun": "All"} if dry_run else None)
+        return reservation if dry_run else await _verdict(client, f"{path}/{name}")
+
+    remark(f"Start: {describe_moment(parse_moment(spec['start'], 0)) if start else 'as soon as possible'}", output)
+    reservation = with_client(kubeconfig, context, book)
+    grant = read_reservation(msgspec.json.decode(msgspec.json.encode(reservation), type=WireReservation)).grant
+    if output:
+        print_data(reservation, output)
+    else:
+        say("Dry run: nothing was created." if dry_run else _describe(name, grant))
+    if not dry_run and not grant.shares:
+        raise typer.Exit(1)
+
+
+def _timing(start: str | None, duration: str | None) -> Manifest:
+    now = int(time.time())
+    with within("--start"):
+        begins = parse_moment(start, now) if start else None
+    with within("--for"):
+        length = parse_duration(duration) if duration else None
+    if begins is not None and length and begins + length <= now:
+        raise InputError(f"--start and --for: the end, {describe_moment(begins + length)}, is in the past")
+    spec = {} if begins is None else {"start": format_time(begins)}
+    return spec | ({"duration": format_duration(length)} if length else {})
+
+
+async def _daemons(client: Client) -> list[Pod]:
+    """The pods that no booking keeps off a node. A user who may not list pods books as if there were none."""
+    try:
+        return [pod for pod in await list_all(client, PODS) if pod.is_exempt and not pod.finished]
+    except ApiError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        return []
+
+
+async def _verdict(client: Client, path: str) -> Manifest:
+    deadline = time.monotonic() + _VERDICT_SECONDS
+    while "status" not in (reservation := await client.get(path)):
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"the Reservation was created, but had no verdict after {_VERDICT_SECONDS} s; is Berth up?"
+            )
+        await asyncio.sleep(0.1)
+    return dict(reservation)
+
+
+def _describe(name: str, grant: Grant) -> str:
+    if not grant.shares:
+        return f"{name} is {grant.phase}. {grant.message}\nIt is booked if room appears; delete it to give up."
+    end = "it is deleted" if grant.end >= FOREVER else describe_moment(grant.end)
+    nodes = ", ".join(sorted({share.node for share in grant.shares}))
+    return f"{name} is {grant.phase} on {nodes}\nfrom  {describe_moment(grant.start or 0)}\nuntil {end}"

@@ -1,0 +1,105 @@
+"""Reservations, from the wire."""
+
+from typing import Any
+
+from msgspec import field
+from msgspec.structs import replace
+
+from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
+from extender.model.claim import Claim, Grant, Kind, Phase, Share, Slot
+from extender.model.errors import InputError, within
+from extender.model.pod import Reach
+from extender.model.resources import parse_resources
+from extender.model.selectors import Toleration
+from extender.model.times import FOREVER, parse_duration, parse_time
+
+KIND_LABEL = "berth.dev/kind"
+
+
+class _Slot(Wire):
+    count: int = 1
+    requests: Quantities = field(default_factory=dict)
+    whole_node: bool = False
+    node_selector: LabelSelector = field(default_factory=LabelSelector)
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class _Spec(Wire):
+    slots: tuple[_Slot, ...] = ()
+    topology: str = ""
+    owners: LabelSelector = field(default_factory=LabelSelector)
+    start: str | None = None
+    duration: str | int | None = None
+
+
+class _Status(Wire):
+    phase: Phase = Phase.PENDING
+    start: str | None = None
+    end: str | None = None
+    placements: tuple[Share, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+
+class WireReservation(Wire):
+    metadata: Metadata
+    spec: _Spec
+    status: _Status = field(default_factory=_Status)
+
+
+def read_reservation(wire: WireReservation) -> Claim:
+    """One that cannot be read whole keeps the parts that can, so that a bad edit loses no booking."""
+    meta, spec = wire.metadata, wire.spec
+    label = read_labels(meta.labels).get(KIND_LABEL)
+    kind = next((kind for kind in Kind if kind == label), Kind.BOOKING)
+    fields: dict[str, Any] = {"owners": spec.owners.read()}
+    try:
+        fields["slots"] = tuple(_read_slot(index, slot) for index, slot in enumerate(spec.slots))
+        with within("spec.start"):
+            fields["start"] = parse_time(spec.start) if spec.start else None
+        with within("spec.duration"):
+            fields["duration"] = FOREVER if spec.duration is None else parse_duration(str(spec.duration))
+        if not fields["slots"]:
+            raise InputError("spec.slots: there must be at least one")
+        if kind is Kind.BOOKING and not fields["owners"]:
+            raise InputError("spec.owners: it must select pods by at least one label")
+    except InputError as error:
+        fields["problem"] = str(error)
+    grant = _read_grant(wire.status)
+    if any(not 0 <= share.slot < len(fields.get("slots", ())) for share in grant.shares):
+        grant = replace(grant, shares=())
+    return Claim(
+        name=meta.name,
+        namespace=meta.namespace,
+        uid=meta.uid,
+        kind=kind,
+        created=read_time(meta.creation_timestamp) or 0,
+        generation=meta.generation,
+        topology=spec.topology,
+        grant=grant,
+        transitions=tuple((each.type, each.status, each.last_transition_time or "") for each in wire.status.conditions),
+        **fields,
+    )
+
+
+def _read_slot(index: int, slot: _Slot) -> Slot:
+    with within(f"spec.slots[{index}].requests"):
+        requests = parse_resources(slot.requests)
+        if bool(requests) == slot.whole_node:
+            raise InputError("a slot needs either requests above zero or wholeNode")
+    reach = Reach(selector=slot.node_selector.read(), tolerations=slot.tolerations)
+    return Slot(count=slot.count, requests=requests, whole_node=slot.whole_node, reach=reach)
+
+
+def _read_grant(status: _Status) -> Grant:
+    conditions = {condition.type: condition for condition in status.conditions}
+    booked, at_risk = conditions.get("Booked", Condition()), conditions.get("AtRisk", Condition())
+    return Grant(
+        phase=status.phase,
+        start=read_time(status.start),
+        end=read_time(status.end) or FOREVER,
+        shares=status.placements,
+        reason=booked.reason,
+        message=booked.message,
+        risk=at_risk.message if at_risk.status == "True" else "",
+        generation=booked.observed_generation,
+    )

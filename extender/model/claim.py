@@ -1,0 +1,100 @@
+"""Claims on future room. Each is a Reservation."""
+
+from collections import Counter
+from enum import StrEnum
+
+from msgspec import Struct
+
+from extender.model.pod import ANYWHERE, Pod, Reach
+from extender.model.resources import PODS, Resources
+from extender.model.selectors import Selector, matches
+from extender.model.times import FOREVER
+
+
+class Kind(StrEnum):
+    BOOKING = "booking"
+    HOLD = "hold"
+
+
+class Phase(StrEnum):
+    PENDING = "Pending"
+    BOOKED = "Booked"
+    ACTIVE = "Active"
+    EXPIRED = "Expired"
+
+
+class Slot(Struct, frozen=True, kw_only=True):
+    count: int = 1
+    requests: Resources = ()
+    whole_node: bool = False
+    reach: Reach = ANYWHERE
+
+    @property
+    def room(self) -> Resources:
+        """What one takes of a node: its requests, and a place for at least one pod."""
+        return tuple(sorted(({PODS: 1} | dict(self.requests)).items()))
+
+
+class Share(Struct, frozen=True):
+    """Some of one slot's count, on one node."""
+
+    slot: int
+    node: str
+    count: int = 1
+    pods: tuple[str, ...] = ()
+    """On Berth's own claims, the UIDs of the pods that it is for."""
+
+
+class Grant(Struct, frozen=True, kw_only=True):
+    """What Berth has decided about a claim: its status."""
+
+    phase: Phase = Phase.PENDING
+    start: int | None = None
+    """None until it is booked, and for a hold whose start is unknown."""
+    end: int = FOREVER
+    shares: tuple[Share, ...] = ()
+    reason: str = ""
+    message: str = ""
+    risk: str = ""
+    generation: int = 0
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    name: str
+    namespace: str = "default"
+    uid: str = ""
+    kind: Kind = Kind.BOOKING
+    created: int = 0
+    generation: int = 0
+
+    slots: tuple[Slot, ...] = ()
+    topology: str = ""
+    owners: Selector = ()
+    start: int | None = None
+    duration: int = FOREVER
+    problem: str = ""
+
+    grant: Grant = Grant()
+    transitions: tuple[tuple[str, str, str], ...] = ()
+    """The stored conditions: type, status, and since when."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def pods(self) -> list[str]:
+        return [uid for share in self.grant.shares for uid in share.pods]
+
+    def is_due(self, now: int) -> bool:
+        return self.grant.start is not None and self.grant.start <= now < self.grant.end
+
+    def selects(self, pod: Pod) -> bool:
+        return bool(self.owners) and pod.namespace == self.namespace and matches(self.owners, pod.labels)
+
+    def room_of(self, shares: list[Share]) -> Counter[str]:
+        """What these shares take together, whole nodes aside."""
+        total: Counter[str] = Counter()
+        for share in shares:
+            total.update({name: amount * share.count for name, amount in self.slots[share.slot].room})
+        return total

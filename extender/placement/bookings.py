@@ -1,0 +1,166 @@
+"""The life of a booking: granted whole or not at all, kept, moved, extended and ended."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from extender.model.actions import Action, Granted, Pause, Revisit
+from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.times import FOREVER, after, format_time
+from extender.placement.fitting import warm_up
+from extender.placement.slots import SlotSearch, suitable_for
+from extender.placement.timeline import Timeline, View
+from extender.state.cluster import State
+
+_GAVE_UP = "The search for nodes gave up at its bound. Try fewer kinds of slot."
+_LISTED = 3
+
+
+def keep_bookings(state: State, now: int) -> Iterator[Action]:
+    """What is Booked is never displaced, so these come first. Where a node is overfilled, the youngest moves."""
+    booked = [each for each in _by_age(state) if each.grant.shares and each.grant.phase is not Phase.EXPIRED]
+    if not booked:
+        return
+    suspects = _overfilled(state, now)
+    for key in [booking.key for booking in reversed(booked)]:
+        if _needs_search(state, key, suspects, now):
+            yield from warm_up(state, now)
+        if (booking := state.claims.live.get(key)) and booking.grant.shares:
+            yield from _settle(booking, _kept(state, booking, suspects, now), now)
+
+
+def grant_bookings(state: State, now: int) -> Iterator[Action]:
+    for key in [booking.key for booking in _by_age(state) if not booking.grant.shares]:
+        yield from warm_up(state, now)
+        if (booking := state.claims.live.get(key)) and not booking.grant.shares:
+            yield from _settle(booking, _granted(state, booking, now), now)
+
+
+def _by_age(state: State) -> list[Claim]:
+    return sorted(state.claims.by_kind[Kind.BOOKING].values(), key=lambda booking: (booking.created, booking.key))
+
+
+def _settle(booking: Claim, grant: Grant, now: int) -> Iterator[Action]:
+    if grant.shares:
+        started = Phase.ACTIVE if (grant.start or 0) <= now else Phase.BOOKED
+        grant = replace(grant, phase=started) if now < grant.end else replace(grant, phase=Phase.EXPIRED, risk="")
+    grant = replace(grant, generation=booking.generation)
+    yield Granted(replace(booking, grant=grant)) if grant != booking.grant else Pause()
+    for time in (grant.start or 0, grant.end if grant.shares else _wanted_end(booking)):
+        if now < time < FOREVER:
+            yield Revisit(time)
+
+
+def _wanted_end(booking: Claim) -> int:
+    start = booking.grant.start if booking.start is None else booking.start
+    return FOREVER if start is None else after(start, booking.duration)
+
+
+def _granted(state: State, booking: Claim, now: int) -> Grant:
+    if booking.problem:
+        return Grant(reason="Invalid", message=booking.problem)
+    if (end := _wanted_end(booking)) <= now:
+        message = f"spec.start and spec.duration: the end, {format_time(end)}, is in the past"
+        return Grant(phase=Phase.EXPIRED, reason="EndInPast", message=message)
+    search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
+    if booking.start is not None and (mapping := search.at(start, end)).nodes:
+        return _booked(Grant(start=start, end=end, shares=search.shares(mapping)))
+    fit = search.earliest(start, booking.duration)
+    if fit is None:
+        return Grant(reason="NoRoom", message=_why_never(state, booking, now))
+    if fit.mapping.gave_up:
+        return Grant(reason="GaveUp", message=_GAVE_UP)
+    if booking.start is not None:
+        return Grant(
+            reason="NoRoom", message=f"No room then. The earliest start that fits is {format_time(fit.start)}."
+        )
+    return _booked(Grant(start=fit.start, end=after(fit.start, booking.duration), shares=search.shares(fit.mapping)))
+
+
+def _booked(grant: Grant) -> Grant:
+    return replace(grant, reason="Booked", message="Every slot has its room.")
+
+
+def _why_never(state: State, booking: Claim, now: int) -> str:
+    for index, slot in enumerate(booking.slots):
+        verdict = suitable_for(state, slot, now)
+        if not verdict.feasible.any():
+            causes = ", ".join(f"{count} {reason.text}" for reason, count in verdict.counts())
+            return f"No node suits spec.slots[{index}]: {causes or 'the cluster has no nodes'}."
+    return "No start fits: the nodes that suit it are too few, or are taken by pods or bookings with no end."
+
+
+def _needs_search(state: State, key: str, suspects: set[str], now: int) -> bool:
+    booking = state.claims.live.get(key)
+    return booking is not None and (
+        _wanted_end(booking) > booking.grant.end or bool(_troubles(state, booking, suspects, now))
+    )
+
+
+def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Grant:
+    grant = _booked(replace(booking.grant, risk=""))
+    if booking.problem:
+        grant = replace(grant, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
+    elif (end := _wanted_end(booking)) <= grant.end:
+        grant = replace(grant, end=end)
+    elif now < grant.end:
+        grant = _extended(state, booking, grant, end, now)
+    if now >= grant.end or grant.shares != booking.grant.shares:
+        return grant
+    troubles = _troubles(state, booking, suspects, now)
+    return _moved(state, booking, grant, troubles, now) if troubles else grant
+
+
+def _extended(state: State, booking: Claim, grant: Grant, end: int, now: int) -> Grant:
+    """Once it has started, its owners may be running, so it can be extended only where it is."""
+    search, start = SlotSearch(state, booking, now), grant.start or 0
+    mapping = search.at(start, end, in_place=True)
+    if not mapping.nodes and now < start:
+        mapping = search.at(start, end)
+    if mapping.nodes:
+        return replace(grant, end=end, shares=search.shares(mapping))
+    message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(grant.end)}."
+    return replace(grant, reason="NotExtended", message=message)
+
+
+def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, str], now: int) -> Grant:
+    start = grant.start or 0
+    sound = tuple(share for share in grant.shares if share.node not in troubles)
+    for kept in [sound, ()] if sound and now < start else [sound]:
+        search = SlotSearch(state, booking, now, kept)
+        if (mapping := search.at(start, grant.end)).nodes:
+            return replace(grant, shares=search.shares(mapping))
+    listed = "; ".join(f"node {node} {trouble}" for node, trouble in sorted(troubles.items())[:_LISTED])
+    return replace(grant, risk=f"No other node has room for its slots, and {listed}.")
+
+
+def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dict[str, str]:
+    """The booking's nodes that cannot keep the promise, each with the cause."""
+    nodes, grant = state.nodes, booking.grant
+    troubles = {}
+    for share in grant.shares:
+        if nodes.get(share.node) is None:
+            troubles[share.node] = "is gone"
+        elif not suitable_for(state, booking.slots[share.slot], now).feasible[nodes.rows[share.node]]:
+            troubles[share.node] = "is cordoned or no longer suits it"
+    doubtful = np.sort(nodes.find({share.node for share in grant.shares if share.node in suspects} - troubles.keys()))
+    if len(doubtful):
+        excess = _timeline(state, doubtful, now).excess(max(grant.start or 0, now), grant.end)
+        whole = any(slot.whole_node for slot in booking.slots)
+        booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
+        overfilled = doubtful[(excess if whole else excess[booked]).any(axis=0)]
+        troubles |= dict.fromkeys(nodes.named(overfilled), "is filled by pods that will not have ended")
+    return troubles
+
+
+def _overfilled(state: State, now: int) -> set[str]:
+    """The claimed nodes that are promised more than they have, at any time."""
+    rows = np.flatnonzero(state.claimed())
+    return set(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
+
+
+def _timeline(state: State, rows: np.ndarray, now: int) -> Timeline:
+    """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
+    view = View(state.claims.by_kind[Kind.HOLD], evicts_overdue=True, departed=state.nodes.present)
+    return Timeline(state, rows, now, view)

@@ -1,0 +1,97 @@
+"""The stage for the timeline: a pod must fit beside every claim for the whole of its run."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from extender.model.claim import Claim, Kind
+from extender.model.reasons import Cause, Reason
+from extender.model.times import FOREVER, after, format_time
+from extender.placement.ask import Ask
+from extender.placement.ownership import holds_that_yield
+from extender.placement.timeline import ANY_PRIORITY, Timeline, View
+from extender.placement.verdict import Refusal
+from extender.state.arrays import Ints, Mask, Rows
+from extender.state.loads import AMOUNTS, ROW, STEP, TAG, TIME, Step
+
+_CAUSES = {Kind.BOOKING: Cause.BOOKED, Kind.HOLD: Cause.HELD}
+_NAMED = 3
+"""How many of the claims in the way a message names."""
+
+
+def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
+    state, pod = ask.state, ask.pod
+    if not state.claims.on or pod.is_exempt:
+        return
+    strange = state.claimed() & ask.remaining
+    for claim, where in ask.own:
+        if claim.kind is Kind.BOOKING and (where & strange).any():
+            strange = strange & ~_suits_owner(ask, claim, where & strange)
+    rows = np.flatnonzero(strange)
+    if not len(rows):
+        return
+    ignored, end, may_evict = holds_that_yield(state, pod), after(ask.now, state.loads.run_time(pod)), ANY_PRIORITY
+    if pod.wishes.interruptible:
+        ignored |= state.claims.live.keys() - state.claims.awaited
+        end, may_evict = ask.now + 1, -ANY_PRIORITY
+    timeline = Timeline(state, rows, ask.now, View(ignored, may_evict, departed=_departed(ask)))
+    short = timeline.room(ask.now, end)[ask.places] < ask.amounts
+    if short.any():
+        yield from _blame(ask, timeline, short, end)
+
+
+def _suits_owner(ask: Ask, booking: Claim, where: Mask) -> Mask:
+    """An owner runs until its booking ends. It must fit until the start, and from then on in what is not booked."""
+    state, now, grant, rows = ask.state, ask.now, booking.grant, np.flatnonzero(where)
+    view = View({booking.key, *state.claims.by_kind[Kind.HOLD]}, departed=_departed(ask))
+    timeline, start = Timeline(state, rows, now, view), max(grant.start or 0, now)
+    booked = {name for slot in booking.slots for name, _ in slot.room}
+    whole = all(slot.whole_node for slot in booking.slots)
+    unbooked = [not whole and name not in booked for name, _ in ask.pod.requests]
+    fits = (timeline.room(start, grant.end)[ask.places] >= ask.amounts)[unbooked].all(axis=0)
+    if now < start:
+        fits &= (timeline.room(now, start)[ask.places] >= ask.amounts).all(axis=0)
+    return ask.nodes.mask(rows[fits])
+
+
+def _departed(ask: Ask) -> Mask:
+    """An offer of a node that looks full shows that its terminating pods have gone."""
+    nodes = ask.nodes
+    return ask.offered & (nodes.allocatable[ask.places] - nodes.used[ask.places] < ask.amounts).any(axis=0)
+
+
+def _blame(ask: Ask, timeline: Timeline, short: Mask, end: int) -> Iterator[Refusal]:
+    """Put each refusal down to the first claim on that node that takes what the pod lacks."""
+    steps = timeline.steps
+    takes = ((steps[:, AMOUNTS + ask.places] > 0) & short.T[timeline.rows.searchsorted(steps[:, ROW])]).any(axis=1)
+    steps = steps[takes & (steps[:, STEP] == Step.CLAIM) & (steps[:, TIME] < end)]
+    rows, first = np.unique(steps[:, ROW], return_index=True)
+    yield from _by_claim(ask, rows, steps[first, TAG], endless=end >= FOREVER)
+
+
+def _by_claim(ask: Ask, rows: Rows, numbers: Ints, *, endless: bool) -> Iterator[Refusal]:
+    claims = ask.state.claims
+    in_the_way = sorted(map(claims.numbered.__getitem__, np.unique(numbers).tolist()), key=lambda claim: claim.key)
+    named = [claim for claim in in_the_way if claim.namespace == ask.pod.namespace][:_NAMED]
+    for claim in named:
+        where = ask.nodes.mask(rows[numbers == claims.numbers[claim.key]])
+        yield Refusal(_reason(ask, claim.kind, claim, endless=endless), where)
+    for kind in Kind:
+        if unnamed := [claims.numbers[claim.key] for claim in in_the_way if claim.kind is kind]:
+            yield Refusal(_reason(ask, kind, None, endless=endless), ask.nodes.mask(rows[np.isin(numbers, unnamed)]))
+
+
+def _reason(ask: Ask, kind: Kind, claim: Claim | None, *, endless: bool) -> Reason:
+    text = "node(s) were booked" if kind is Kind.BOOKING else "node(s) were held for a waiting pod"
+    text += f" by Reservation {claim.name}" if claim else " by another Reservation"
+    if claim and kind is Kind.BOOKING:
+        text += f" from {format_time(claim.grant.start or 0)}"
+    if claim and claim.selects(ask.pod):
+        text += ", whose slots have too little left for this owner"
+    elif ask.pod.wishes.interruptible:
+        text += ", and an owner is waiting"
+    elif claim and claim.grant.start is None:
+        text += ", which lets only berth.dev/interruptible pods in"
+    else:
+        text += ", and the pod states no berth.dev/duration" if endless else ", and the pod would not end before it"
+    return Reason(_CAUSES[kind], text)

@@ -1,0 +1,102 @@
+"""Fitting a claim on the timeline: at a given start, or at the earliest one."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from extender.model.actions import Action, Pause
+from extender.model.claim import Share
+from extender.model.resources import Resources
+from extender.model.times import FOREVER, after
+from extender.placement.mapping import Chunks, Effort, Mapping, copies
+from extender.placement.timeline import Timeline
+from extender.state.arrays import Ints, Rows
+from extender.state.cluster import State
+from extender.state.nodes import Nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    start: int
+    mapping: Mapping
+
+
+def demand_of(nodes: Nodes, requests: Resources) -> Ints:
+    """Requests as one column over every resource."""
+    places, amounts = nodes.vector(requests)
+    demand = np.zeros((len(nodes.resources), 1), dtype=np.int64)
+    demand[places] = amounts
+    return demand
+
+
+def room_on(nodes: Nodes, timeline: Timeline, start: int, end: int) -> Ints:
+    """The timeline's room as resources by all nodes, with none on those that it does not cover."""
+    room = np.zeros_like(nodes.used)
+    room[:, timeline.rows] = timeline.room(start, end)
+    return room
+
+
+def rows_of(nodes: Nodes, problem: Sequence[Chunks]) -> Rows:
+    return np.flatnonzero(nodes.mask(np.concatenate([chunks.nodes for chunks in problem])))
+
+
+class Openings:
+    """When each node has room for each set of chunks, for a run of a given length."""
+
+    def __init__(self, nodes: Nodes, timeline: Timeline, problem: Sequence[Chunks], earliest: int, duration: int):
+        self._nodes, self._timeline, self._problem, self._duration = nodes, timeline, problem, duration
+        self._times = np.maximum(timeline.times, earliest)
+        self._rows = timeline.rows[timeline.owner]
+        room = timeline.room_from_each_segment(earliest, duration)
+        self._copies = [self._copies_of(chunks, room) for chunks in problem]
+
+    def first(self, index: int) -> Ints:
+        """For each node, when it first has room for one of these chunks."""
+        first = np.full(len(self._nodes), FOREVER)
+        has_room = self._copies[index] > 0
+        np.minimum.at(first, self._rows[has_room], self._times[has_room])
+        return first
+
+    def earliest_fit(self, attempt: Callable[[Ints, Effort], Mapping]) -> Fit | None:
+        """Try the mapper on the room at each start that may work, in order."""
+        effort = Effort()
+        for start in self._starts().tolist():
+            mapping = attempt(room_on(self._nodes, self._timeline, start, after(start, self._duration)), effort)
+            if mapping.nodes:
+                return Fit(start, mapping)
+            if not effort.spend(4 * len(self._rows)):
+                return Fit(start, Mapping(gave_up=True))
+        return None
+
+    def _starts(self) -> Ints:
+        """Within a segment a later start never has more room, so these sums rule out all the other times."""
+        order = np.argsort(self._times, kind="stable")
+        times = self._times[order]
+        possible = np.append(times[1:] != times[:-1], True)[: len(times)]
+        continues = np.append(False, self._rows[1:] == self._rows[:-1])[: len(times)]
+        for chunks, fitting in zip(self._problem, self._copies, strict=True):
+            changes = fitting - np.roll(fitting, 1) * continues
+            possible &= changes[order].cumsum() >= chunks.count
+        return times[possible]
+
+    def _copies_of(self, chunks: Chunks, room: Ints) -> Ints:
+        demand = chunks.demand if chunks.demand.shape[1] == 1 else chunks.demand[:, self._rows]
+        most = chunks.count if chunks.limit is None else chunks.limit[self._rows].clip(0, chunks.count)
+        return np.minimum(copies(room, demand), most) * self._nodes.mask(chunks.nodes)[self._rows]
+
+
+def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Share]:
+    return [
+        Share(slot, name, count)
+        for slot, rows in zip(slots, mapping.nodes, strict=True)
+        for name, count in Counter(nodes.named(rows)).items()
+    ]
+
+
+def warm_up(state: State, now: int) -> Iterator[Action]:
+    """Work out the loads that are not cached a node at a time, so that no later step of the pass takes long."""
+    for row in set(state.nodes.rows.values()) - state.loads.at(now).keys():
+        state.loads.at(now)[row]
+        yield Pause()

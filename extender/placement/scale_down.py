@@ -1,0 +1,30 @@
+"""Keeping autoscalers from removing nodes that are promised."""
+
+from collections.abc import Iterator
+
+from extender.model.actions import Action, Annotate
+from extender.model.claim import Kind, Phase
+from extender.model.node import Node
+from extender.state.cluster import State
+
+MARK = "berth.dev/scale-down-guards"
+"""On a node: which of the guards Berth set, and so may remove."""
+_GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
+
+
+def guard_promised_nodes(state: State) -> Iterator[Action]:
+    nodes = state.nodes
+    marked = nodes.memo.get(MARK, lambda: nodes.named(nodes.attribute(f"annotation:{MARK}").codes != 0))
+    for name in {*marked, *state.claims.on}:
+        if (node := nodes.get(name)) and guard_changes(state, node):
+            yield Annotate(name)
+
+
+def guard_changes(state: State, node: Node) -> dict[str, str | None]:
+    """The annotations to set on the node, and with None those to remove."""
+    claims = map(state.claims.live.__getitem__, state.claims.on.get(node.name, ()))
+    ours = [key for key in _GUARDS if key in node.annotations.get(MARK, "").split(",")]
+    if not any(claim.kind is not Kind.HOLD and claim.grant.phase is not Phase.EXPIRED for claim in claims):
+        return dict.fromkeys([MARK, *ours]) if MARK in node.annotations else {}
+    missing = [key for key in _GUARDS if key not in node.annotations]
+    return {MARK: ",".join(sorted({*ours, *missing})), **dict.fromkeys(missing, "true")} if missing else {}

@@ -1,0 +1,97 @@
+"""Finding nodes for a booking's slots."""
+
+from collections import Counter
+from collections.abc import Mapping as Counts
+
+import numpy as np
+
+from extender.model.claim import Claim, Kind, Share, Slot
+from extender.model.pod import Pod
+from extender.placement.ask import ask_for
+from extender.placement.fitting import Fit, Openings, demand_of, room_on, rows_of, shares_of
+from extender.placement.mapping import Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
+from extender.placement.suitability import suitability
+from extender.placement.timeline import Timeline, View
+from extender.placement.verdict import Verdict
+from extender.state.arrays import Ints
+from extender.state.cluster import State
+
+
+def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
+    """A slot goes where a pod with its requests could, under the default policy."""
+    return suitability(ask_for(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
+
+
+class SlotSearch:
+    """A search for some of a booking's slots, beside the shares that it keeps. Holds give way to bookings."""
+
+    def __init__(self, state: State, booking: Claim, now: int, kept: tuple[Share, ...] = ()) -> None:
+        self._state, self._nodes, self._booking, self._now, self._kept = state, state.nodes, booking, now, kept
+        wanted = Counter({index: slot.count for index, slot in enumerate(booking.slots)})
+        for share in kept:
+            wanted[share.slot] -= share.count
+        self._wanted: Counts[int, int] = +wanted
+        self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
+        ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
+        view = View(ignored, evicts_overdue=bool(booking.grant.shares))
+        self._timeline = Timeline(state, rows_of(state.nodes, self._problem), now, view)
+
+    def at(self, start: int, end: int, *, in_place: bool = False) -> Mapping:
+        """With `in_place`, each slot must stay on the node that it has."""
+        nodes = self._nodes
+        room = room_on(nodes, self._timeline, max(start, self._now), end)
+        if not in_place:
+            return self._map(room, Effort())
+        self._count_own_room(room)
+        shares = self._booking.grant.shares
+        rows = [nodes.find(s.node for s in shares if s.slot == slot for _ in range(s.count)) for slot in self._wanted]
+        return Mapping(rows if is_valid(room, self._problem, rows) else [])
+
+    def earliest(self, start: int, duration: int) -> Fit | None:
+        return Openings(self._nodes, self._timeline, self._problem, start, duration).earliest_fit(self._map)
+
+    def shares(self, mapping: Mapping) -> tuple[Share, ...]:
+        counts: Counter[tuple[int, str]] = Counter()
+        for share in (*self._kept, *shares_of(self._nodes, list(self._wanted), mapping)):
+            counts[share.slot, share.node] += share.count
+        return tuple(Share(slot, node, count) for (slot, node), count in sorted(counts.items()))
+
+    def _chunks(self, slot: Slot, count: int) -> Chunks:
+        rows = np.flatnonzero(suitable_for(self._state, slot, self._now).feasible)
+        return Chunks(count, self._demand(slot), rows)
+
+    def _demand(self, slot: Slot) -> Ints:
+        one = demand_of(self._nodes, slot.room)
+        return np.maximum(self._nodes.allocatable - self._nodes.exempt, one) if slot.whole_node else one
+
+    def _map(self, room: Ints, effort: Effort) -> Mapping:
+        self._count_own_room(room)
+        return find_mapping(room, [self._ranked(chunks, room) for chunks in self._problem], self._topology(), effort)
+
+    def _count_own_room(self, room: Ints) -> None:
+        """The timeline counts the booking's running owners but not its shares. Swap the one for the other."""
+        nodes, booking = self._nodes, self._booking
+        for name in {share.node for share in booking.grant.shares} & nodes.rows.keys():
+            row, shares = nodes.rows[name], self._state.claims.on[name][booking.key]
+            load = self._state.loads.at(self._now)[row]
+            for resource, amount in load.sheltered[booking.key].items():
+                room[nodes.resources[resource], row] += amount
+            for share in set(shares).intersection(self._kept):
+                demand = self._demand(booking.slots[share.slot])
+                room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * share.count
+
+    def _ranked(self, chunks: Chunks, room: Ints) -> Chunks:
+        """Its present nodes, then the tightest fit, then those that need no eviction."""
+        nodes, rows = self._nodes, chunks.nodes
+        present = nodes.mask(nodes.find(share.node for share in self._booking.grant.shares))
+        occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
+        keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), ~present]
+        return chunks.on(rows[np.lexsort([key[rows] for key in keys])])
+
+    def _topology(self) -> Topology | None:
+        if not self._booking.topology:
+            return None
+        domains = self._nodes.domains(self._booking.topology).codes
+        if self._kept:
+            domains = domains * (domains == domains[self._nodes.rows[self._kept[0].node]])
+        return Topology(domains)

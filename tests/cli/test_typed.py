@@ -1,0 +1,35 @@
+import pytest
+
+from extender.cli.typed import parse_moment, parse_selector
+from extender.model.errors import InputError
+from extender.model.times import format_time
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2027-01-15T19:00:00Z", "2027-01-15 20:00 Europe/Berlin", "2027-01-15 19:00 utc", " 2027-01-15 20:00 +01:00"],
+)
+def test_times(text):
+    assert format_time(parse_moment(text, now=0)) == "2027-01-15T19:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("2027-10-31 02:30 Europe/Berlin", "comes twice"),
+        ("2027-03-28 02:30 Europe/Berlin", "is skipped"),
+        ("2027-01-15 20:00 CST", "not a zone"),
+        ("01/02/2027", "not a time"),
+    ],
+)
+def test_unclear_times_are_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_moment(text, now=0)
+
+
+def test_selectors():
+    selector = parse_selector("a=1, b != 2,c in (x, y),!d,e")
+    assert selector["matchLabels"] == {"a": "1"}
+    assert [each["operator"] for each in selector["matchExpressions"]] == ["NotIn", "In", "DoesNotExist", "Exists"]
+    with pytest.raises(InputError, match="empty"):
+        parse_selector(" ")

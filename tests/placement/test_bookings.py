@@ -1,0 +1,145 @@
+from msgspec.structs import replace
+
+from extender.model.actions import Annotate, Evict, Granted, Revisit
+from extender.model.claim import Phase
+from extender.model.events import EvictionRefused, Gone
+from extender.model.node import Node
+from extender.model.selectors import ZONE
+from extender.model.times import format_time
+from tests.builders import (
+    DAEMON_SET,
+    booked_nodes,
+    booking,
+    cluster,
+    grant,
+    node,
+    owner,
+    pod,
+    run_pass,
+    see,
+    timed,
+    waiting,
+    where,
+)
+
+SPARE = {"interruptible": "true"}
+
+
+def waiting_owner(**options):
+    return waiting(labels={"run": "big"}, **options)
+
+
+def evicted(state, now):
+    return sorted(action.pod.name for action in run_pass(state, now, Evict))
+
+
+def test_phases_follow_the_clock_and_the_pass_asks_to_be_woken_for_each():
+    state = cluster(node("a", gpus=8), booking(start=10, duration=10))
+    assert {each.at for each in run_pass(state, 0, Revisit)} == {10, 20}
+    for now, phase in [(9, Phase.BOOKED), (10, Phase.ACTIVE), (20, Phase.EXPIRED)]:
+        run_pass(state, now)
+        assert grant(state).phase is phase
+        assert not run_pass(state, now, Granted)
+
+
+def test_all_slots_or_none_with_the_earliest_start():
+    state = cluster(
+        node("a", gpus=8), node("b", gpus=8), timed(100, gpus=1, on="b"), booking(count=2, start=10, duration=5)
+    )
+    run_pass(state, 0)
+    assert not grant(state).shares
+    assert format_time(100) in grant(state).message
+
+
+def test_an_open_start_skips_a_gap_that_is_too_short():
+    state = cluster(
+        node("a", gpus=8),
+        timed(10, gpus=8, on="a"),
+        booking("other", start=15, duration=10, on=["a"]),
+        booking(duration=6),
+    )
+    run_pass(state, 0)
+    assert (grant(state).start, grant(state).end) == (25, 31)
+
+
+def test_small_bookings_share_a_node_so_that_a_large_one_fits():
+    small = [booking(f"s{i}", gpus=4, created=i) for i in range(2)]
+    state = cluster(node("a", gpus=8), node("b", gpus=8), *small, booking(created=9))
+    run_pass(state, 0)
+    assert booked_nodes(state) == ["b"]
+
+
+def test_a_whole_node_leaves_room_for_daemons_only():
+    state = cluster(node("a"), node("b"), pod(on="a"), pod(on="b", controller=DAEMON_SET), booking(whole=True))
+    run_pass(state, 0)
+    assert booked_nodes(state) == ["b"]
+    assert where(state, owner(cpu=7)) == "b"
+    see(state, pod(on="b", controller=DAEMON_SET))
+    assert not run_pass(state, 1, Granted)
+
+
+def test_a_moved_slot_keeps_the_topology_and_running_owners_stay():
+    nodes = [node(name, gpus=8, zone=zone) for name, zone in zip("abcd", "1121", strict=True)]
+    state = cluster(*nodes, booking(count=2, topology=ZONE, on=["a", "b"]), owner(gpus=8, on="a"))
+    state.apply(Gone(Node, "b"))
+    run_pass(state, 5)
+    assert booked_nodes(state) == ["a", "d"]
+
+
+def test_when_a_stranger_takes_room_the_younger_booking_moves():
+    older, younger = booking("older", gpus=4, on=["a"]), booking("younger", gpus=4, created=1, on=["a"])
+    state = cluster(node("a", gpus=8), node("b", gpus=8), older, younger, pod(gpus=2, on="a"))
+    run_pass(state, 0)
+    assert (booked_nodes(state, "older"), booked_nodes(state, "younger")) == (["a"], ["b"])
+
+
+def test_an_active_booking_is_extended_under_its_running_owner():
+    made = booking(start=0, duration=10, on=["a"])
+    state = cluster(node("a", gpus=8), made, owner(gpus=8, on="a"))
+    see(state, replace(made, duration=20))
+    run_pass(state, 5)
+    assert grant(state).end == 20
+
+
+def test_from_its_bookings_end_an_owner_is_overdue():
+    first, second = booking("first", start=0, duration=10, owners="x", on=["a"]), booking(start=10, on=["a"])
+    state = cluster(
+        node("a", gpus=8),
+        first,
+        second,
+        pod("late", gpus=8, labels={"run": "x"}, on="a", grace=30),
+        waiting_owner(gpus=8),
+    )
+    assert evicted(state, 9) == []
+    assert evicted(state, 10) == ["late"]
+    assert not grant(state).risk
+    assert evicted(state, 11) == []
+
+
+def test_nobody_is_evicted_until_an_owner_waits_and_then_the_fewest():
+    spares = [pod(f"s{gpus}", gpus=gpus, berth=SPARE, on="a") for gpus in (1, 3, 4)]
+    state = cluster(node("a", gpus=8), booking(on=["a"]), *spares)
+    assert evicted(state, 0) == []
+    see(state, waiting_owner(gpus=4))
+    assert evicted(state, 1) == ["s4"]
+    assert evicted(state, 2) == []
+
+
+def test_interruptible_pods_stay_out_while_an_owner_waits():
+    state = cluster(node("a", gpus=8), booking(on=["a"]), pod(gpus=4, on="a", deleted_by=30))
+    assert where(state, pod(gpus=4, berth=SPARE))
+    see(state, waiting_owner(gpus=8))
+    run_pass(state, 1)
+    assert not where(state, pod(gpus=4, berth=SPARE), 1)
+
+
+def test_a_refused_eviction_moves_the_booking():
+    state = cluster(node("a", gpus=8), node("b", gpus=8), booking(on=["a"]), pod("kept", gpus=8, berth=SPARE, on="a"))
+    state.apply(EvictionRefused("kept", at=0))
+    run_pass(state, 0)
+    assert booked_nodes(state) == ["b"]
+
+
+def test_only_booked_nodes_are_guarded():
+    state = cluster(node("a", gpus=8), node("b", gpus=8), booking())
+    assert run_pass(state, 0, Annotate) == [Annotate("a")]
