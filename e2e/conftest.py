@@ -11,7 +11,7 @@ _serial = count()
 
 def _no_crash(box):
     log = (box.folder / "berth.log").read_text()
-    assert "Traceback" not in log, log
+    assert log.count("Traceback") == 0, log[-1500:]
 
 
 @pytest.fixture(scope="session")

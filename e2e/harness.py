@@ -13,6 +13,7 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from extender.sandbox import objects
+from extender.sandbox.loading import load
 
 ROOT = Path(__file__).parents[1]
 _CLEARED = {
@@ -22,7 +23,11 @@ _CLEARED = {
     "/api/v1": ["pods"],
     "/apis/berth.dev/v1alpha1": ["reservations"],
 }
-_CLEARED_GLOBALLY = ["/apis/berth.dev/v1alpha1/placementpolicies", "/api/v1/nodes"]
+_CLEARED_GLOBALLY = [
+    "/apis/berth.dev/v1alpha1/maintenancewindows",
+    "/apis/berth.dev/v1alpha1/placementpolicies",
+    "/api/v1/nodes",
+]
 
 
 def data_folder():
@@ -39,6 +44,10 @@ def until(condition, what="", seconds=45):
         assert time.monotonic() < deadline, f"gave up waiting: {what() if callable(what) else what}"
         time.sleep(0.05)
     return value
+
+
+def soon(seconds):
+    return int(time.time()) + seconds
 
 
 def condition_of(manifest, kind):
@@ -170,6 +179,33 @@ class Cluster:
 
     def gone(self, name):
         until(lambda: name not in self.items("pods"), f"{name} to go")
+
+    def install_crd(self, group, version, kind, scope="Namespaced"):
+        """Another project's CRD, with a schema that takes anything."""
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        spec = {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+        }
+        metadata = {"name": f"{kind.lower()}s.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
+        load(
+            self.api,
+            [
+                {
+                    "apiVersion": "apiextensions.k8s.io/v1",
+                    "kind": "CustomResourceDefinition",
+                    "metadata": metadata,
+                    "spec": spec,
+                }
+            ],
+        )
+        until(
+            lambda: (
+                self.api.has(f"/apis/{group}/{version}/{kind.lower()}s") and self.api.has(f"/apis/{group}/{version}")
+            )
+        )
 
     def set_holds(self, **holds):
         policy = self.create(objects.custom("PlacementPolicy", "default", holds=holds))

@@ -92,7 +92,7 @@ class Proxy:
             }
             url, body = self._box.api.url + request.raw_path, await request.read()
             with suppress(aiohttp.ClientError, ConnectionError):
-                async with self._session.request(request.method, url, headers=headers, data=body) as reply:
+                async with self._session.request(request.method, url, headers=headers, data=body or None) as reply:
                     if request.query.get("watch") == "true" and reply.ok:
                         return await self._stream(request, reply)
                     if not fault:

@@ -5,17 +5,13 @@ from collections import Counter
 
 import pytest
 
-from e2e.harness import condition_of, until
+from e2e.harness import condition_of, soon, until
 from extender.kube.client import ApiError
 from extender.model.selectors import ZONE
 from extender.model.times import format_time, parse_time
 from extender.sandbox.objects import booking, job, node, pod
 
 BIG = {"run": "big"}
-
-
-def soon(seconds):
-    return int(time.time()) + seconds
 
 
 def guards(cluster, name):

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from extender.kube.policies import read_rules
 from extender.model.claim import Claim, Grant, Phase, Share, Slot
 from extender.model.events import Seen
+from extender.model.maintenance import Window
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.policy import Policy
 from extender.model.resources import GPU, parse_resources
-from extender.model.selectors import HOSTNAME, ZONE, Labels, selector_of
+from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
 from extender.model.times import after
 from extender.model.wishes import PREFIX, parse_wishes
 from extender.placement.ask import ask_for
@@ -122,3 +123,7 @@ def grant(state, name="b"):
 
 def booked_nodes(state, name="b"):
     return sorted(share.node for share in grant(state, name).shares)
+
+
+def window(name="w", *, on, **fields):
+    return Window(name=name, uid=name, selector=(Requirement(HOSTNAME, "In", tuple(on)),), **fields)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from extender.cli import demo_command, reserve, sandbox, scheduler_config, serve
+from extender.cli import demo_command, drain, reserve, sandbox, scheduler_config, serve
 from extender.cli.terminal import complain
 from extender.kube.client import ApiError
 from extender.model.errors import InputError
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command("demo")(demo_command.demo)
 app.command("sandbox")(sandbox.sandbox)
 app.command("reserve")(reserve.reserve)
+app.command("drain")(drain.drain)
 app.command("serve")(serve.serve)
 app.command("scheduler-config")(scheduler_config.print_scheduler_config)
 

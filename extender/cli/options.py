@@ -11,6 +11,8 @@ import yaml
 
 from extender.cli.terminal import err, out, printable
 from extender.kube.client import Access, Client, connect
+from extender.kube.feed import Feed
+from extender.state.cluster import State
 
 T = TypeVar("T")
 
@@ -44,3 +46,9 @@ def with_client(kubeconfig: str | None, context: str | None, work: Callable[[Cli
             return await work(client)
 
     return asyncio.run(run())
+
+
+async def snapshot(client: Client) -> State:
+    state = State()
+    await Feed(client, state.apply).snapshot()
+    return state

@@ -11,17 +11,16 @@ import typer
 from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, print_data, remark, with_client
 from extender.cli.sizing import slots_for
 from extender.cli.terminal import say
-from extender.cli.typed import describe_moment, parse_moment, parse_selector
+from extender.cli.typed import describe_moment, parse_selector, parse_timing
 from extender.kube.client import ApiError, Client
 from extender.kube.feed import list_all
 from extender.kube.files import Manifest
-from extender.kube.reservations import WireReservation, read_reservation
 from extender.kube.sources import API_VERSION, NODES, PODS, RESERVATIONS, collection_path
 from extender.model.claim import Grant
 from extender.model.errors import InputError, within
 from extender.model.pod import Pod
 from extender.model.resources import GPU
-from extender.model.times import FOREVER, format_duration, format_time, parse_duration
+from extender.model.times import FOREVER
 
 _VERDICT_SECONDS = 30
 
@@ -51,7 +50,7 @@ def reserve(
     """
     if bool(gpus) == bool(nodes):
         raise InputError("give either --gpus or --nodes")
-    spec = _timing(start, duration) | ({"topology": topology} if topology else {})
+    spec = parse_timing(start, duration, "as soon as possible", output) | ({"topology": topology} if topology else {})
     with within("--owners"):
         spec["owners"] = parse_selector(owners)
     # Clusters commonly taint their GPU nodes with the resource's name, which pods that request it tolerate.
@@ -77,27 +76,14 @@ def reserve(
         await client.send("POST", path, reservation, params={"dryRun": "All"} if dry_run else None)
         return reservation if dry_run else await _verdict(client, f"{path}/{name}")
 
-    remark(f"Start: {describe_moment(parse_moment(spec['start'], 0)) if start else 'as soon as possible'}", output)
     reservation = with_client(kubeconfig, context, book)
-    grant = read_reservation(msgspec.json.decode(msgspec.json.encode(reservation), type=WireReservation)).grant
+    grant = RESERVATIONS.decode(msgspec.json.encode(reservation)).grant
     if output:
         print_data(reservation, output)
     else:
         say("Dry run: nothing was created." if dry_run else _describe(name, grant))
     if not dry_run and not grant.shares:
         raise typer.Exit(1)
-
-
-def _timing(start: str | None, duration: str | None) -> Manifest:
-    now = int(time.time())
-    with within("--start"):
-        begins = parse_moment(start, now) if start else None
-    with within("--for"):
-        length = parse_duration(duration) if duration else None
-    if begins is not None and length and begins + length <= now:
-        raise InputError(f"--start and --for: the end, {describe_moment(begins + length)}, is in the past")
-    spec = {} if begins is None else {"start": format_time(begins)}
-    return spec | ({"duration": format_duration(length)} if length else {})
 
 
 async def _daemons(client: Client) -> list[Pod]:

@@ -1,16 +1,32 @@
 """Times and selectors, as people type them on a command line."""
 
 import re
+import time
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from extender.cli.options import Format, remark
 from extender.kube.files import Manifest
 from extender.model.constraints import parse_label_key
-from extender.model.errors import InputError, quoted
-from extender.model.times import format_time, parse_duration
+from extender.model.errors import InputError, quoted, within
+from extender.model.times import format_duration, format_time, parse_duration
 
 _ZONED = re.compile(r"(.*\d)\s+([A-Za-z][\w/+-]*)")
 _TERM = re.compile(r"\s*(!?)\s*([^\s=!,()]+)\s*(?:(==?|!=)\s*([^\s,=]*)|\s(in|notin)\s*\(([^()]+)\))?\s*(?:,|$)")
+
+
+def parse_timing(start: str | None, duration: str | None, otherwise: str, output: Format | None) -> Manifest:
+    """`--start` and `--for` as fields of a spec. It prints the start as it was understood."""
+    now = int(time.time())
+    with within("--start"):
+        begins = parse_moment(start, now) if start else None
+    with within("--for"):
+        length = parse_duration(duration) if duration else None
+    if begins is not None and length and begins + length <= now:
+        raise InputError(f"--start and --for: the end, {describe_moment(begins + length)}, is in the past")
+    remark(f"Start: {otherwise if begins is None else describe_moment(begins)}", output)
+    spec = {} if begins is None else {"start": format_time(begins)}
+    return spec | ({"duration": format_duration(length)} if length else {})
 
 
 def parse_moment(text: str, now: int) -> int:
@@ -50,9 +66,9 @@ def _zone(name: str) -> tzinfo:
     raise InputError(f"{quoted(name)} is not a zone; use UTC, an offset like +01:00 or a name like Europe/Berlin")
 
 
-def describe_moment(time: int) -> str:
-    local = datetime.fromtimestamp(time).astimezone()
-    return f"{local:%a %Y-%m-%d %H:%M:%S %Z} ({format_time(time)})"
+def describe_moment(moment: int) -> str:
+    local = datetime.fromtimestamp(moment).astimezone()
+    return f"{local:%a %Y-%m-%d %H:%M:%S %Z} ({format_time(moment)})"
 
 
 def parse_selector(text: str) -> Manifest:

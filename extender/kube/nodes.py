@@ -1,10 +1,12 @@
 """Nodes, from the wire."""
 
 import sys
+from collections.abc import Mapping
 
 from msgspec import field
 
-from extender.kube.wire import Metadata, Quantities, Wire, read_labels
+from extender.kube.signs import Place, read_sign
+from extender.kube.wire import Condition, Metadata, Quantities, Wire, read_labels, read_time
 from extender.model.node import NODE_INFO_FIELDS, Node
 from extender.model.resources import parse_resources
 from extender.model.selectors import Labels, Taint
@@ -23,6 +25,7 @@ class _Status(Wire):
     allocatable: Quantities | None = None
     capacity: Quantities | None = None
     node_info: dict[str, object] = field(default_factory=dict)
+    conditions: list[Condition] | None = None
     runtime_handlers: list[_Handler] | None = None
 
 
@@ -34,13 +37,23 @@ class WireNode(Wire):
 
 def read_node(wire: WireNode) -> Node:
     meta, spec, status = wire.metadata, wire.spec, wire.status
+    labels, conditions = read_labels(meta.labels), {each.type: each.status for each in status.conditions or ()}
+    places: dict[Place, Mapping[str, str]] = {
+        "taint": {taint.key: taint.value for taint in spec.taints or ()},
+        "label": labels,
+        "annotation": meta.annotations or {},
+        "condition": conditions,
+    }
     return Node(
         name=meta.name,
         allocatable=parse_resources(status.allocatable or status.capacity or {}),
-        labels=read_labels(meta.labels),
+        labels=labels,
         annotations=Labels(meta.annotations or ()),
         info=Labels({key: sys.intern(str(value)) for key in NODE_INFO_FIELDS if (value := status.node_info.get(key))}),
         taints=spec.taints or (),
         handlers=tuple(sorted(handler.name for handler in status.runtime_handlers or ())),
         cordoned=spec.unschedulable,
+        ready=conditions.get("Ready") == "True",
+        created=read_time(meta.creation_timestamp) or 0,
+        sign=read_sign(meta.name, places),
     )

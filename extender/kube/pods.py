@@ -14,6 +14,7 @@ from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
 
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
+_UNDISRUPTABLE = {("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")}
 _REPLICA_INDEX = "apps.kubernetes.io/pod-index"
 
 
@@ -116,6 +117,7 @@ def read_pod(wire: WirePod) -> Pod:
         aversions=aversions,
         volume_claims=_volume_claims(meta, spec),
         has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
+        undisruptable=not _UNDISRUPTABLE.isdisjoint((meta.annotations or {}).items()),
         deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
         grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
         node=sys.intern(spec.node_name),

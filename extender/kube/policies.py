@@ -33,6 +33,7 @@ class _Spec(Wire):
     balance: tuple[_Balance, ...] = ()
     order: tuple[OrderKey, ...] = DEFAULT_RULES.order
     revocable_resource: str = DEFAULT_RULES.revocable_resource
+    maintenance_horizon: str | int = DEFAULT_RULES.maintenance_horizon
     limit: Literal["All", "Log2"] = "All"
     choice: Literal["Decide", "Advise"] = "Decide"
 
@@ -72,7 +73,10 @@ def read_rules(written: dict[str, Any]) -> Rules:
         after = parse_duration(str(spec.holds.after), allow_zero=True)
     with within("spec.holds.patience"):
         patience = parse_duration(str(spec.holds.patience))
+    with within("spec.maintenanceHorizon"):
+        horizon = parse_duration(str(spec.maintenance_horizon), allow_zero=True)
     return Rules(
+        maintenance_horizon=horizon,
         holds=HoldRules(after=after, limit=spec.holds.limit, patience=patience, backfill=spec.holds.backfill),
         constraints=constraints,
         balance=balance,

@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from extender.kube import nodes, pods, policies, records, reservations
+import msgspec
+
+from extender.kube import nodes, pods, policies, records, reservations, signs, windows
 from extender.kube.wire import Wire
 from extender.model.claim import Claim
 from extender.model.events import Object
+from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
@@ -31,6 +34,11 @@ class Source(Generic[T]):
     params: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""
     """Empty to watch every namespace."""
+    optional: bool = False
+    """Whether it is another project's, whose CRD may not be installed."""
+
+    def decode(self, body: bytes) -> T:
+        return self.read(msgspec.json.decode(body, type=self.wire))
 
     @property
     def path(self) -> str:
@@ -48,6 +56,9 @@ POLICIES = Source(
 
 RESERVATIONS = Source(
     API_VERSION, "Reservation", "reservations", reservations.WireReservation, reservations.read_reservation, Claim
+)
+WINDOWS = Source(
+    API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
 )
 NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
 PODS = Source("v1", "Pod", "pods", pods.WirePod, pods.read_pod, Pod)
@@ -76,4 +87,14 @@ SOURCES: tuple[Source[Object], ...] = (
     ),
     POLICIES,
     RESERVATIONS,
+    WINDOWS,
+    Source(
+        "karpenter.sh/v1",
+        "NodeClaim",
+        "nodeclaims",
+        signs.WireNodeClaim,
+        signs.read_node_claim,
+        NodeClaim,
+        optional=True,
+    ),
 )

@@ -23,6 +23,8 @@ _SLICE = 0.003
 _WATCH_SECONDS = 20
 """The API server ends each watch after this long, so one that lasts longer has stalled."""
 _STALL_MARGIN = 5
+_LOOK_AGAIN = 10
+"""How often to look for an optional kind that is not installed."""
 _LONGEST_BACK_OFF = 3.0
 
 
@@ -83,23 +85,22 @@ class Watch(Generic[T]):
             try:
                 if not self._version:
                     await self.list()
-                await self._follow()
+                await (self._follow() if self._version else asyncio.sleep(_LOOK_AGAIN))
                 failures = 0
             except ApiError as error:
-                if error.status == HTTPStatus.GONE:
+                if error.status in (HTTPStatus.GONE, HTTPStatus.NOT_FOUND):
                     self._version = ""
-                elif failures == 1:
+                if failures == 2:
                     log.warning("cannot watch %s, and will keep trying: %s", self.source.plural, error)
                 await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), _LONGEST_BACK_OFF))
                 failures += 1
 
     async def list(self) -> None:
-        self.synced.clear()
+        if not self.source.optional:
+            self.synced.clear()
         self._version, missing, token = "", set(self._keys), ""
         while True:
-            params = {**self.source.params, "limit": str(_PAGE), "continue": token}
-            body = await self._client.send("GET", self.source.path, params=params, seconds=60)
-            page = msgspec.json.decode(body, type=_Page)
+            page = await self._page(token)
             self.heard = time.monotonic()
             for item in page.items or ():
                 missing.discard(self._deliver(item))
@@ -112,6 +113,18 @@ class Watch(Generic[T]):
             await self._share_the_loop()
         self._version = page.metadata.resource_version
         self.synced.set()
+
+    async def _page(self, token: str) -> _Page:
+        params = {**self.source.params, "limit": str(_PAGE), "continue": token}
+        try:
+            body = await self._client.send("GET", self.source.path, params=params, seconds=60)
+        except ApiError as error:
+            if self.source.optional and error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+                return _Page(metadata=_Marks())
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise ApiError(error.status, f"the cluster has no {self.source.plural}; install Berth's CRDs") from None
+            raise
+        return msgspec.json.decode(body, type=_Page)
 
     async def _follow(self) -> None:
         params = {

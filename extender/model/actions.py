@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from extender.model.claim import Claim
 from extender.model.events import Event
+from extender.model.maintenance import Progress
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 
@@ -53,6 +54,19 @@ class Annotate(Struct, frozen=True):
     node: str
 
 
+class Advanced(Struct, frozen=True):
+    """Give a maintenance window its new status."""
+
+    key: str
+    progress: Progress
+
+
+class Cordon(Struct, frozen=True):
+    """Bring a node's cordon, and the marks that go with it, in step with its window."""
+
+    node: str
+
+
 class Awaited(Struct, frozen=True):
     """These claims are due, and an owner is waiting for each."""
 
@@ -77,5 +91,5 @@ class Pause(Struct, frozen=True):
     """Nothing to do, but a verb may run here."""
 
 
-Write = Nominate | Wake | Tell | Evict | Granted | Withdrawn | Annotate
+Write = Nominate | Wake | Tell | Evict | Granted | Withdrawn | Annotate | Advanced | Cordon
 Action = Write | Event | Awaited | Progressed | Revisit | Pause

@@ -3,13 +3,14 @@
 from msgspec import Struct
 
 from extender.model.claim import Claim
+from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.reasons import Reason
 from extender.model.records import Record
 
-Object = Node | Pod | Policy | Claim | Record
+Object = Node | Pod | Policy | Claim | Window | NodeClaim | Record
 
 
 class Seen(Struct, frozen=True):

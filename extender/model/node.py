@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from extender.model.maintenance import Sign
 from extender.model.resources import Resources
 from extender.model.selectors import NO_LABELS, NODE_NAME, Labels, Taint
 
@@ -30,6 +31,9 @@ class Node(Struct, frozen=True, kw_only=True):
     taints: tuple[Taint, ...] = ()
     handlers: tuple[str, ...] = ()
     cordoned: bool = False
+    ready: bool = True
+    created: int = 0
+    sign: Sign | None = None
 
     @property
     def key(self) -> str:

@@ -68,6 +68,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     volume_claims: tuple[str, ...] = ()
     has_preferences: bool = False
     """Whether it states a preference that only kube-scheduler scores."""
+    undisruptable: bool = False
+    """Whether it is marked against disruption by an autoscaler."""
     deadline: int = FOREVER
     """Its `activeDeadlineSeconds`."""
     grace: int = 0
@@ -123,6 +125,10 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
             (self.namespace, self.labels, self.controller, self.priority, self.deadline, self.grace),
             (self.requests, self.reach, self.wishes, self.ports, self.aversions, self.volume_claims),
         )
+
+    @property
+    def is_batch(self) -> bool:
+        return self.controller_kind == "Job"
 
     @property
     def is_replica(self) -> bool:

@@ -42,6 +42,7 @@ class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     revocable_resource: str = "kubernetes.io/batch-cpu"
     log2_limit: bool = False
     advise: bool = False
+    maintenance_horizon: int = 3 * 86400
     holds: HoldRules = HoldRules()
 
 

@@ -17,6 +17,7 @@ class Cause(StrEnum):
     VOLUME = "volume"
     CONSTRAINT = "constraint"
     DRIVER = "driver"
+    MAINTENANCE = "maintenance"
     BALANCE = "balance"
     PORT = "port"
     ANTI_AFFINITY = "anti_affinity"

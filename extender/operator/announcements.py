@@ -32,3 +32,18 @@ def reservation_news(body: kopf.Body) -> set[News]:
         span = f"from {status.get('start', 'an unknown time')} until {status.get('end', 'it is deleted')}"
         news.add(News(False, status["phase"], f"On {listed}, {span}."))
     return news
+
+
+def window_news(body: kopf.Body) -> set[News]:
+    status, news = body.status, set()
+    if message := status.get("message", ""):
+        is_fault = message.startswith("spec.")
+        news.add(
+            News(True, "Invalid", message) if is_fault else News(False, status["phase"], f"It is {status['phase']}.")
+        )
+    for node in status.get("nodes", ()) if "drain" in body.spec else ():
+        if node["state"] != "Waiting":
+            news.add(News(False, node["state"], f"Node {node['name']} is {node['state']}."))
+        if node.get("blockedBy"):
+            news.add(News(True, "Blocked", f"Node {node['name']} waits: {node['message']}."))
+    return news

@@ -6,13 +6,18 @@ from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 
+import msgspec
+
 from extender.kube import pod_writes, reservation_writes
 from extender.kube.client import ApiError, Client
-from extender.model.actions import Action, Annotate, Evict, Granted, Nominate, Tell, Wake, Withdrawn
+from extender.kube.sources import NODES, WINDOWS
+from extender.kube.windows import status_of
+from extender.model.actions import Action, Advanced, Annotate, Cordon, Evict, Granted, Nominate, Tell, Wake, Withdrawn
 from extender.model.claim import Claim, Kind
 from extender.model.events import EvictionRefused, Gone
 from extender.model.pod import Pod
 from extender.operator.lanes import Lane
+from extender.placement.cordons import cordon_change
 from extender.placement.scale_down import guard_changes
 from extender.state.cluster import State
 
@@ -27,11 +32,14 @@ class Executor:
         self._pods = Lane(width=16)
         # One at a time and in order, so that room is not stored as given before it is stored as taken back.
         self._claims = Lane(width=1)
-        self._nodes = Lane(width=1)
+        self._cordons = Lane(width=4)
+        self._guards = Lane(width=1)
         self._events = Lane(width=1)
 
     async def run(self) -> None:
-        await asyncio.gather(*(lane.run() for lane in (self._pods, self._claims, self._nodes, self._events)))
+        await asyncio.gather(
+            *(lane.run() for lane in (self._pods, self._claims, self._cordons, self._guards, self._events))
+        )
 
     def execute(self, action: Action) -> None:
         self._state.apply(action)
@@ -46,8 +54,12 @@ class Executor:
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
             case Granted(Claim(key=key)) | Withdrawn(key):
                 self._claims.put(f"write Reservation {key}", partial(self._store, key))
+            case Advanced(key):
+                self._claims.put(f"write MaintenanceWindow {key}", partial(self._report, key))
+            case Cordon(node):
+                self._cordons.put(f"cordon or uncordon node {node}", partial(self._cordon, node))
             case Annotate(node):
-                self._nodes.put(f"annotate node {node}", partial(self._annotate, node))
+                self._guards.put(f"annotate node {node}", partial(self._annotate, node))
 
     async def _wake(self, pod: Pod, node: str) -> None:
         choice = self._state.choices.get(pod.uid)
@@ -92,4 +104,18 @@ class Executor:
     async def _annotate(self, name: str) -> None:
         node = self._state.nodes.get(name)
         if node and (changes := guard_changes(self._state, node)):
-            await self._client.patch(f"/api/v1/nodes/{name}", {"metadata": {"annotations": changes}})
+            await self._client.patch(f"{NODES.path}/{name}", {"metadata": {"annotations": changes}})
+
+    async def _report(self, key: str) -> None:
+        if window := self._state.windows.live.get(key):
+            patch = {"metadata": {"uid": window.uid}, "status": status_of(window.progress)}
+            await self._client.patch(f"{WINDOWS.path}/{key}/status", patch)
+
+    async def _cordon(self, name: str) -> None:
+        """Decided on the node as it is now, and written only if it is still so: a cordon may be someone else's."""
+        body = await self._client.send("GET", f"{NODES.path}/{name}")
+        if change := cordon_change(self._state, NODES.decode(body)):
+            version = msgspec.json.decode(body)["metadata"]["resourceVersion"]
+            metadata = {"resourceVersion": version, "annotations": change.annotations, "labels": change.labels}
+            spec = {} if change.cordoned is None else {"unschedulable": change.cordoned}
+            await self._client.patch(f"{NODES.path}/{name}", {"metadata": metadata, "spec": spec})

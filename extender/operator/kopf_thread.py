@@ -9,8 +9,8 @@ from typing import Any
 import kopf
 
 from extender.kube.client import Access
-from extender.kube.sources import GROUP, POLICIES, RESERVATIONS, VERSION
-from extender.operator.announcements import announce, reservation_news
+from extender.kube.sources import GROUP, POLICIES, RESERVATIONS, VERSION, WINDOWS
+from extender.operator.announcements import announce, reservation_news, window_news
 from extender.operator.policies import validate_policy
 
 log = logging.getLogger(__name__)
@@ -21,19 +21,22 @@ async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
     loop, stop = asyncio.get_running_loop(), threading.Event()
     registry = _registry(access, lambda: loop.call_soon_threadsafe(ask_for_pass))
 
-    def run() -> None:
-        operator = kopf.operator(
+    async def operate() -> None:
+        tasks = await kopf.spawn_tasks(
             registry=registry, settings=_settings(), clusterwide=True, standalone=True, stop_flag=stop
         )
-        try:
-            asyncio.run(operator)
-        except Exception as error:  # kopf gives up on a long outage, in whatever way the last request failed
-            log.warning("kopf stopped, and will be started again: %r", error)
+        # kopf's own shutdown can wait for ever on a login that it has cancelled. Leaving the loop ends every task.
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
 
+    def run() -> None:
+        while not stop.is_set():
+            asyncio.run(operate())
+            if not stop.wait(1):
+                log.warning("kopf has stopped, and is being started again")
+
+    threading.Thread(target=run, name="kopf", daemon=True).start()
     try:
-        while True:
-            await asyncio.to_thread(run)
-            await asyncio.sleep(1)
+        await asyncio.Event().wait()
     finally:
         stop.set()
 
@@ -66,6 +69,11 @@ def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.Operat
     @kopf.on.event(GROUP, VERSION, RESERVATIONS.plural, registry=registry)
     async def on_reservation(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, **_: Any) -> None:
         announce(event, body, memo, reservation_news(body))
+        ask_for_pass()
+
+    @kopf.on.event(GROUP, VERSION, WINDOWS.plural, registry=registry)
+    async def on_window(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, **_: Any) -> None:
+        announce(event, body, memo, window_news(body))
         ask_for_pass()
 
     return registry

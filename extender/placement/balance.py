@@ -10,6 +10,7 @@ from extender.model.resources import has_accelerator
 from extender.model.selectors import HOSTNAME, NODE_NAME, ZONE
 from extender.placement.ask import Ask
 from extender.placement.built_in import volume_affinities
+from extender.placement.outlook import outlook
 from extender.placement.siblings import siblings_per_value
 from extender.placement.suitability import suitability
 from extender.placement.verdict import Refusal
@@ -79,7 +80,8 @@ def _defaults(ask: Ask) -> dict[str, Balance]:
 def _census(ask: Ask, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
     """The siblings under each value that the pod could use, and how many values are expected."""
     usable = np.zeros(len(column.values), dtype=np.bool_)
-    usable[column.codes[suitability(ask).feasible & ~ask.nodes.cordoned]] = True
+    closed = ask.nodes.cordoned | outlook(ask.state, ask.now).draining
+    usable[column.codes[suitability(ask).feasible & ~closed]] = True
     usable[0] = False
     return siblings_per_value(ask, column) * usable, rule.expected or int(np.count_nonzero(usable))
 

@@ -9,6 +9,7 @@ from extender.model.actions import Action, Granted, Pause, Revisit
 from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.times import FOREVER, after, format_time
 from extender.placement.fitting import warm_up
+from extender.placement.outlook import outlook
 from extender.placement.slots import SlotSearch, suitable_for
 from extender.placement.timeline import Timeline, View
 from extender.state.cluster import State
@@ -88,7 +89,7 @@ def _why_never(state: State, booking: Claim, now: int) -> str:
         if not verdict.feasible.any():
             causes = ", ".join(f"{count} {reason.text}" for reason, count in verdict.counts())
             return f"No node suits spec.slots[{index}]: {causes or 'the cluster has no nodes'}."
-    return "No start fits: the nodes that suit it are too few, or are taken by pods or bookings with no end."
+    return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 
 
 def _needs_search(state: State, key: str, suspects: set[str], now: int) -> bool:
@@ -138,10 +139,15 @@ def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, str],
 def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dict[str, str]:
     """The booking's nodes that cannot keep the promise, each with the cause."""
     nodes, grant = state.nodes, booking.grant
+    closures = [
+        each for each in outlook(state, now).closures if each.start < grant.end and (grant.start or 0) < each.end
+    ]
     troubles = {}
     for share in grant.shares:
         if nodes.get(share.node) is None:
             troubles[share.node] = "is gone"
+        elif any(closure.where[nodes.rows[share.node]] for closure in closures):
+            troubles[share.node] = "has maintenance during it"
         elif not suitable_for(state, booking.slots[share.slot], now).feasible[nodes.rows[share.node]]:
             troubles[share.node] = "is cordoned or no longer suits it"
     doubtful = np.sort(nodes.find({share.node for share in grant.shares if share.node in suspects} - troubles.keys()))

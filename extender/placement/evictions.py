@@ -14,13 +14,13 @@ from extender.placement.ask import ask_for
 from extender.placement.fitting import demand_of
 from extender.placement.ownership import own_room
 from extender.placement.stack import judge_apart_from_room
-from extender.placement.victims import budgets_allow, fewest_victims
+from extender.placement.victims import budgets_allow, budgets_over, fewest_victims
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 from extender.state.loads import Step, fits_in
 
 _RETRY = 10
-"""Seconds before a refused eviction may be tried again."""
+"""Seconds before an eviction is tried again, if something other than a budget refused it."""
 
 
 def clear_due_claims(state: State, now: int) -> Iterator[Action]:
@@ -115,7 +115,7 @@ def _explanation(claim: Claim, victim: Pod) -> str:
 def _forgive(state: State, now: int) -> Iterator[Action]:
     """A pod whose eviction was refused becomes evictable again when its budgets allow."""
     for uid, at in list(state.loads.unevictable.items()):
-        if now < at + _RETRY:
-            yield Revisit(at + _RETRY)
-        elif uid in state.pods and budgets_allow(state, [state.pods[uid]]):
-            yield EvictionForgotten(uid)
+        pod = state.pods.get(uid)
+        if pod and budgets_allow(state, [pod]):
+            retry = at + (1 if budgets_over(state, pod) else _RETRY)
+            yield Revisit(retry) if now < retry else EvictionForgotten(uid)

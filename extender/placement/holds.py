@@ -9,7 +9,9 @@ from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
 from extender.placement.fitting import Openings, room_on, warm_up
+from extender.placement.maintenance import must_end_before_windows
 from extender.placement.mapping import Mapping, copies
+from extender.placement.outlook import outlook
 from extender.placement.party import Party
 from extender.placement.problem import Problem
 from extender.placement.timeline import Timeline, View
@@ -79,10 +81,11 @@ class Holds:
         state, nodes, now = self._state, self._state.nodes, self._now
         problem = Problem(state, party, now)
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
-        view = View(state.claims.by_kind[Kind.HOLD], party.lead.priority, evicts_overdue=True)
+        closures = outlook(state, now).closures if must_end_before_windows(party.lead) else ()
+        view = View(state.claims.by_kind[Kind.HOLD], party.lead.priority, evicts_overdue=True, closures=closures)
         timeline = Timeline(state, problem.rows[~held[problem.rows]], now, view)
         elsewhere = ~nodes.mask(nodes.find(share.node for share in (old.grant.shares if old else ())))
-        ties: list[Scores] = [nodes.name_ranks(), elsewhere]
+        ties: list[Scores] = [nodes.name_ranks(), -outlook(state, now).start, elsewhere]
 
         run_time = party.run_time(state)
         openings = Openings(nodes, timeline, problem.chunks, now, run_time)

@@ -6,6 +6,8 @@ from extender.model.actions import Action
 from extender.model.policy import Backfill
 from extender.placement.ask import rules_of
 from extender.placement.bookings import grant_bookings, keep_bookings
+from extender.placement.cordons import settle_cordons
+from extender.placement.drains import advance_windows
 from extender.placement.evictions import clear_due_claims
 from extender.placement.holds import Holds
 from extender.placement.party import Party
@@ -22,6 +24,8 @@ def plan(state: State, now: int) -> Iterator[Action]:
     planned counts at once, and may apply other events in between, so that no verb waits for a whole pass.
     """
     yield from follow_choices(state, now)
+    yield from advance_windows(state, now)
+    yield from settle_cordons(state)
     yield from keep_bookings(state, now)
     yield from grant_bookings(state, now)
     yield from _serve_the_queue(state, now)

@@ -8,7 +8,9 @@ import numpy as np
 from extender.placement.ask import Ask
 from extender.placement.balance import soft_balance
 from extender.placement.built_in import softly_tainted
+from extender.placement.maintenance import earliness, modes
 from extender.placement.order import KEYS, generator
+from extender.placement.outlook import outlook
 from extender.state.arrays import Rows, Scores
 
 
@@ -45,6 +47,8 @@ def ranked(ask: Ask, rows: Rows) -> Rows:
 def _tiers(ask: Ask, rows: Rows) -> Iterator[Scores]:
     if ask.own:
         yield ~np.logical_or.reduce([where[rows] for _, where in ask.own])
+    if not outlook(ask.state, ask.now).is_clear:
+        yield modes(ask, rows)
 
 
 def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
@@ -52,6 +56,8 @@ def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
     yield from _tiers(ask, rows)
     yield softly_tainted(ask.nodes, ask.pod.reach)[rows]
     yield from soft_balance(ask, rows)
+    if not outlook(ask.state, ask.now).is_clear:
+        yield earliness(ask, rows)
     if last := ask.state.history.last_node(ask.pod):
         yield rows != ask.nodes.rows.get(last, -1)
 

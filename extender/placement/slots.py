@@ -7,9 +7,11 @@ import numpy as np
 
 from extender.model.claim import Claim, Kind, Share, Slot
 from extender.model.pod import Pod
+from extender.model.resources import PODS
 from extender.placement.ask import ask_for
 from extender.placement.fitting import Fit, Openings, demand_of, room_on, rows_of, shares_of
 from extender.placement.mapping import Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
+from extender.placement.outlook import outlook
 from extender.placement.suitability import suitability
 from extender.placement.timeline import Timeline, View
 from extender.placement.verdict import Verdict
@@ -33,7 +35,8 @@ class SlotSearch:
         self._wanted: Counts[int, int] = +wanted
         self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
         ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
-        view = View(ignored, evicts_overdue=bool(booking.grant.shares))
+        self._ahead = outlook(state, now)
+        view = View(ignored, evicts_overdue=bool(booking.grant.shares), closures=self._ahead.closures)
         self._timeline = Timeline(state, rows_of(state.nodes, self._problem), now, view)
 
     def at(self, start: int, end: int, *, in_place: bool = False) -> Mapping:
@@ -73,6 +76,8 @@ class SlotSearch:
         nodes, booking = self._nodes, self._booking
         for name in {share.node for share in booking.grant.shares} & nodes.rows.keys():
             row, shares = nodes.rows[name], self._state.claims.on[name][booking.key]
+            if not room[nodes.resources[PODS], row]:
+                continue  # closed for maintenance
             load = self._state.loads.at(self._now)[row]
             for resource, amount in load.sheltered[booking.key].items():
                 room[nodes.resources[resource], row] += amount
@@ -81,11 +86,12 @@ class SlotSearch:
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * share.count
 
     def _ranked(self, chunks: Chunks, room: Ints) -> Chunks:
-        """Its present nodes, then the tightest fit, then those that need no eviction."""
+        """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
         nodes, rows = self._nodes, chunks.nodes
         present = nodes.mask(nodes.find(share.node for share in self._booking.grant.shares))
         occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
-        keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), ~present]
+        doomed = self._ahead.start < self._ahead.window_start
+        keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), doomed, ~present]
         return chunks.on(rows[np.lexsort([key[rows] for key in keys])])
 
     def _topology(self) -> Topology | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement import balance, claimed, constraints, drops, neighbours, room
+from extender.placement import balance, claimed, constraints, drops, maintenance, neighbours, room
 from extender.placement.ask import Ask, ask_for, problem_of
 from extender.placement.ranking import best, best_tier, may_be_beaten
 from extender.placement.suitability import suitability
@@ -22,6 +22,7 @@ STAGES = (
     # `suitability` has run: schedulable, could ever fit, constraints, drivers, container constraints.
     drops.refuse_dropped,
     constraints.refuse_beside_siblings,
+    maintenance.refuse_for_maintenance,
     balance.refuse_unbalanced,
     neighbours.refuse_taken_ports,
     neighbours.refuse_averse,

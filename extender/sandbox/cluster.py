@@ -86,6 +86,7 @@ class Sandbox:
             f"--kubeconfig={self.kubeconfig}",
             # With no kubelet to send heartbeats, the lifecycle controller would evict everything.
             "--controllers=*,-nodelifecycle,-ttl",
+            "--pvclaimbinder-sync-period=1s",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=500",

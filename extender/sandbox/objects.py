@@ -84,6 +84,16 @@ def booking(name: str, *, gpus: int = 8, count: int = 1, start: int | None = Non
     return made
 
 
+def window(name: str, labels: dict[str, str], *, start: int | None = None, **spec: Any) -> Manifest:
+    timing = {} if start is None else {"start": format_time(start)}
+    return custom("MaintenanceWindow", name, nodeSelector={"matchLabels": labels}, **timing, **spec)
+
+
+def budget(app: str, **spec: Any) -> Manifest:
+    spec["selector"] = {"matchLabels": {"app": app}}
+    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": app}, "spec": spec}
+
+
 def _template(name: str, options: dict[str, Any]) -> Manifest:
     sample = pod(name, **options)
     sample["metadata"]["labels"]["app"] = name

@@ -6,7 +6,18 @@ from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Awaited, Evict, Granted, Nominate, Progressed, Tell, Wake, Withdrawn
+from extender.model.actions import (
+    Action,
+    Advanced,
+    Awaited,
+    Evict,
+    Granted,
+    Nominate,
+    Progressed,
+    Tell,
+    Wake,
+    Withdrawn,
+)
 from extender.model.claim import Claim
 from extender.model.events import (
     Chosen,
@@ -21,6 +32,7 @@ from extender.model.events import (
     Released,
     Seen,
 )
+from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
@@ -32,6 +44,7 @@ from extender.state.history import History
 from extender.state.loads import Loads
 from extender.state.nodes import Nodes
 from extender.state.residents import Residents
+from extender.state.windows import Windows
 
 T = TypeVar("T", bound=Object)
 
@@ -52,6 +65,7 @@ class State:
         self.choices: dict[str, Choice] = {}
         self.setbacks: dict[str, Setbacks] = {}
         self.claims = Claims()
+        self.windows = Windows()
         self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job))
         self.evicting: set[str] = set()
         """The pods that Berth has asked to have evicted."""
@@ -82,6 +96,8 @@ class State:
                 self._outdate(self.claims.plan(claim.key, claim))
             case Withdrawn(key):
                 self._outdate(self.claims.plan(key, None))
+            case Advanced(key, progress):
+                self.windows.plan(key, progress)
             case Awaited(keys):
                 self.claims.awaited = keys
             case Evict() | EvictionRefused() | EvictionForgotten():
@@ -95,6 +111,8 @@ class State:
                 self._outdate([value.name])
         elif isinstance(value, Claim):
             self._outdate(self.claims.see(value))
+        elif isinstance(value, Window):
+            self.windows.see(value)
         elif isinstance(value, Policy):
             # The stored last valid spec can lag behind a valid edit that was quickly followed by this one.
             old = self.all(Policy).get(value.key)
@@ -103,6 +121,8 @@ class State:
         else:
             if isinstance(value, Job) and self.all(Job).get(value.key, Job("")).deadline != value.deadline:
                 self.loads.clear()
+            if isinstance(value, NodeClaim) and self.all(NodeClaim).get(value.key) != value:
+                self.windows.version += 1
             self._records[type(value)][value.key] = value
 
     def _remove(self, kind: type[Object], key: str) -> None:
@@ -113,8 +133,11 @@ class State:
             self.nodes.remove(key)
         elif kind is Claim:
             self._outdate(self.claims.remove(key))
+        elif kind is Window:
+            self.windows.remove(key)
         else:
             self._records[kind].pop(key, None)
+            self.windows.version += kind is NodeClaim
 
     def _see_pod(self, pod: Pod) -> None:
         old = self.pods.get(pod.uid)

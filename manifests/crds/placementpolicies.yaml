@@ -96,6 +96,10 @@ spec:
                   type: string
                   default: Decide
                   enum: [Decide, Advise]
+                maintenanceHorizon:
+                  description: Maintenance that starts later than this from now does not affect ranking.
+                  x-kubernetes-int-or-string: true
+                  default: 3d
                 holds:
                   description: >-
                     How pods that wait too long for room claim nodes. Cluster-wide, so accepted only on the policy

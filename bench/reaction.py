@@ -1,0 +1,70 @@
+"""Seconds from room becoming free, or a claim ending, to the waiting pod's binding."""
+
+import time
+from collections.abc import Callable
+
+from bench.rig import PODS, control_plane, spread, wait
+from extender.model.times import parse_time
+from extender.sandbox import objects
+from extender.sandbox.api import Api
+
+ROUNDS = 5
+BIG = {"run": "big"}
+
+
+def book(api: Api, name: str, **spec: object) -> dict:
+    path = api.path(api.create(objects.booking(name, **spec)))
+    wait(lambda: "status" in api.get(path))
+    return api.get(path)
+
+
+def submit(api: Api, name: str, **options: object) -> None:
+    api.create(objects.pod(name, gpus=8, **options))
+    wait(lambda: "conditions" in api.get(f"{PODS}/{name}")["status"])
+
+
+def bound_after(api: Api, name: str, since: float) -> float:
+    wait(lambda: api.get(f"{PODS}/{name}")["spec"].get("nodeName"), every=0.005)
+    return time.time() - since
+
+
+def room_is_freed(api: Api, name: str) -> float:
+    book(api, name, start=int(time.time()) + 3600)
+    submit(api, f"{name}-backfill", berth={"duration": "10m"})
+    submit(api, name, labels=BIG)
+    since = time.time()
+    api.request("PATCH", f"{PODS}/{name}-backfill/status", {"status": {"phase": "Succeeded"}})
+    return bound_after(api, name, since)
+
+
+def claim_ends(api: Api, name: str) -> float:
+    end = parse_time(book(api, name, duration=3)["status"]["end"])
+    submit(api, name)
+    return bound_after(api, name, end)
+
+
+def claim_is_deleted(api: Api, name: str) -> float:
+    path = api.path(book(api, name))
+    submit(api, name)
+    since = time.time()
+    api.request("DELETE", path)
+    return bound_after(api, name, since)
+
+
+CASES: dict[str, Callable[[Api, str], float]] = {
+    "an owner, once its room is free": room_is_freed,
+    "a refused pod, once the claim ends": claim_ends,
+    "a refused pod, once the claim is deleted": claim_is_deleted,
+}
+
+if __name__ == "__main__":
+    with control_plane([objects.node("a", gpus=8)]) as box:
+        box.start_berth()
+        box.start_berth_scheduler()
+        for title, case in CASES.items():
+            seconds = []
+            for number in range(ROUNDS):
+                seconds.append(case(box.api, f"{case.__name__.replace('_', '-')}-{number}"))
+                for path in (PODS, "/apis/berth.dev/v1alpha1/namespaces/default/reservations"):
+                    box.api.request("DELETE", path, {"gracePeriodSeconds": 0})
+            print(f"{title:42} {spread(seconds, 2)} s", flush=True)

@@ -1,0 +1,111 @@
+"""`berth drain`."""
+
+import asyncio
+import time
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Annotated
+
+import typer
+
+from extender.cli.options import Format, Kubeconfig, KubeContext, Output, print_data, remark, snapshot, with_client
+from extender.cli.typed import parse_selector, parse_timing
+from extender.kube.client import ApiError, Client
+from extender.kube.files import Manifest
+from extender.kube.sources import API_VERSION, WINDOWS
+from extender.model.errors import InputError, within
+from extender.model.maintenance import Window, WindowPhase
+from extender.model.pod import Pod
+from extender.placement.drains import in_turn_order
+from extender.placement.occupants import occupants, why_it_blocks
+from extender.placement.outlook import members
+from extender.placement.victims import budgets_allow
+from extender.state.cluster import State
+
+
+def drain(
+    selector: Annotated[str, typer.Option("--selector", "-l", help="The nodes to drain, such as pool=a100.")],
+    name: Annotated[str | None, typer.Argument(help="The MaintenanceWindow's name. Defaults to one made up.")] = None,
+    start: Annotated[str | None, typer.Option(help="Local time, or with a zone, or +2h. Defaults to now.")] = None,
+    duration: Annotated[str | None, typer.Option("--for", help="No turn begins after this long.")] = None,
+    max_unavailable: Annotated[str, typer.Option(help="Nodes out at once: a number or a percentage.")] = "1",
+    job_wait: Annotated[str, typer.Option(help="How long pods of Jobs and gangs get to finish.")] = "1h",
+    wait: Annotated[bool, typer.Option(help="Show progress until it is complete.")] = True,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the order, the moves and the blockers.")] = False,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", hidden=True)] = None,
+    output: Output = None,
+) -> None:
+    """Roll a pool of nodes through maintenance, so that each pod moves once.
+
+    Example: berth drain -l pool=a100 --start '2027-01-17 02:00' --for 4h
+    """
+    with within("--selector"):
+        spec: Manifest = {"nodeSelector": parse_selector(selector)}
+    spec |= parse_timing(start, duration, "now", output)
+    most = int(max_unavailable) if max_unavailable.isdecimal() else max_unavailable
+    spec["drain"] = {"maxUnavailable": most, "jobWait": job_wait}
+    metadata = {"name": name} if name else {"generateName": "drain-"}
+    manifest = {"apiVersion": API_VERSION, "kind": WINDOWS.kind, "metadata": metadata, "spec": spec}
+
+    async def run(client: Client) -> None:
+        window = WINDOWS.decode(await client.send("POST", WINDOWS.path, manifest, params={"dryRun": "All"}))
+        if window.problem:
+            raise InputError(window.problem)
+        if dry_run and output:
+            print_data(manifest, output)
+        if dry_run:
+            _preview(await snapshot(client), window, output)
+            return
+        created = WINDOWS.decode(await client.send("POST", WINDOWS.path, manifest)).name
+        remark(
+            f"Created MaintenanceWindow {created}. Ctrl-C leaves it running; deleting it undoes its cordons.", output
+        )
+        if wait:
+            await _follow(client, created, output)
+        if output:
+            print_data(await client.get(f"{WINDOWS.path}/{created}"), output)
+
+    with suppress(KeyboardInterrupt):
+        with_client(kubeconfig, context, run)
+
+
+def _preview(state: State, window: Window, output: Format | None) -> None:
+    order = in_turn_order(state, set(state.nodes.named(members(state, window))))
+    if not order:
+        raise InputError("--selector: it matches no node")
+    for number, name in enumerate(order, start=1):
+        left = occupants(state, name)
+        remark(f"{number}. {name}", output)
+        for pod in left.movable + left.jobs:
+            remark(
+                f"   {'moves' if pod in left.movable else 'may finish'}: {pod.path}{_budget_note(state, pod)}", output
+            )
+        for pod in left.blockers:
+            remark(f"   blocks: {pod.path} {why_it_blocks(pod)}", output)
+    remark("Dry run: nothing was created.", output)
+
+
+def _budget_note(state: State, pod: Pod) -> str:
+    return "" if budgets_allow(state, [pod]) else ", but its disruption budget allows no eviction now"
+
+
+async def _follow(client: Client, name: str, output: Format | None) -> None:
+    shown: dict[str, str] = {}
+    while True:
+        try:
+            progress = WINDOWS.decode(await client.send("GET", f"{WINDOWS.path}/{name}")).progress
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise InputError(f"MaintenanceWindow {name} was deleted") from None
+            raise
+        lines = {turn.node: f"{turn.node}: {turn.state}. {turn.message}".rstrip(". ") for turn in progress.turns}
+        lines[""] = f"{progress.phase}: {progress.message}" if progress.phase else "Waiting for Berth"
+        for key, line in lines.items():
+            if shown.get(key, f"{key}: Waiting") != line:
+                remark(f"{time.strftime('%H:%M:%S')} {line}", output)
+        shown = lines
+        if progress.phase is WindowPhase.COMPLETED:
+            return
+        await asyncio.sleep(0.5)

@@ -1,0 +1,54 @@
+"""The cordon, label and marks that a rolling drain puts on a node, and takes off again."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from extender.model.actions import Action, Cordon
+from extender.model.maintenance import Turn, TurnState, Window
+from extender.model.node import Node
+from extender.state.cluster import State
+
+TURN_MARK = "berth.dev/maintenance-window"
+"""On a node whose turn has begun: the window's name. It tells a node that was uncordoned from one not yet cordoned."""
+CORDON_MARK = "berth.dev/cordoned-for"
+"""On a node that Berth itself cordoned: the window's name. Berth undoes no other cordon."""
+DRAINED_LABEL = "berth.dev/maintenance"
+
+
+class NodeChange(NamedTuple):
+    """None removes a key."""
+
+    annotations: dict[str, str | None]
+    labels: dict[str, str | None]
+    cordoned: bool | None = None
+
+
+def settle_cordons(state: State) -> Iterator[Action]:
+    nodes = state.nodes
+    marked = nodes.memo.get(TURN_MARK, lambda: nodes.named(nodes.attribute(f"annotation:{TURN_MARK}").codes != 0))
+    busy = [turn.node for window in state.windows.live.values() for turn in window.progress.turns if turn.is_under_way]
+    for name in {*marked, *busy}:
+        if (node := nodes.get(name)) and cordon_change(state, node):
+            yield Cordon(name)
+
+
+def cordon_change(state: State, node: Node) -> NodeChange | None:
+    """A node follows its window's status only once that is stored, so that a restart finds the two in step."""
+    planned, stored = _turn_of(state.windows.live, node), _turn_of(state.windows.stored, node)
+    mark = node.annotations.get(TURN_MARK)
+    if mark is not None and not any(found and found[0] == mark for found in (planned, stored)):
+        ours = CORDON_MARK in node.annotations
+        return NodeChange({TURN_MARK: None, CORDON_MARK: None}, {DRAINED_LABEL: None}, False if ours else None)
+    if not planned or not stored or planned[0] != stored[0]:
+        return None
+    window, turn = stored
+    if mark is None and turn.state is TurnState.DRAINING and node.created <= (turn.since or 0):
+        return NodeChange({TURN_MARK: window, CORDON_MARK: None if node.cordoned else window}, {}, True)
+    if turn.state is TurnState.DRAINED and mark and node.cordoned and DRAINED_LABEL not in node.labels:
+        return NodeChange({}, {DRAINED_LABEL: "drained"})
+    return None
+
+
+def _turn_of(windows: dict[str, Window], node: Node) -> tuple[str, Turn] | None:
+    turns = ((window.name, turn) for window in windows.values() for turn in window.progress.turns)
+    return next(((name, turn) for name, turn in turns if turn.node == node.name and turn.is_under_way), None)

@@ -1,0 +1,163 @@
+"""The life of a maintenance window, and the turns of its rolling drain."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from extender.model.actions import Action, Advanced, Evict, Pause, Revisit
+from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window, WindowPhase
+from extender.model.node import Node
+from extender.model.times import format_time
+from extender.placement.cordons import CORDON_MARK, TURN_MARK
+from extender.placement.occupants import occupants, why_it_blocks
+from extender.placement.outlook import members, turning_points
+from extender.state.cluster import State
+
+_RETRY = 30
+"""A budget that allows nothing may still let an unhealthy pod go, so a refused eviction is tried this often."""
+_LISTED = 5
+
+
+def advance_windows(state: State, now: int) -> Iterator[Action]:
+    for key in sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)):
+        if window := state.windows.live.get(key):
+            progress = progress_of(state, window, now)
+            yield Advanced(key, progress) if progress != window.progress else Pause()
+            yield from _evictions(state, key, now)
+    yield from (Revisit(time) for time in turning_points(state) if time > now)
+
+
+def progress_of(state: State, window: Window, now: int) -> Progress:
+    names = state.nodes.named(members(state, window))
+    if window.problem:
+        turns = tuple(_followed(state, window, turn, now) for turn in window.progress.turns if turn.is_under_way)
+        turns += tuple(turn for turn in window.progress.turns if not turn.is_under_way)
+        return replace(window.progress, turns=turns, message=window.problem, generation=window.generation)
+    if window.drain:
+        turns = _rolled(state, window, window.drain, names, now)
+    else:
+        turns = tuple(Turn(name, _state_without_drain(state, window, name, now)) for name in sorted(names))
+    finished = sum(turn.state is TurnState.FINISHED for turn in turns)
+    is_over = (now >= window.end or 0 < finished == len(turns)) and not any(turn.is_under_way for turn in turns)
+    started = WindowPhase.COMPLETED if is_over else WindowPhase.IN_PROGRESS
+    phase = WindowPhase.SCHEDULED if now < window.start else started
+    message = f"{finished} of {len(turns)} nodes finished" if turns else "spec.nodeSelector matches no node"
+    if window.drain and window.drain.paused and not is_over:
+        message += ", paused"
+    return Progress(phase=phase, turns=turns, message=message, generation=window.generation)
+
+
+def _state_without_drain(state: State, window: Window, name: str, now: int) -> TurnState:
+    if now >= window.end:
+        return TurnState.FINISHED
+    if now < window.start - window.lead_time:
+        return TurnState.WAITING
+    is_drained = state.nodes.cordoned[state.nodes.rows[name]] and not any(occupants(state, name))
+    return TurnState.DRAINED if is_drained else TurnState.DRAINING
+
+
+def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: int) -> tuple[Turn, ...]:
+    old = window.progress
+    if old.phase is WindowPhase.COMPLETED and all(turn.state is TurnState.FINISHED for turn in old.turns):
+        return old.turns
+    # The line is drawn up when the window is made and again when it starts. Later arrivals join its end.
+    starting = old.phase is WindowPhase.SCHEDULED and now >= window.start
+    selected = set(names)
+    turns = [
+        _followed(state, window, turn, now)
+        for turn in old.turns
+        if turn.state is TurnState.FINISHED
+        or (turn.is_under_way and (turn.node in selected or not state.nodes.get(turn.node)))
+        or (turn.node in selected and not starting)
+    ]
+    turns += map(Turn, in_turn_order(state, selected - {turn.node for turn in turns}))
+    if window.start <= now < window.end and not drain.paused:
+        _begin_turns(state, replace(window, progress=Progress(turns=tuple(turns))), turns, now)
+    return tuple(turns)
+
+
+def in_turn_order(state: State, names: set[str]) -> list[str]:
+    """A node that someone else has cordoned goes last, since its turn lasts until they uncordon it."""
+    nodes = state.nodes
+    return sorted(names, key=lambda name: (bool(nodes.cordoned[nodes.rows[name]]), occupants(state, name).cost, name))
+
+
+def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> None:
+    """A turn begins only if every running drain that selects the node can spare another."""
+    nodes = state.nodes
+    windows = [each for each in (state.windows.live | {window.key: window}).values() if each.drain]
+    marked = nodes.attribute(f"annotation:{CORDON_MARK}").codes != 0
+    busy = nodes.find(turn.node for each in windows for turn in each.progress.turns if turn.is_under_way)
+    out = nodes.mask(busy) | (marked & nodes.cordoned)
+    pools = [
+        (members(state, each), each.drain.allowance(len(each.progress.turns)))
+        for each in windows
+        if each.drain and each.start <= now and each.progress.phase is not WindowPhase.COMPLETED
+    ]
+    full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
+    for index, turn in enumerate(turns):
+        node = nodes.get(turn.node) if turn.state is TurnState.WAITING else None
+        row = nodes.rows.get(turn.node, 0)
+        if node and not any(pool[row] for pool in full) and not out[row] and TURN_MARK not in node.annotations:
+            turns[index] = Turn(turn.node, TurnState.DRAINING, since=now, boot_id=node.info.get("bootID", ""))
+            out[row] = True
+            full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
+
+
+def _followed(state: State, window: Window, turn: Turn, now: int) -> Turn:
+    if not turn.is_under_way:
+        return turn if turn.state is TurnState.FINISHED else Turn(turn.node)
+    node = state.nodes.get(turn.node)
+    if node is None or _is_finished(window, turn, node):
+        return Turn(turn.node, TurnState.FINISHED)
+    if not _is_cordoned_for(window, node) or turn.state is TurnState.DRAINED:
+        return turn
+    left = occupants(state, turn.node, turn.since)
+    held_back = [pod for pod in (*left.movable, *left.jobs) if pod.uid in state.loads.unevictable]
+    notes = [
+        f"{pod.path} {why_it_blocks(pod, turn.since) or 'cannot be evicted yet'}" for pod in left.blockers + held_back
+    ]
+    if left.jobs and now < (deadline := _job_deadline(window, turn)):
+        notes.insert(0, f"pods of Jobs and gangs may run until {format_time(deadline)}")
+    return replace(
+        turn,
+        state=TurnState.DRAINING if any(left) else TurnState.DRAINED,
+        blocked_by=tuple(pod.path for pod in left.blockers + held_back),
+        message="; ".join(notes[:_LISTED]),
+    )
+
+
+def _is_finished(window: Window, turn: Turn, node: Node) -> bool:
+    """Uncordoned, replaced by a new node of its name, or back from a reboot."""
+    uncordoned = not node.cordoned and (
+        node.annotations.get(TURN_MARK) == window.name or turn.state is TurnState.DRAINED
+    )
+    rebooted = node.ready and node.info.get("bootID", "") != turn.boot_id
+    return uncordoned or rebooted or node.created > (turn.since or 0)
+
+
+def _is_cordoned_for(window: Window, node: Node) -> bool:
+    return node.cordoned and node.annotations.get(TURN_MARK) == window.name
+
+
+def _job_deadline(window: Window, turn: Turn) -> int:
+    return (turn.since or 0) + (window.drain.job_wait if window.drain else 0)
+
+
+def _evictions(state: State, key: str, now: int) -> Iterator[Action]:
+    """The API server keeps the budgets: it refuses an eviction that would break one."""
+    window = state.windows.live.get(key)
+    if window is None or window.drain is None or window.drain.paused:
+        return
+    for turn in window.progress.turns:
+        node = state.nodes.get(turn.node) if turn.state is TurnState.DRAINING else None
+        if node is None or not _is_cordoned_for(window, node):
+            continue
+        left, deadline = occupants(state, turn.node, turn.since), _job_deadline(window, turn)
+        if left.jobs and now < deadline:
+            yield Revisit(deadline)
+        for pod in left.movable + (left.jobs if now >= deadline else []):
+            if now < (retry := state.loads.unevictable.get(pod.uid, -_RETRY) + _RETRY):
+                yield Revisit(retry)
+            elif pod.uid not in state.evicting:
+                yield Evict(pod, f"Evicted for MaintenanceWindow {window.name}.")
