@@ -50,6 +50,11 @@ def soon(seconds):
     return int(time.time()) + seconds
 
 
+def member(gang, number, size, *, berth=None, **options):
+    wishes = {"gang-size": str(size), **(berth or {})}
+    return objects.pod(f"{gang}-{number}", labels={"berth.dev/gang": gang}, berth=wishes, **options)
+
+
 def condition_of(manifest, kind):
     return next((each for each in manifest.get("status", {}).get("conditions", []) if each["type"] == kind), {})
 

@@ -72,3 +72,4 @@ def test_the_demo_shows_berth_ahead(tmp_path):
     assert re.search(r"0 of 2 large pods started .* 2 of 2 large pods started", text)
     assert re.search(r"Q ran; the team got 8 of 16 GPUs .* Q ran; the team got 16 of 16 GPUs", text)
     assert re.search(r"will kill 1 of 2 jobs .* will kill 0 of 2 jobs", text)
+    assert re.search(r"deadlock.* A runs whole", text)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from extender.kube.policies import read_rules
 from extender.model.claim import Claim, Grant, Phase, Share, Slot
 from extender.model.events import Seen
+from extender.model.gang import Membership
 from extender.model.maintenance import Window
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
@@ -127,3 +128,19 @@ def booked_nodes(state, name="b"):
 
 def window(name="w", *, on, **fields):
     return Window(name=name, uid=name, selector=(Requirement(HOSTNAME, "In", tuple(on)),), **fields)
+
+
+def gang(size, name="g", *, count=None, since=1, **options):
+    """Its members, waiting."""
+    membership, labels = Membership(f"default/berth-gang-{name}", name, size), {"berth.dev/group": name}
+    options["labels"] = labels | options.get("labels", {})
+    return [
+        waiting(f"{name}-{i}", since=since, gang=membership, **options) for i in range(size if count is None else count)
+    ]
+
+
+def planned(state, now=1, name="g"):
+    """After a pass, each member's node."""
+    run_pass(state, now)
+    plan = state.claims.live.get(f"default/berth-gang-{name}")
+    return {uid: share.node for share in plan.grant.shares for uid in share.pods} if plan else {}

@@ -20,6 +20,7 @@ from extender.model.actions import Action
 from extender.model.errors import InputError
 from extender.state.cluster import State
 from extender.webhook.app import status_app, verbs_app
+from extender.webhook.barrier import Barriers
 from extender.webhook.bind import DEADLINE
 from extender.webhook.context import Context
 from extender.webhook.metrics import Metrics
@@ -66,7 +67,7 @@ async def _serve(state: State, access: Access, verbs: Address, status: Address |
 
     async with connect(access) as client, AsyncExitStack() as servers:
         feed = Feed(client, record)
-        context = Context(state, record, lambda: int(time.time()), client, feed, Metrics())
+        context = Context(state, record, lambda: int(time.time()), client, feed, Metrics(), Barriers(state))
         await _listen(servers, verbs_app(context), verbs)
         if status:
             await _listen(servers, status_app(context), status)

@@ -37,16 +37,16 @@ class Feed:
     def silences(self) -> dict[str, float]:
         """Seconds since each watch was last heard from."""
         now = time.monotonic()
-        return {watch.source.plural: now - watch.heard for watch in self._watches}
+        return {watch.source.name: now - watch.heard for watch in self._watches}
 
     def doubt(self) -> str:
         """Why the state cannot be trusted now, if it cannot."""
         stale_before = time.monotonic() - STALE_AFTER
         for watch in self._watches:
             if not watch.synced.is_set():
-                return f"Berth has not yet listed {watch.source.plural}"
+                return f"Berth has not yet listed {watch.source.name}"
             if watch.heard < stale_before:
-                return f"Berth's watch of {watch.source.plural} has stalled"
+                return f"Berth's watch of {watch.source.name} has stalled"
         return ""
 
 

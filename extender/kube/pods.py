@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Raw, field
 
 from extender.kube.affinity import read_affinity
+from extender.kube.gangs import read_membership
 from extender.kube.requests import Part, pod_requests
 from extender.kube.wire import NULL, Condition, Metadata, Wire, read_labels, read_time
 from extender.model.pod import Controller, HostPort, Pod
@@ -60,6 +61,7 @@ class _Spec(Wire):
     scheduler_name: str = "default-scheduler"
     node_name: str = ""
     priority: int | None = None
+    preemption_policy: str | None = None
     active_deadline_seconds: int | None = None
     termination_grace_period_seconds: int = 30
 
@@ -101,18 +103,21 @@ def read_pod(wire: WirePod) -> Pod:
         spec.runtime_class_name or "",
     )
     spreads = spec.topology_spread_constraints or ()
+    controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
     return Pod(
         uid=meta.uid or meta.path,
         name=meta.name,
         namespace=sys.intern(meta.namespace),
         labels=labels,
-        controller=_controller(owner.kind, owner.name, owner.uid) if owner else None,
+        controller=controller,
+        gang=read_membership(meta, labels, controller, wishes),
+        preempts=spec.preemption_policy != "Never",
         index=labels.get(_JOB_INDEX) or labels.get(_REPLICA_INDEX, ""),
         scheduler=sys.intern(spec.scheduler_name),
         priority=spec.priority or 0,
         requests=_requests(spec, status),
         reach=reach,
-        wishes=_wishes(meta, spec),
+        wishes=wishes,
         ports=_ports(spec),
         aversions=aversions,
         volume_claims=_volume_claims(meta, spec),
@@ -129,6 +134,7 @@ def read_pod(wire: WirePod) -> Pod:
         message=failure.message if failure else "",
         deleted_by=read_time(meta.deletion_timestamp),
         finished=status.phase in ("Succeeded", "Failed"),
+        succeeded=status.phase == "Succeeded",
     )
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from extender.kube.gangs import volcano_size
 from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire
 from extender.model.records import Budget, Job, RuntimeClass, Volume, VolumeClaim
 from extender.model.times import FOREVER
@@ -41,15 +42,31 @@ def read_runtime_class(wire: WireRuntimeClass) -> RuntimeClass:
 
 class _JobSpec(Wire):
     active_deadline_seconds: int | None = None
+    parallelism: int = 1
+    completions: int | None = None
+
+
+class _JobStatus(Wire):
+    succeeded: int = 0
 
 
 class WireJob(Wire):
     metadata: Metadata
     spec: _JobSpec
+    status: _JobStatus = field(default_factory=_JobStatus)
 
 
 def read_job(wire: WireJob) -> Job:
-    return Job(wire.metadata.uid, min(wire.spec.active_deadline_seconds or FOREVER, FOREVER))
+    spec = wire.spec
+    completions = spec.parallelism if spec.completions is None else spec.completions
+    return Job(
+        key=wire.metadata.uid,
+        deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
+        parallelism=min(spec.parallelism, completions),
+        completions=completions,
+        succeeded=wire.status.succeeded,
+        gang_size=volcano_size(wire.metadata),
+    )
 
 
 class _BudgetSpec(Wire):

@@ -21,8 +21,8 @@ def reservation_path(key: str) -> str:
     return f"{collection_path(API_VERSION, RESERVATIONS.plural, namespace)}/{name}"
 
 
-async def create_own(client: Client, claim: Claim, owners: Sequence[Pod]) -> None:
-    """Create one of Berth's own, unless it is there. Its pods own it, so it cannot outlive them."""
+async def write_own(client: Client, claim: Claim, owners: Sequence[Pod], *, exists: bool) -> None:
+    """Create one of Berth's own, or bring it up to date. Its pods own it, so it cannot outlive them."""
     metadata = {
         "name": claim.name,
         "labels": {KIND_LABEL: claim.kind},
@@ -30,11 +30,15 @@ async def create_own(client: Client, claim: Claim, owners: Sequence[Pod]) -> Non
     }
     slots = [{"count": slot.count, "requests": format_resources(slot.requests)} for slot in claim.slots]
     body = {"apiVersion": API_VERSION, "kind": RESERVATIONS.kind, "metadata": metadata, "spec": {"slots": slots}}
-    try:
-        await client.send("POST", collection_path(API_VERSION, RESERVATIONS.plural, claim.namespace), body)
-    except ApiError as error:
-        if error.status != HTTPStatus.CONFLICT:
-            raise
+    if not exists:
+        try:
+            await client.send("POST", collection_path(API_VERSION, RESERVATIONS.plural, claim.namespace), body)
+        except ApiError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            exists = True
+    if exists:
+        await client.patch(reservation_path(claim.key), body)
 
 
 async def write_status(client: Client, claim: Claim, stored: Claim | None) -> None:

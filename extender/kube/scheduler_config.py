@@ -20,6 +20,7 @@ def scheduler_config(url: str) -> dict[str, Any]:
         "urlPrefix": url.rstrip("/"),
         "filterVerb": "filter",
         "prioritizeVerb": "prioritize",
+        "preemptVerb": "preempt",
         "bindVerb": "bind",
         "weight": 1,
         "nodeCacheCapable": True,

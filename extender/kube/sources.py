@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from extender.kube import nodes, pods, policies, records, reservations, signs, windows
+from extender.kube import gangs, nodes, pods, policies, records, reservations, signs, windows
 from extender.kube.wire import Wire
 from extender.model.claim import Claim
 from extender.model.events import Object
@@ -14,7 +14,17 @@ from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
-from extender.model.records import Budget, Job, RuntimeClass, Volume, VolumeClaim
+from extender.model.records import (
+    Budget,
+    CoschedulingGroup,
+    Job,
+    ReplicaSet,
+    RuntimeClass,
+    StatefulSet,
+    VolcanoGroup,
+    Volume,
+    VolumeClaim,
+)
 
 GROUP = "berth.dev"
 VERSION = "v1alpha1"
@@ -36,6 +46,11 @@ class Source(Generic[T]):
     """Empty to watch every namespace."""
     optional: bool = False
     """Whether it is another project's, whose CRD may not be installed."""
+
+    @property
+    def name(self) -> str:
+        """As kubectl writes it."""
+        return f"{self.plural}.{self.api_version.rpartition('/')[0]}".rstrip(".")
 
     def decode(self, body: bytes) -> T:
         return self.read(msgspec.json.decode(body, type=self.wire))
@@ -84,6 +99,26 @@ SOURCES: tuple[Source[Object], ...] = (
         records.WireRuntimeClass,
         records.read_runtime_class,
         RuntimeClass,
+    ),
+    Source("apps/v1", "ReplicaSet", "replicasets", gangs.WireOwner, gangs.read_replica_set, ReplicaSet),
+    Source("apps/v1", "StatefulSet", "statefulsets", gangs.WireOwner, gangs.read_stateful_set, StatefulSet),
+    Source(
+        "scheduling.x-k8s.io/v1alpha1",
+        "PodGroup",
+        "podgroups",
+        gangs.WireGroup,
+        gangs.read_coscheduling_group,
+        CoschedulingGroup,
+        optional=True,
+    ),
+    Source(
+        "scheduling.volcano.sh/v1beta1",
+        "PodGroup",
+        "podgroups",
+        gangs.WireGroup,
+        gangs.read_volcano_group,
+        VolcanoGroup,
+        optional=True,
     ),
     POLICIES,
     RESERVATIONS,

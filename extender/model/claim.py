@@ -14,6 +14,7 @@ from extender.model.times import FOREVER
 class Kind(StrEnum):
     BOOKING = "booking"
     HOLD = "hold"
+    GANG = "gang"
 
 
 class Phase(StrEnum):

@@ -38,7 +38,7 @@ class Chosen(Struct, frozen=True):
 
 
 class Posted(Struct, frozen=True):
-    """The pod's binding was accepted, and the watch has yet to show it."""
+    """The pod's binding has been sent, and the watch has yet to show it."""
 
     uid: str
 
@@ -66,6 +66,15 @@ class Dropped(Struct, frozen=True):
     at: int
 
 
+class Approved(Struct, frozen=True):
+    """Preempt let kube-scheduler evict these victims for a pod."""
+
+    uid: str
+    node: str
+    victims: tuple[str, ...]
+    at: int
+
+
 class Forgotten(Struct, frozen=True):
     """Filter met a pod that the watch never showed."""
 
@@ -83,4 +92,16 @@ class EvictionForgotten(Struct, frozen=True):
     uid: str
 
 
-Event = Seen | Gone | Chosen | Posted | Released | Refused | Dropped | Forgotten | EvictionRefused | EvictionForgotten
+Event = (
+    Seen
+    | Gone
+    | Chosen
+    | Posted
+    | Released
+    | Refused
+    | Dropped
+    | Approved
+    | Forgotten
+    | EvictionRefused
+    | EvictionForgotten
+)

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
+from extender.model.gang import Membership
 from extender.model.resources import Resources
 from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
 from extender.model.times import FOREVER
@@ -59,6 +60,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     index: str = ""
     scheduler: str = "berth"
     priority: int = 0
+    preempts: bool = True
+    gang: Membership | None = None
 
     requests: Resources = ()
     reach: Reach = ANYWHERE
@@ -85,6 +88,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     deleted_by: int | None = None
     """The end of its grace period, once it is terminating."""
     finished: bool = False
+    succeeded: bool = False
 
     @property
     def key(self) -> str:
@@ -93,6 +97,11 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def path(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def problem(self) -> str:
+        """Why one of its annotations cannot be read."""
+        return self.wishes.problem or (self.gang.problem if self.gang else "")
 
     @property
     def terminating(self) -> bool:
@@ -122,13 +131,13 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     def likeness(self) -> Hashable:
         """Everything that the stack reads of a pod to refuse it."""
         return (
-            (self.namespace, self.labels, self.controller, self.priority, self.deadline, self.grace),
+            (self.namespace, self.labels, self.controller, self.priority, self.deadline, self.grace, self.gang),
             (self.requests, self.reach, self.wishes, self.ports, self.aversions, self.volume_claims),
         )
 
     @property
     def is_batch(self) -> bool:
-        return self.controller_kind == "Job"
+        return self.controller_kind == "Job" or self.gang is not None
 
     @property
     def is_replica(self) -> bool:

@@ -24,6 +24,7 @@ class Cause(StrEnum):
     FULL = "full"
     BOOKED = "booked"
     HELD = "held"
+    GANG = "gang"
     DROPPED = "dropped"
     STEERED = "steered"
 

@@ -25,6 +25,34 @@ class Job(Struct, frozen=True):
     key: str
     """Its UID."""
     deadline: int = FOREVER
+    parallelism: int = 1
+    """How many of its pods run at once."""
+    completions: int = 1
+    succeeded: int = 0
+    gang_size: int = 0
+
+
+class _Sized(Struct, frozen=True):
+    """An object that may give a gang its size."""
+
+    key: str
+    gang_size: int
+
+
+class CoschedulingGroup(_Sized, frozen=True):
+    pass
+
+
+class VolcanoGroup(_Sized, frozen=True):
+    pass
+
+
+class ReplicaSet(_Sized, frozen=True):
+    pass
+
+
+class StatefulSet(_Sized, frozen=True):
+    pass
 
 
 class Budget(Struct, frozen=True):
@@ -36,4 +64,6 @@ class Budget(Struct, frozen=True):
     allowed: int
 
 
-Record = VolumeClaim | Volume | RuntimeClass | Job | Budget
+Record = (
+    VolumeClaim | Volume | RuntimeClass | Job | Budget | CoschedulingGroup | VolcanoGroup | ReplicaSet | StatefulSet
+)

@@ -9,11 +9,13 @@ from msgspec import Struct
 from extender.model.balance import Balance, parse_balance
 from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
 from extender.model.errors import InputError, keyword, quoted, suggestion
+from extender.model.gang import GangTopology, parse_stated_size, parse_topology
 from extender.model.times import parse_duration
 
 PREFIX = "berth.dev/"
 WAKE = PREFIX + "wake"
 POLICY = PREFIX + "policy"
+GANG_SIZE = PREFIX + "gang-size"
 MAX_DRIVERS = 16
 _CONTAINER_CONSTRAINTS = PREFIX + "constraints."
 
@@ -26,6 +28,9 @@ class Wishes(Struct, frozen=True, kw_only=True, cache_hash=True):
     balance: tuple[Balance, ...] = ()
     duration: int | None = None
     interruptible: bool = False
+    gang_size: int = 0
+    same_node: str = ""
+    gang_topology: GangTopology | None = None
     problem: str = ""
     """Why an annotation could not be read. That annotation counts as absent."""
 
@@ -45,6 +50,9 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     PREFIX + "constraints": ("constraints", lambda text: parse_constraints(text.splitlines())),
     PREFIX + "drivers": ("drivers", _parse_drivers),
     PREFIX + "balance": ("balance", parse_balance),
+    GANG_SIZE: ("gang_size", parse_stated_size),
+    PREFIX + "same-node": ("same_node", str.strip),
+    PREFIX + "gang-topology": ("gang_topology", parse_topology),
     PREFIX + "duration": ("duration", parse_duration),
     PREFIX + "interruptible": (
         "interruptible",

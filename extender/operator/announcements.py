@@ -24,7 +24,7 @@ def reservation_news(body: kopf.Body) -> set[News]:
     for condition in status.get("conditions", ()):
         if condition["type"] == "AtRisk" and condition["status"] == "True":
             news.add(News(True, "AtRisk", condition["message"]))
-        elif condition["type"] == "Booked" and condition["reason"] not in ("Booked", "Held"):
+        elif condition["type"] == "Booked" and condition["reason"] not in ("Booked", "Held", "Planned"):
             news.add(News(True, condition["reason"], condition["message"]))
     if placements := status.get("placements"):
         nodes = sorted({placement["node"] for placement in placements})

@@ -92,9 +92,11 @@ class Executor:
             if claim is None:
                 await self._client.send("DELETE", reservation_writes.reservation_path(key))
                 return
-            if claim.kind is not Kind.BOOKING and stored is None:
+            if claim.kind is not Kind.BOOKING and (
+                stored is None or (stored.slots, set(stored.pods)) != (claim.slots, set(claim.pods))
+            ):
                 owners = [self._state.pods[uid] for uid in claim.pods if uid in self._state.pods]
-                await reservation_writes.create_own(self._client, claim, owners)
+                await reservation_writes.write_own(self._client, claim, owners, exists=stored is not None)
             await reservation_writes.write_status(self._client, claim, stored)
         except ApiError as error:
             if error.status == HTTPStatus.NOT_FOUND and claims.live.get(key) is claim:

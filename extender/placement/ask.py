@@ -49,8 +49,8 @@ def rules_of(state: State, name: str = "") -> Rules:
 def problem_of(state: State, pod: Pod) -> str:
     """What the pod's author must mend before it can be placed."""
     name, policies = pod.wishes.policy, state.all(Policy)
-    if pod.wishes.problem or name in ("", DEFAULT):
-        return pod.wishes.problem
+    if pod.problem or name in ("", DEFAULT):
+        return pod.problem
     if name not in policies:
         return f"annotation {POLICY!r}: there is no PlacementPolicy {quoted(name)}{suggestion(name, policies)}"
     if policies[name].rules is None:

@@ -11,6 +11,7 @@ from extender.model.selectors import HOSTNAME, NODE_NAME, ZONE
 from extender.placement.ask import Ask
 from extender.placement.built_in import volume_affinities
 from extender.placement.outlook import outlook
+from extender.placement.roster import starts_singly
 from extender.placement.siblings import siblings_per_value
 from extender.placement.suitability import suitability
 from extender.placement.verdict import Refusal
@@ -24,7 +25,9 @@ def refuse_unbalanced(ask: Ask) -> Iterator[Refusal]:
     for rule in rules_for(ask, Strictness.HARD):
         column = ask.nodes.domains(rule.label)
         yield Refusal(Reason(Cause.BALANCE, f"node(s) had no label {rule.label} to balance by"), column.codes == 0)
-        crowded = overloaded(*_census(ask, rule, column))
+        if ask.pod.gang and not starts_singly(ask.state, ask.pod):
+            continue  # its plan balances the gang as a whole, and members then come in any order
+        crowded = overloaded(*census(ask, rule, column))
         text = f"node(s) were in a {rule.label} that already has the most siblings"
         yield Refusal(Reason(Cause.BALANCE, text), crowded[column.codes])
 
@@ -37,7 +40,7 @@ def soft_balance(ask: Ask, rows: Rows) -> Iterator[Floats]:
     score, siblings = np.zeros(len(rows)), np.zeros(len(rows))
     for rule in rules:
         column = ask.nodes.domains(rule.label)
-        counts, expected = _census(ask, rule, column)
+        counts, expected = census(ask, rule, column)
         codes = column.codes[rows]
         score += np.where(codes == 0, 0, soft_scores(counts, expected)[codes])
         siblings += counts[codes]
@@ -69,7 +72,7 @@ def rules_for(ask: Ask, mode: Strictness) -> list[Balance]:
 def _defaults(ask: Ask) -> dict[str, Balance]:
     """So that packing never puts a service on one machine."""
     pod = ask.pod
-    if not pod.is_replica or has_accelerator(pod.requests):
+    if not pod.is_replica or pod.gang or has_accelerator(pod.requests):
         return {}
     rules = {ZONE: Balance(ZONE, Strictness.SOFT)}
     if len(ask.state.residents.siblings.rows(pod.sibling_group)) < _HOSTS_FOR_A_SERVICE:
@@ -77,7 +80,7 @@ def _defaults(ask: Ask) -> dict[str, Balance]:
     return rules
 
 
-def _census(ask: Ask, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
+def census(ask: Ask, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
     """The siblings under each value that the pod could use, and how many values are expected."""
     usable = np.zeros(len(column.values), dtype=np.bool_)
     closed = ask.nodes.cordoned | outlook(ask.state, ask.now).draining

@@ -168,5 +168,9 @@ def _overfilled(state: State, now: int) -> set[str]:
 
 def _timeline(state: State, rows: np.ndarray, now: int) -> Timeline:
     """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
-    view = View(state.claims.by_kind[Kind.HOLD], evicts_overdue=True, departed=state.nodes.present)
+    view = View(
+        {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]},
+        evicts_overdue=True,
+        departed=state.nodes.present,
+    )
     return Timeline(state, rows, now, view)

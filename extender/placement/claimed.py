@@ -14,7 +14,8 @@ from extender.placement.verdict import Refusal
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.loads import AMOUNTS, ROW, STEP, TAG, TIME, Step
 
-_CAUSES = {Kind.BOOKING: Cause.BOOKED, Kind.HOLD: Cause.HELD}
+_CAUSES = {Kind.BOOKING: Cause.BOOKED, Kind.HOLD: Cause.HELD, Kind.GANG: Cause.HELD}
+_WORDS = {Kind.BOOKING: "booked", Kind.HOLD: "held for a waiting pod", Kind.GANG: "planned for a gang"}
 _NAMED = 3
 """How many of the claims in the way a message names."""
 
@@ -31,6 +32,7 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
     if not len(rows):
         return
     ignored, end, may_evict = holds_that_yield(state, pod), after(ask.now, state.loads.run_time(pod)), ANY_PRIORITY
+    ignored |= _own_plan(ask)
     if pod.wishes.interruptible:
         ignored |= state.claims.live.keys() - state.claims.awaited
         end, may_evict = ask.now + 1, -ANY_PRIORITY
@@ -43,7 +45,7 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
 def _suits_owner(ask: Ask, booking: Claim, where: Mask) -> Mask:
     """An owner runs until its booking ends. It must fit until the start, and from then on in what is not booked."""
     state, now, grant, rows = ask.state, ask.now, booking.grant, np.flatnonzero(where)
-    view = View({booking.key, *state.claims.by_kind[Kind.HOLD]}, departed=_departed(ask))
+    view = View({booking.key, *state.claims.by_kind[Kind.HOLD], *_own_plan(ask)}, departed=_departed(ask))
     timeline, start = Timeline(state, rows, now, view), max(grant.start or 0, now)
     booked = {name for slot in booking.slots for name, _ in slot.room}
     whole = all(slot.whole_node for slot in booking.slots)
@@ -52,6 +54,12 @@ def _suits_owner(ask: Ask, booking: Claim, where: Mask) -> Mask:
     if now < start:
         fits &= (timeline.room(now, start)[ask.places] >= ask.amounts).all(axis=0)
     return ask.nodes.mask(rows[fits])
+
+
+def _own_plan(ask: Ask) -> set[str]:
+    """A planned member's own plan, and the holds, which come after plans."""
+    plans = {claim.key for claim, _ in ask.own if claim.kind is Kind.GANG}
+    return plans and plans | ask.state.claims.by_kind[Kind.HOLD].keys()
 
 
 def _departed(ask: Ask) -> Mask:
@@ -82,16 +90,20 @@ def _by_claim(ask: Ask, rows: Rows, numbers: Ints, *, endless: bool) -> Iterator
 
 
 def _reason(ask: Ask, kind: Kind, claim: Claim | None, *, endless: bool) -> Reason:
-    text = "node(s) were booked" if kind is Kind.BOOKING else "node(s) were held for a waiting pod"
+    text = f"node(s) were {_WORDS[kind]}"
     text += f" by Reservation {claim.name}" if claim else " by another Reservation"
     if claim and kind is Kind.BOOKING:
         text += f" from {format_time(claim.grant.start or 0)}"
+    return Reason(_CAUSES[kind], text + _consequence(ask, claim, endless=endless))
+
+
+def _consequence(ask: Ask, claim: Claim | None, *, endless: bool) -> str:
     if claim and claim.selects(ask.pod):
-        text += ", whose slots have too little left for this owner"
-    elif ask.pod.wishes.interruptible:
-        text += ", and an owner is waiting"
-    elif claim and claim.grant.start is None:
-        text += ", which lets only berth.dev/interruptible pods in"
-    else:
-        text += ", and the pod states no berth.dev/duration" if endless else ", and the pod would not end before it"
-    return Reason(_CAUSES[kind], text)
+        return ", whose slots have too little left for this owner"
+    if ask.pod.wishes.interruptible:
+        return ", and an owner is waiting"
+    if claim and claim.grant.start is None:
+        return ", which lets only berth.dev/interruptible pods in"
+    if claim and claim.is_due(ask.now):
+        return ""
+    return ", and the pod states no berth.dev/duration" if endless else ", and the pod would not end before it"

@@ -12,9 +12,11 @@ from extender.model.pod import Pod
 from extender.model.times import FOREVER
 from extender.placement.ask import ask_for
 from extender.placement.fitting import demand_of
+from extender.placement.membership import is_complete
 from extender.placement.ownership import own_room
+from extender.placement.roster import planned_nodes, roster_of, starts_singly
 from extender.placement.stack import judge_apart_from_room
-from extender.placement.victims import budgets_allow, budgets_over, fewest_victims
+from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, preemptible
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 from extender.state.loads import Step, fits_in
@@ -24,11 +26,15 @@ _RETRY = 10
 
 
 def clear_due_claims(state: State, now: int) -> Iterator[Action]:
-    yield from _forgive(state, now)
     awaited: set[str] = set()
     promised: defaultdict[str, list[Pod]] = defaultdict(list)
     due = {claim.namespace for claim in state.claims.live.values() if claim.is_due(now)}
-    owners = [pod for pod in state.stuck.values() if pod.namespace in due and not pod.gated]
+    for key in list(state.claims.by_kind[Kind.GANG]):
+        awaited.add(key)
+        yield from _clear_for_gang(state, key, now)
+    owners = [
+        pod for pod in state.stuck.values() if pod.namespace in due and not pod.gated and starts_singly(state, pod)
+    ]
     for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
         options = _options(state, owner, promised, now) if owner.uid in state.stuck else []
         awaited.update(claim.key for claim, _, _ in options)
@@ -45,6 +51,35 @@ def clear_due_claims(state: State, now: int) -> Iterator[Action]:
         yield Pause()
     if awaited != state.claims.awaited:
         yield Awaited(frozenset(awaited))
+
+
+def can_be_cleared(state: State, plan: Claim, row: int, now: int) -> bool:
+    """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
+    coming = _coming(state, plan, row)
+    is_full = (sum(demand_of(state.nodes, pod.requests)[:, 0] for pod in coming) > _free(state, row)).any()
+    return bool(is_full) and _victims(state, plan, coming, row, now) is not None
+
+
+def _coming(state: State, plan: Claim, row: int) -> list[Pod]:
+    shares = state.claims.on.get(state.nodes.names[row], {}).get(plan.key, ())
+    pods = (state.pods.get(uid) for share in shares for uid in share.pods)
+    return [pod for pod in pods if pod and state.residents.row_of(pod.uid) is None]
+
+
+def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
+    """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
+    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    if not plan or not roster or plan.grant.reason != "Planned" or not is_complete(state, roster):
+        return
+    absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
+    victims: list[Pod] = []
+    for row in state.nodes.find(absent).tolist():
+        if coming := _coming(state, plan, row):
+            if (found := _victims(state, plan, coming, row, now)) is None:
+                return
+            victims += found
+    if budgets_allow(state, victims):
+        yield from (Evict(victim, _explanation(plan, victim)) for victim in victims)
 
 
 def _options(
@@ -87,7 +122,20 @@ def _victims(state: State, claim: Claim, owners: list[Pod], row: int, now: int) 
     if owner.wishes.interruptible:
         candidates = []
     candidates.sort(key=lambda pod: (departures[pod.uid][0], pod.priority, -pod.started, pod.uid))
-    return fewest_victims(state, candidates, lacking(state, owners, row))
+    short = lacking(state, owners, row)
+    lower = []
+    if claim.kind is Kind.GANG and all(pod.preempts for pod in owners):
+        lower = preemptible(state, row, min(pod.priority for pod in owners), now)
+        lower = [pod for pod in lower if pod.uid not in state.evicting and budgets_allow(state, [pod])]
+    # Preemption is the last resort, and breaking another gang the very last.
+    for more in ([], [pod for pod in lower if not pod.gang], lower) if lower else ([],):
+        if (victims := fewest_victims(state, candidates + more, short)) is not None:
+            return victims
+    return None
+
+
+def _free(state: State, row: int) -> Ints:
+    return np.maximum(state.nodes.allocatable[:, row] - state.nodes.used[:, row], 0)
 
 
 def lacking(state: State, arriving: list[Pod], row: int) -> Ints:
@@ -108,11 +156,14 @@ def _next_overdue(state: State, names: list[str], now: int) -> int:
 
 
 def _explanation(claim: Claim, victim: Pod) -> str:
+    cause = "is interruptible" if victim.wishes.interruptible else "is overdue"
+    if claim.kind is Kind.GANG and not victim.wishes.interruptible:
+        cause += " or has a lower priority"
     whose = f"Reservation {claim.name}" if claim.namespace == victim.namespace else "a Reservation"
-    return f"Evicted for {whose}, since it is {'interruptible' if victim.wishes.interruptible else 'overdue'}."
+    return f"Evicted for {whose}, since it {cause}."
 
 
-def _forgive(state: State, now: int) -> Iterator[Action]:
+def retry_refused_evictions(state: State, now: int) -> Iterator[Action]:
     """A pod whose eviction was refused becomes evictable again when its budgets allow."""
     for uid, at in list(state.loads.unevictable.items()):
         pod = state.pods.get(uid)

@@ -6,14 +6,16 @@ import numpy as np
 
 from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
 from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.gang import MAX_SHAPES
+from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
 from extender.placement.fitting import Openings, room_on, warm_up
 from extender.placement.maintenance import must_end_before_windows
-from extender.placement.mapping import Mapping, copies
+from extender.placement.mapping import copies
 from extender.placement.outlook import outlook
 from extender.placement.party import Party
-from extender.placement.problem import Problem
+from extender.placement.problem import Problem, own_claim
 from extender.placement.timeline import Timeline, View
 from extender.state.arrays import Floats, Ints, Scores
 from extender.state.cluster import State
@@ -46,14 +48,15 @@ class Holds:
         since = party.unschedulable_since
         if len(self._picked) >= self._rules.limit or since is None or party.lead.wishes.interruptible:
             return False
-        if now < since + self._rules.after:
+        is_replacement = party.lead.gang is not None and not party.gang
+        if now < since + self._rules.after and not is_replacement:
             yield Revisit(since + self._rules.after)
             return False
         if party.likeness in self._hopeless:
             self.notes[party.lead.uid] = self._hopeless[party.likeness]
             return False
         yield from warm_up(state, now)
-        old = state.claims.live.get(f"{party.lead.namespace}/{party.claim_name(Kind.HOLD)}")
+        old = state.claims.live.get(party.hold_key)
         hold = old if party.lead.uid in state.choices else (yield from self._pick(party, old))
         if hold is None:
             yield Pause()
@@ -80,9 +83,11 @@ class Holds:
     def _pick(self, party: Party, old: Claim | None) -> Generator[Action, None, Claim | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
         problem = Problem(state, party, now)
+        if len({pod.requests for pod in party.members}) > MAX_SHAPES:
+            return None
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
         closures = outlook(state, now).closures if must_end_before_windows(party.lead) else ()
-        view = View(state.claims.by_kind[Kind.HOLD], party.lead.priority, evicts_overdue=True, closures=closures)
+        view = View(state.claims.by_kind[Kind.HOLD], party.priority, evicts_overdue=True, closures=closures)
         timeline = Timeline(state, problem.rows[~held[problem.rows]], now, view)
         elsewhere = ~nodes.mask(nodes.find(share.node for share in (old.grant.shares if old else ())))
         ties: list[Scores] = [nodes.name_ranks(), -outlook(state, now).start, elsewhere]
@@ -99,7 +104,7 @@ class Holds:
         if fit and fit.mapping.nodes:
             was_due = old is not None and old.is_due(now) and fit.start == now
             start = (old.grant.start or now) if old and was_due else fit.start
-            return self._hold(problem, fit.mapping, start, after(start, run_time))
+            return self._hold(party, problem.assignments(fit.mapping), start, after(start, run_time))
 
         free, ever = room_on(nodes, timeline, now, now + 1), self._room_ever()
         gaps = [shortfall(chunks.demand, free) for chunks in problem.chunks]
@@ -108,16 +113,15 @@ class Holds:
             never = problem.lacks_only_room and not problem.solve(ever, lambda _: ties).nodes
             self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if never else ""
             return None
-        hold = self._hold(problem, mapping, None, FOREVER)
+        hold = self._hold(party, problem.assignments(mapping), None, FOREVER)
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
         return hold if (yield from self._is_patient(party, gap)) else None
 
-    def _hold(self, problem: Problem, mapping: Mapping, start: int | None, end: int) -> Claim:
+    def _hold(self, party: Party, assignments: list[tuple[Pod, str]], start: int | None, end: int) -> Claim:
         phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED
         message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
-        return problem.claim(
-            Kind.HOLD, mapping, Grant(phase=phase, start=start, end=end, reason="Held", message=message)
-        )
+        grant = Grant(phase=phase, start=start, end=end, reason="Held", message=message)
+        return own_claim(party.hold_key, Kind.HOLD, assignments, grant)
 
     def _is_patient(self, party: Party, gap: float) -> Generator[Action, None, bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""

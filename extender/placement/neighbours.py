@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from extender.model.constraints import DISTINCT_HOSTS
 from extender.model.pod import Aversion, HostPort, Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import HOSTNAME, matches
@@ -44,3 +45,13 @@ def _collide(one: HostPort, other: HostPort) -> bool:
 def _repels(aversion: Aversion, pod: Pod) -> bool:
     in_scope = aversion.namespaces is None or pod.namespace in aversion.namespaces
     return in_scope and matches(aversion.selector, pod.labels)
+
+
+def cannot_share_a_node(one: Pod, other: Pod) -> bool:
+    are_siblings = bool(one.sibling_group) and one.sibling_group == other.sibling_group
+    return (
+        any(_collide(left, right) for left in one.ports for right in other.ports)
+        or any(_repels(aversion, other) for aversion in one.aversions)
+        or any(_repels(aversion, one) for aversion in other.aversions)
+        or (are_siblings and DISTINCT_HOSTS in one.wishes.constraints + other.wishes.constraints)
+    )

@@ -1,7 +1,11 @@
 """What a pod is to each claim: an owner, or a stranger that the claim does or does not keep out."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from extender.model.claim import Claim, Kind
 from extender.model.pod import Pod
+from extender.placement.roster import planned_node, planned_nodes
 from extender.state.arrays import Mask
 from extender.state.cluster import State
 from extender.state.loads import fits_in
@@ -11,13 +15,31 @@ def own_room(state: State, pod: Pod, now: int) -> list[tuple[Claim, Mask]]:
     """The pod's claims, each with the nodes on which it has room for the pod."""
     found = []
     for hold in state.claims.by_kind[Kind.HOLD].values():
-        if names := [share.node for share in hold.grant.shares if pod.uid in share.pods]:
-            found.append((hold, state.nodes.mask(state.nodes.find(names))))
+        if held := planned_nodes(state, hold).get(pod.uid):
+            found.append((hold, state.nodes.mask(state.nodes.find([held]))))
+    gang = pod.gang.key if pod.gang else ""
+    if node := planned_node(state, pod):
+        found.append((state.claims.live[gang], state.nodes.mask(state.nodes.find([node]))))
     for booking in own_bookings(state, pod, now):
-        loads = state.loads.at(now)
-        rows = state.nodes.find({share.node for share in booking.grant.shares}).tolist()
-        found.append((booking, state.nodes.mask([row for row in rows if fits_in(pod, loads[row].spare[booking.key])])))
+        rows = state.nodes.find({share.node for share in booking.grant.shares if node in ("", share.node)}).tolist()
+        with_room = [row for row in rows if fits_in(pod, spare_in(state, booking, row, now, gang))]
+        found.append((booking, state.nodes.mask(with_room)))
     return found
+
+
+def spare_in(state: State, booking: Claim, row: int, now: int, gang: str = "") -> Counter[str]:
+    """What a booking has left on a node, once the planned members of gangs other than `gang` have come."""
+    spare = state.loads.at(now)[row].spare[booking.key]
+    if not state.claims.by_kind[Kind.GANG]:
+        return spare
+    spare = spare.copy()
+    for key, shares in state.claims.on[state.nodes.names[row]].items():
+        if key != gang and key in state.claims.by_kind[Kind.GANG]:
+            coming = (state.pods.get(uid) for share in shares for uid in share.pods)
+            for pod in coming:
+                if pod and booking.selects(pod) and state.residents.row_of(pod.uid) is None:
+                    spare.subtract({name: amount for name, amount in pod.requests if name in spare})
+    return spare
 
 
 def own_bookings(state: State, pod: Pod, now: int) -> list[Claim]:
@@ -35,9 +57,9 @@ def own_bookings(state: State, pod: Pod, now: int) -> list[Claim]:
     return [booking for booking in selecting if booking.grant.end > now]
 
 
-def holders(state: State, claim: Claim) -> list[Pod]:
+def holders(state: State, claim: Claim) -> Iterator[Pod]:
     """The pods that one of Berth's own claims is still for."""
-    return [pod for uid in claim.pods if (pod := state.pods.get(uid)) and not pod.node]
+    return (pod for uid in planned_nodes(state, claim) if (pod := state.pods.get(uid)) and not pod.node)
 
 
 def holds_that_yield(state: State, pod: Pod) -> set[str]:
@@ -45,5 +67,6 @@ def holds_that_yield(state: State, pod: Pod) -> set[str]:
     return {
         key
         for key, hold in state.claims.by_kind[Kind.HOLD].items()
-        if all(holder.priority < pod.priority for holder in holders(state, hold)) or pod.uid in hold.pods
+        if all(holder.priority < pod.priority for holder in holders(state, hold))
+        or pod.uid in planned_nodes(state, hold)
     }

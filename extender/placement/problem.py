@@ -1,41 +1,143 @@
 """A party as a mapping problem, and its mapping as a claim."""
 
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from itertools import combinations
 
 import numpy as np
 from msgspec.structs import replace
 
 from extender.model.claim import Claim, Grant, Kind, Share, Slot
+from extender.model.pod import Pod
 from extender.model.reasons import Cause
-from extender.placement.ask import ask_for
+from extender.placement.ask import Ask, ask_for
+from extender.placement.built_in import volume_affinities
 from extender.placement.fitting import demand_of, rows_of
-from extender.placement.mapping import Chunks, Effort, Mapping, find_mapping
+from extender.placement.mapping import Chunks, Effort, Mapping, Topology, find_mapping
+from extender.placement.neighbours import cannot_share_a_node
 from extender.placement.party import Party
+from extender.placement.quotas import within_quotas
 from extender.placement.stack import judge_apart_from_room
+from extender.placement.verdict import Verdict
 from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
 
 Keys = Callable[[int], list[Scores]]
-"""For a set of chunks, by its index: keys over all nodes, the weightiest last."""
+"""For a set of chunks, by its index: sort keys over all nodes, the weightiest last."""
+
+Chunk = list[Pod]
+"""Members that share a node."""
+
+_TOKENS = 1 << 20
 
 
 class Problem:
     def __init__(self, state: State, party: Party, now: int) -> None:
-        self._nodes, self._party = state.nodes, party
-        verdict = judge_apart_from_room(ask_for(state, party.lead, now))
-        self.chunks = [Chunks(1, demand_of(state.nodes, party.lead.requests), np.flatnonzero(verdict.feasible))]
+        self._state, self._nodes, self._party, self._now = state, state.nodes, party, now
+        self.kinds = kinds_of(state, party.members)
+        """The sets of identical chunks."""
+        self.asks: list[Ask] = []
+        self.verdicts: list[Verdict] = []
+        self.chunks = [self._chunks(kind) for kind in self.kinds]
         self.rows = rows_of(state.nodes, self.chunks)
-        self.lacks_only_room = len(self.rows) > 0 or any(why.cause is Cause.TOO_SMALL for why, _ in verdict.refusals)
 
-    def solve(self, room: Ints, keys: Keys, effort: Effort | None = None) -> Mapping:
-        ordered = [
-            chunks.on(chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])])
-            for index, chunks in enumerate(self.chunks)
-        ]
-        return find_mapping(room, ordered, None, effort)
+    @property
+    def lacks_only_room(self) -> bool:
+        return all(
+            verdict.feasible.any() or any(reason.cause is Cause.TOO_SMALL for reason, _ in verdict.refusals)
+            for verdict in self.verdicts
+        )
 
-    def claim(self, kind: Kind, mapping: Mapping, grant: Grant) -> Claim:
-        pod = self._party.lead
-        shares = (Share(0, self._nodes.names[mapping.nodes[0][0]], 1, (pod.uid,)),)
-        name, slots = self._party.claim_name(kind), (Slot(requests=pod.requests),)
-        return Claim(name=name, namespace=pod.namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))
+    def may_fit(self, room: Ints) -> bool:
+        return all(chunks.capacity(room).sum() >= chunks.count for chunks in self.chunks)
+
+    def solve(self, room: Ints, keys: Keys, effort: Effort | None = None, wanted: list[Ints] | None = None) -> Mapping:
+        if not self.may_fit(room):
+            return Mapping()
+        tokens = self._tokens()
+        room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)])
+        problem = []
+        for index, chunks in enumerate(self.chunks):
+            nodes = chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])]
+            demand = np.concatenate([chunks.demand, tokens[:, [index]]])
+            ordered = Chunks(chunks.count, demand, nodes, chunks.limit, wanted[index] if wanted else None)
+            problem.append(within_quotas(self.asks[index], ordered, room))
+        return find_mapping(room, problem, self._topology(), effort)
+
+    def assignments(
+        self, mapping: Mapping, last: Callable[[Pod], str | None] = lambda _: None
+    ) -> list[tuple[Pod, str]]:
+        """A node for each member. Where the mapping allows, it is the one that `last` gives."""
+        found = []
+        for kind, rows in zip(self.kinds, mapping.nodes, strict=True):
+            seats, others = Counter(self._nodes.named(rows)), []
+            for chunk in kind:
+                if (node := last(chunk[0])) and seats[node]:
+                    seats[node] -= 1
+                    found += [(pod, node) for pod in chunk]
+                else:
+                    others.append(chunk)
+            found += [(pod, node) for chunk, node in zip(others, seats.elements(), strict=True) for pod in chunk]
+        return found
+
+    def _chunks(self, kind: list[Chunk]) -> Chunks:
+        state, nodes, sample = self._state, self._nodes, kind[0]
+        asks = [ask_for(state, pod, self._now) for pod in sample]
+        verdicts = [judge_apart_from_room(ask) for ask in asks]
+        self.asks.append(asks[0])
+        self.verdicts += verdicts
+        applicable = np.logical_and.reduce([verdict.feasible for verdict in verdicts])
+        # What kube-scheduler rejected for one of them, it would reject for the others.
+        setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
+        applicable[nodes.find({node for each in setbacks if each.drops for node in each.dropped(self._now)})] = False
+        if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
+            applicable[:] = False
+        limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1]) else None
+        demand = np.sum([demand_of(nodes, pod.requests) for pod in sample], axis=0)
+        return Chunks(len(kind), demand, np.flatnonzero(applicable), limit)
+
+    def _tokens(self) -> Ints:
+        """A made-up resource for each two kinds that cannot share a node. The rarer kind takes all of it."""
+        tokens = []
+        for pair in combinations(range(len(self.kinds)), 2):
+            if _clash(*(self.kinds[index][0] for index in pair)):
+                rare, common = sorted(pair, key=lambda index: len(self.kinds[index]))
+                tokens.append([{rare: _TOKENS, common: 1}.get(index, 0) for index in range(len(self.kinds))])
+        return np.array(tokens, dtype=np.int64).reshape(-1, len(self.kinds))
+
+    def _topology(self) -> Topology | None:
+        stated = next(filter(None, (pod.wishes.gang_topology for pod in self._party.members)), None)
+        return Topology(self._nodes.domains(stated.label).codes, stated.hard) if stated else None
+
+
+def kinds_of(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
+    chunks: defaultdict[tuple[str, str], Chunk] = defaultdict(list)
+    for pod in members:
+        chunks[pod.wishes.same_node, "" if pod.wishes.same_node else pod.uid].append(pod)
+    kinds: defaultdict[Hashable, list[Chunk]] = defaultdict(list)
+    for chunk in chunks.values():
+        kinds[tuple(_shape(state, pod) for pod in chunk)].append(chunk)
+    return list(kinds.values())
+
+
+def _shape(state: State, pod: Pod) -> Hashable:
+    wishes = replace(pod.wishes, same_node="") if pod.wishes.same_node else pod.wishes
+    volumes = volume_affinities(state, pod) if pod.volume_claims else ()
+    return pod.requests, pod.reach, wishes, pod.ports, pod.aversions, volumes
+
+
+def _clash(one: Chunk, other: Chunk) -> bool:
+    return any(cannot_share_a_node(left, right) for left in one for right in other)
+
+
+def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
+    """One of Berth's own claims, with a slot for each shape of pod."""
+    counts = Counter(pod.requests for pod, _ in sorted(assignments, key=lambda each: each[0].requests))
+    places = {requests: index for index, requests in enumerate(counts)}
+    uids: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    for pod, node in assignments:
+        uids[places[pod.requests], node].append(pod.uid)
+    shares = tuple(Share(slot, node, len(pods), tuple(sorted(pods))) for (slot, node), pods in sorted(uids.items()))
+    slots = tuple(Slot(count=count, requests=requests) for requests, count in counts.items())
+    namespace, name = key.split("/")
+    return Claim(name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))

@@ -9,6 +9,7 @@ from extender.placement.ask import Ask
 from extender.placement.balance import soft_balance
 from extender.placement.built_in import softly_tainted
 from extender.placement.maintenance import earliness, modes
+from extender.placement.membership import outside_the_gangs_domain
 from extender.placement.order import KEYS, generator
 from extender.placement.outlook import outlook
 from extender.state.arrays import Rows, Scores
@@ -54,6 +55,8 @@ def _tiers(ask: Ask, rows: Rows) -> Iterator[Scores]:
 def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
     """The keys that outrank the policy's `order`."""
     yield from _tiers(ask, rows)
+    if ask.pod.wishes.gang_topology:
+        yield outside_the_gangs_domain(ask)[rows]
     yield softly_tainted(ask.nodes, ask.pod.reach)[rows]
     yield from soft_balance(ask, rows)
     if not outlook(ask.state, ask.now).is_clear:

@@ -7,7 +7,7 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement import balance, claimed, constraints, drops, maintenance, neighbours, room
+from extender.placement import balance, claimed, constraints, drops, maintenance, membership, neighbours, room
 from extender.placement.ask import Ask, ask_for, problem_of
 from extender.placement.ranking import best, best_tier, may_be_beaten
 from extender.placement.suitability import suitability
@@ -21,6 +21,7 @@ SMALLEST_SAMPLE = 100
 STAGES = (
     # `suitability` has run: schedulable, could ever fit, constraints, drivers, container constraints.
     drops.refuse_dropped,
+    membership.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
     maintenance.refuse_for_maintenance,
     balance.refuse_unbalanced,
@@ -67,9 +68,20 @@ def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = Fals
     return bool(judge(ask_for(state, pod, now, only & offered), only).feasible.any())
 
 
+def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int) -> list[str]:
+    """The nodes that were not offered although Berth's model of kube-scheduler's filters passes them."""
+    ask = ask_for(state, pod, now)
+    modelled = _run(ask, [room.refuse_full], judge_apart_from_room(ask)).feasible
+    return state.nodes.named(modelled & ~state.nodes.mask(state.nodes.find(offer)))
+
+
 def judge(ask: Ask, among: Mask | None = None) -> Verdict:
     """Which nodes may take the pod now."""
-    return _run(ask, ROOM_STAGES, judge_apart_from_room(ask, among))
+    if ask.pod.gang and not problem_of(ask.state, ask.pod):
+        planned = Verdict(ask.nodes.present).after(membership.refuse_outside_the_plan(ask))
+        if not planned.feasible.any():
+            return planned
+    return _run(ask, (membership.refuse_outside_the_plan, *ROOM_STAGES), judge_apart_from_room(ask, among))
 
 
 def judge_apart_from_room(ask: Ask, among: Mask | None = None) -> Verdict:

@@ -37,6 +37,8 @@ class View:
     departed: Mask | None = None
     """The nodes whose terminating pods count as gone."""
     closures: Sequence[Closure] = ()
+    freed: Ints | None = None
+    """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
 
 
 class Timeline:
@@ -59,6 +61,8 @@ class Timeline:
         self.times: Ints = self._keys & (1 << _TIME_BITS) - 1
         """When each segment begins."""
         free = (nodes.allocatable[:, rows] - nodes.used[:, rows]).T + before
+        if view.freed is not None:
+            free += view.freed[:, rows].T
         self._free = free[self.owner] - totals[last_at_its_time]
 
     def room(self, start: int, end: int) -> Ints:
@@ -85,6 +89,8 @@ def _steps(state: State, rows: Rows, now: int, view: View) -> Ints:
     steps = state.loads.at(now).steps(rows)
     kind, tag = steps[:, STEP], steps[:, TAG]
     counts = (steps[:, TIME] < FOREVER) & ~((kind >= Step.OVERDUE) & (tag > view.may_evict))
+    if view.freed is not None:
+        counts &= (kind != Step.ENDS) | (tag >= view.may_evict)
     if view.ignored:
         ignored = np.array(sorted(state.claims.numbers[key] for key in view.ignored))
         counts &= (kind != Step.CLAIM) | (ignored.take(ignored.searchsorted(tag), mode="clip") != tag)

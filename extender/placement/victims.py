@@ -13,6 +13,7 @@ from extender.model.selectors import matches
 from extender.placement.fitting import demand_of
 from extender.state.arrays import Ints
 from extender.state.cluster import State
+from extender.state.loads import Step
 
 _MOST_COMBINATIONS = 2000
 
@@ -48,6 +49,18 @@ def _greedy(frees: Ints, needed: Ints) -> list[int]:
         if (frees[others].sum(axis=0) >= needed).all():
             chosen = others
     return chosen
+
+
+def preemptible(state: State, row: int, priority: int, now: int) -> list[Pod]:
+    """The pods on a node that a gang of this priority may preempt, the least harmful first."""
+    load = state.loads.at(now)[row]
+    found = [
+        pod
+        for pod in state.residents.on(row)
+        if pod.node and pod.priority < priority and not pod.is_exempt and pod.uid not in load.owners
+        if load.departures.get(pod.uid, (Step.ENDS,))[0] is Step.ENDS and pod.uid not in state.loads.unevictable
+    ]
+    return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
 
 
 def budgets_over(state: State, pod: Pod) -> list[Budget]:

@@ -1,12 +1,15 @@
 """Waking the pods that Berth refused, and telling waiting pods what it knows."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 
 from extender.model.actions import Action, Nominate, Pause, Revisit, Tell, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
+from extender.placement.ask import problem_of
+from extender.placement.membership import is_complete, what_is_missing
 from extender.placement.ownership import own_bookings
+from extender.placement.roster import planned_node, roster_of, starts_singly
 from extender.placement.stack import place
 from extender.state.cluster import State
 
@@ -35,14 +38,41 @@ class Waker:
                 yield Nominate(pod, placement.node, now) if holding or self._awaits_berth(pod) else Pause()
                 return
             self._refused[alike] = placement.verdict.own_reasons()
-        reasons = self._refused[alike]
+        yield from self._inform(pod, self._refused[alike], note, tell=True)
+        if dropped:
+            yield Revisit(min(dropped.values()))
+
+    def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
+        """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
+        state, roster = self._state, roster_of(self._state, key)
+        for uid in sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys()):
+            pod, setbacks = state.stuck.get(uid), state.setbacks.get(uid)
+            if (
+                not roster
+                or not pod
+                or starts_singly(state, pod)
+                or uid in state.choices
+                or key not in state.gangs.memos
+            ):
+                continue
+            if problem_of(state, pod):
+                yield from self.attend(pod, "", holding=False)
+            elif not (planned_node(state, pod) and is_complete(state, roster)):
+                reasons = frozenset([what_is_missing(state, roster, pod)])
+                tell = uid in notes or setbacks is None or setbacks.reasons is None
+                yield from self._inform(
+                    pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in roster.waiting[:1])
+                )
+            if setbacks and (dropped := setbacks.dropped(self._now)):
+                yield Revisit(min(dropped.values()))
+
+    def _inform(self, pod: Pod, reasons: frozenset[Reason], note: str, *, tell: bool) -> Iterator[Action]:
+        setbacks = self._state.setbacks.get(pod.uid)
         in_message = setbacks.reasons if setbacks else None
         news = _news(reasons, note, met_filter=in_message is not None)
         yield Wake(pod, reasons) if in_message is not None and in_message != reasons else Pause()
-        if news and news != (setbacks.told if setbacks else ""):
+        if tell and news and news != (setbacks.told if setbacks else ""):
             yield Tell(pod, news)
-        if dropped:
-            yield Revisit(min(dropped.values()))
 
     def _awaits_berth(self, pod: Pod) -> bool:
         """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""

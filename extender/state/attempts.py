@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from extender.model.events import Approved
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 
@@ -32,6 +33,7 @@ class Setbacks:
     """What the pod's message holds of Berth's reasons. None if it has not come to filter."""
     told: str = ""
     """The last Event posted on it."""
+    approval: Approved | None = None
     progress: tuple[float, int] | None = None
     """Its hold's least shortfall, and since when."""
     drops: dict[str, tuple[int, int]] = field(default_factory=dict)

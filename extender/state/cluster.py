@@ -1,7 +1,8 @@
 """The state of the cluster, and how each event changes it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar, cast
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from extender.model.actions import (
 )
 from extender.model.claim import Claim
 from extender.model.events import (
+    Approved,
     Chosen,
     Dropped,
     EvictionForgotten,
@@ -37,9 +39,11 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import Job
+from extender.model.times import FOREVER
 from extender.state.arrays import Mask
 from extender.state.attempts import Choice, Setbacks
 from extender.state.claims import Claims
+from extender.state.gangs import Gangs
 from extender.state.history import History
 from extender.state.loads import Loads
 from extender.state.nodes import Nodes
@@ -66,6 +70,8 @@ class State:
         self.setbacks: dict[str, Setbacks] = {}
         self.claims = Claims()
         self.windows = Windows()
+        self.gangs = Gangs()
+        self.records_version = 0
         self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job))
         self.evicting: set[str] = set()
         """The pods that Berth has asked to have evicted."""
@@ -82,6 +88,18 @@ class State:
         key = ("claimed", self.nodes.version)
         return self.claims.memo.get(key, lambda: self.nodes.mask(self.nodes.find(self.claims.on)) & self.nodes.present)
 
+    @contextmanager
+    def without(self, uids: Iterable[str]) -> Iterator[None]:
+        """A what-if, for code that does not await: these bound pods are off their nodes."""
+        pods = [self.pods[uid] for uid in set(uids) if self.is_bound(uid)]
+        for pod in pods:
+            self._unsettle(pod.uid)
+        try:
+            yield
+        finally:
+            for pod in pods:
+                self._settle(pod, pod.node)
+
     def apply(self, event: Action) -> None:
         match event:
             case Seen(value):
@@ -90,7 +108,7 @@ class State:
                 self._remove(kind, key)
             case Chosen() | Released() | Forgotten() | Posted() | Nominate():
                 self._change_choice(event)
-            case Refused() | Dropped() | Wake() | Tell() | Progressed():
+            case Refused() | Dropped() | Approved() | Wake() | Tell() | Progressed():
                 self._note(event)
             case Granted(claim):
                 self._outdate(self.claims.plan(claim.key, claim))
@@ -119,15 +137,25 @@ class State:
             keeps_rules = value.problem and old and old.uid == value.uid
             self.all(Policy)[value.key] = replace(value, rules=old.rules) if old and keeps_rules else value
         else:
-            if isinstance(value, Job) and self.all(Job).get(value.key, Job("")).deadline != value.deadline:
-                self.loads.clear()
-            if isinstance(value, NodeClaim) and self.all(NodeClaim).get(value.key) != value:
-                self.windows.version += 1
-            self._records[type(value)][value.key] = value
+            self._set_record(type(value), value.key, value)
+
+    def _set_record(self, kind: type, key: str, value: Object | None) -> None:
+        old = self._records[kind].pop(key, None)
+        if value:
+            self._records[kind][key] = value
+        if old == value:
+            return
+        self.records_version += 1
+        if kind is NodeClaim:
+            self.windows.version += 1
+        if isinstance(value, Job) and value.deadline != (old.deadline if isinstance(old, Job) else FOREVER):
+            for row in self.residents.controlled.rows(key).tolist():
+                self.loads.outdate(row)
 
     def _remove(self, kind: type[Object], key: str) -> None:
         if kind is Pod:
             self._remove_pod(key)
+            self.gangs.remove(key)
         elif kind is Node:
             self._outdate([key])
             self.nodes.remove(key)
@@ -136,11 +164,12 @@ class State:
         elif kind is Window:
             self.windows.remove(key)
         else:
-            self._records[kind].pop(key, None)
-            self.windows.version += kind is NodeClaim
+            self._set_record(kind, key, None)
 
     def _see_pod(self, pod: Pod) -> None:
         old = self.pods.get(pod.uid)
+        if pod.scheduler in self._schedulers:
+            self.gangs.see(pod)
         if pod.node and (pod.finished or pod.terminating):
             self.history.left(pod)
         if pod.finished or (pod.terminating and not pod.node):
@@ -225,8 +254,8 @@ class State:
                 self.loads.unevictable.pop(uid, None)
                 self.loads.outdate(self.residents.row_of(uid))
 
-    def _note(self, event: Refused | Dropped | Wake | Tell | Progressed) -> None:
-        uid = event.uid if isinstance(event, Refused | Dropped) else event.pod.uid
+    def _note(self, event: Refused | Dropped | Approved | Wake | Tell | Progressed) -> None:
+        uid = event.uid if isinstance(event, Refused | Dropped | Approved) else event.pod.uid
         setbacks = self.setbacks.setdefault(uid, Setbacks(at=0))
         match event:
             case Refused(_, reasons, at):
@@ -235,6 +264,8 @@ class State:
                 self._release(uid)
                 setbacks.drop(node, at)
                 setbacks.at = at
+            case Approved():
+                setbacks.approval, setbacks.at = event, event.at
             case Wake(_, reasons):
                 setbacks.reasons = reasons
             case Tell(_, message):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from extender.model.claim import Claim, Kind, Share
+from extender.model.claim import Claim, Kind, Phase, Share
 from extender.model.pod import Pod
 from extender.model.records import Job
 from extender.model.resources import PODS
@@ -39,6 +39,8 @@ class Load(NamedTuple):
     """By booking: what its owners on this node have left of each resource that it names."""
     sheltered: dict[str, Counter[str]]
     """By booking: what they use of it."""
+    owners: set[str]
+    """The pods that run inside a booking."""
 
 
 class Loads(dict[int, Load]):
@@ -107,7 +109,9 @@ class Loads(dict[int, Load]):
                     lapse = self._now + 1 if kind is Step.OVERDUE else time
                     self._lapses[row] = min(self._lapses.get(row, FOREVER), lapse)
         steps.sort()
-        self[row] = Load(np.array(steps, dtype=np.int64).reshape(-1, AMOUNTS + self._width), departures, spare, inside)
+        self[row] = Load(
+            np.array(steps, dtype=np.int64).reshape(-1, AMOUNTS + self._width), departures, spare, inside, sheltered
+        )
         return self[row]
 
     def _precedence(self, claim: Claim) -> tuple[bool, int, str]:
@@ -138,8 +142,13 @@ class Loads(dict[int, Load]):
         return room
 
     def _claim_steps(self, claim: Claim, room: Counter[str], row: int) -> list[list[int]]:
-        # A hold lasts until its pods bind, however late that is.
-        start, end = claim.grant.start or 0, claim.grant.end if claim.kind is not Kind.HOLD else FOREVER
+        start, end = claim.grant.start or 0, claim.grant.end
+        # Berth's own claims last until their pods bind, however late that is.
+        if claim.kind is Kind.HOLD:
+            end = FOREVER
+        elif claim.kind is Kind.GANG:
+            end = 0 if claim.grant.phase is Phase.EXPIRED else after(self._now, max(end - start, 1))
+            self._lapses[row] = self._now + 1
         number = self._claims.numbers[claim.key]
         if end <= self._now:
             return []

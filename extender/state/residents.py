@@ -47,6 +47,9 @@ class Residents:
         self._rows: dict[str, int] = {}
         self._on: dict[int, dict[str, Pod]] = {}
         self.siblings: Tally[str] = Tally()
+        self.priorities: Tally[int] = Tally()
+        self.controlled: Tally[str] = Tally()
+        """By the UID of their Job."""
         self.ports: Tally[HostPort] = Tally()
         self.aversions: Tally[Aversion] = Tally()
         self.labelled: dict[str, Tally[Labels]] = {}
@@ -77,6 +80,9 @@ class Residents:
     def _count(self, pod: Pod, row: int, sign: int) -> None:
         if pod.sibling_group and not pod.terminating:
             self.siblings.add(pod.sibling_group, row, sign)
+        self.priorities.add(pod.priority, row, sign)
+        if pod.controller and pod.controller.kind == "Job":
+            self.controlled.add(pod.controller.uid, row, sign)
         for port in pod.ports:
             self.ports.add(port, row, sign)
         for aversion in pod.aversions:

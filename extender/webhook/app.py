@@ -15,6 +15,7 @@ from extender.webhook.bind import Binding, bind_pod
 from extender.webhook.context import Context, VerbError
 from extender.webhook.filter import filter_nodes
 from extender.webhook.offers import Offer
+from extender.webhook.preempt import Preemption, preempt_for
 from extender.webhook.prioritize import prioritize_nodes
 
 MAX_REQUEST_BYTES = 128 << 20
@@ -27,6 +28,7 @@ def verbs_app(context: Context) -> web.Application:
     app = status_app(context)
     app.router.add_post("/filter", _verb(context, Offer, filter_nodes, has_error=True))
     app.router.add_post("/prioritize", _verb(context, Offer, prioritize_nodes, has_error=False))
+    app.router.add_post("/preempt", _verb(context, Preemption, preempt_for, has_error=False))
     app.router.add_post("/bind", _verb(context, Binding, bind_pod, has_error=True))
     return app
 

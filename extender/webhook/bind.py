@@ -9,6 +9,7 @@ from extender.kube.client import ApiError
 from extender.kube.scheduler_config import HTTP_TIMEOUT
 from extender.model.events import Chosen, Posted, Released
 from extender.model.pod import Pod
+from extender.placement.roster import starts_singly
 from extender.placement.stack import accepts
 from extender.state.attempts import Choice
 from extender.webhook.context import Context, VerbError
@@ -32,6 +33,8 @@ async def bind_pod(context: Context, binding: Binding) -> dict[str, object]:
     if pod.node:
         raise VerbError(f"pod {pod.path} is already bound to another node")
     choice = _choice(context, pod, binding.node)
+    if pod.gang and not starts_singly(context.state, pod):
+        await _meet_the_gang(context, pod.gang.key, choice)
     await _post(context, choice, deadline)
     return {}
 
@@ -56,6 +59,13 @@ def _choice(context: Context, pod: Pod, node: str) -> Choice:
     return state.choices[pod.uid]
 
 
+async def _meet_the_gang(context: Context, key: str, choice: Choice) -> None:
+    if failure := await context.barriers.wait(key, choice):
+        if context.state.choices.get(choice.pod.uid) is choice:
+            context.record(Released(choice.pod.uid))
+        raise VerbError(failure)
+
+
 async def _post(context: Context, choice: Choice, deadline: float) -> None:
     uid = choice.pod.uid
 
@@ -67,12 +77,11 @@ async def _post(context: Context, choice: Choice, deadline: float) -> None:
         seconds = deadline - asyncio.get_running_loop().time()
         if seconds <= 0 or not current():
             raise VerbError("the bind was overtaken: it ran out of time, or the pod was deleted or filtered again")
+        context.record(Posted(uid))
         try:
             await pod_writes.bind(context.client, choice.pod, choice.node, seconds)
         except ApiError as error:
-            # With no clear refusal the binding may have been written, so the pod goes on counting.
-            if current() and not error.is_passing:
-                context.record(Released(uid))
+            # With no clear refusal the binding may have been written, so the pod goes on counting for a while.
+            if current():
+                context.record(Chosen(choice.pod, choice.node, context.now()) if error.is_passing else Released(uid))
             raise VerbError(f"the binding failed: {error}") from None
-    if current():
-        context.record(Posted(uid))

@@ -8,6 +8,7 @@ from extender.kube.client import Client
 from extender.kube.feed import Feed
 from extender.model.actions import Action
 from extender.state.cluster import State
+from extender.webhook.barrier import Barriers
 from extender.webhook.metrics import Metrics
 
 
@@ -20,6 +21,7 @@ class Context:
     client: Client
     feed: Feed
     metrics: Metrics
+    barriers: Barriers
     binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
     """Fewer than the client's connections, so that a binding never queues unseen."""
 

@@ -4,7 +4,7 @@ from extender.kube.pods import read_pod
 from extender.model.events import Chosen, Dropped, Refused, Released
 from extender.model.pod import Pod
 from extender.model.reasons import STEERED, Cause, Reason
-from extender.placement.stack import SMALLEST_SAMPLE, Placement, accepts, place
+from extender.placement.stack import SMALLEST_SAMPLE, Placement, accepts, passed_over_with_room, place
 from extender.webhook.context import Context, VerbError
 from extender.webhook.offers import Offer
 
@@ -35,6 +35,10 @@ def _release(context: Context, pod: Pod, names: list[str], now: int) -> None:
     passed_over = choice.steered and pod.nominated == choice.node and choice.node not in names
     if passed_over and accepts(context.state, pod, choice.node, now):
         context.record(Dropped(pod.uid, choice.node, now))
+        # An offer that is no sample shows every node that kube-scheduler rejects. A gang would meet them one by one.
+        if pod.gang and len(names) < SMALLEST_SAMPLE:
+            for node in passed_over_with_room(context.state, pod, names, now):
+                context.record(Dropped(pod.uid, node, now))
 
 
 def _failures(context: Context, placement: Placement, names: list[str]) -> dict[str, object]:

@@ -40,6 +40,9 @@ spec:
               type: object
               required: [slots]
               x-kubernetes-validations:
+                - rule: "!has(oldSelf.owners) || self.slots == oldSelf.slots"
+                  message: cannot be edited; delete the Reservation and create it again
+                  fieldPath: .slots
                 - rule: has(self.start) == has(oldSelf.start) && (!has(self.start) || self.start == oldSelf.start)
                   message: cannot be edited; delete the Reservation and create it again
                   fieldPath: .start
@@ -54,9 +57,6 @@ spec:
                   type: array
                   minItems: 1
                   maxItems: 64
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot be edited; delete the Reservation and create it again
                   items:
                     type: object
                     x-kubernetes-validations:

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from extender.cli.demo.booking import BOOKING
+from extender.cli.demo.gangs import GANGS
 from extender.cli.demo.maintenance import MAINTENANCE
 from extender.cli.demo.packing import PACKING
 from extender.cli.demo.stage import Scene, Stage
@@ -15,7 +16,7 @@ from extender.kube.scheduler_config import SCHEDULER_NAME
 from extender.sandbox.api import Api
 from extender.sandbox.objects import STOCK
 
-SCENES = (PACKING, BOOKING, MAINTENANCE)
+SCENES = (PACKING, BOOKING, MAINTENANCE, GANGS)
 _SIDES = {"stock": (STOCK, "Stock kube-scheduler"), "berth": (SCHEDULER_NAME, "With Berth")}
 
 

@@ -1,0 +1,154 @@
+"""The life of a gang plan: made, mended, seen through to the last bind, or lapsed."""
+
+from collections.abc import Generator, Iterator
+
+from msgspec.structs import replace
+
+from extender.model.actions import Action, Evict, Granted, Nominate, Pause, Revisit, Withdrawn
+from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.events import Dropped, Released
+from extender.model.pod import Pod
+from extender.model.times import after
+from extender.placement.ask import ask_for
+from extender.placement.evictions import can_be_cleared
+from extender.placement.fitting import warm_up
+from extender.placement.gang_mapping import Outcome, map_gang
+from extender.placement.party import Party
+from extender.placement.problem import own_claim
+from extender.placement.roster import Roster, party_of, planned_nodes, roster_of
+from extender.placement.stack import accepts, judge_apart_from_room
+from extender.placement.suitability import suitability
+from extender.state.cluster import State
+
+LIFETIME = 600
+"""A plan survives failed barriers for this long, since volumes can be slow."""
+
+
+def start_gang(state: State, party: Party, now: int) -> Generator[Action, None, Outcome]:
+    """Map a complete gang. If that works, write its plan and steer its members."""
+    yield from warm_up(state, now)
+    outcome = yield from map_gang(state, party, now, state.history.last_node)
+    if outcome.assignments and party.is_waiting(state):
+        yield Granted(_plan(state, party, outcome.assignments, now))
+        if party.hold_key in state.claims.live:
+            yield Withdrawn(party.hold_key)
+        yield from _keep(state, party.gang, now, may_mend=False)
+    return outcome
+
+
+def keep_plans(state: State, now: int) -> Iterator[Action]:
+    for key in list(state.claims.by_kind[Kind.GANG]):
+        yield from _keep(state, key, now, may_mend=True)
+
+
+def _plan(state: State, party: Party, assignments: list[tuple[Pod, str]], start: int) -> Claim:
+    message = "Every member has a node."
+    end = after(start, party.run_time(state))
+    grant = Grant(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
+    return own_claim(party.gang, Kind.GANG, assignments, grant)
+
+
+def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
+    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    if plan is None:
+        return
+    planned = planned_nodes(state, plan)
+    if roster is None or not planned or _is_over(roster, plan, planned):
+        yield from _release(state, planned)
+        yield Withdrawn(key)
+    elif now >= (lapses := (plan.grant.start or 0) + LIFETIME):
+        yield from _lapse(state, plan, roster, now)
+    else:
+        yield Revisit(lapses)
+        members = party_of(state, roster)
+        if not members:
+            yield from _release(state, planned)
+        elif not (yield from _steer(state, plan, members, now)):
+            yield from _mend(state, key, now) if may_mend else [Revisit(now)]
+
+
+def _is_over(roster: Roster, plan: Claim, planned: dict[str, str]) -> bool:
+    """Every member is bound, or nobody is left."""
+    bound = sum(pod.uid in planned for pod in roster.bound)
+    whole = plan.grant.reason == "Planned" and bound == len(planned)
+    return whole or not (roster.waiting or roster.running)
+
+
+def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Generator[Action, None, bool]:
+    """Nominate each member's node. False if the plan no longer holds."""
+    planned = planned_nodes(state, plan)
+    if any(pod.uid not in planned for pod in members):
+        return False
+    for pod in members:
+        node = planned[pod.uid]
+        if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.claims.live:
+            continue
+        if pod.uid in state.choices:
+            if not state.choices[pod.uid].posted and not _still_suits(state, pod, node, now):
+                return False
+            yield Pause()
+        elif accepts(state, pod, node, now):
+            yield Nominate(pod, node, now)
+        elif not _awaits_evictions(state, plan, pod, node, now):
+            yield Dropped(pod.uid, node, now)
+            return False
+    return True
+
+
+def _still_suits(state: State, pod: Pod, node: str, now: int) -> bool:
+    return bool(suitability(ask_for(state, pod, now)).feasible[state.nodes.rows[node]])
+
+
+def _awaits_evictions(state: State, plan: Claim, pod: Pod, node: str, now: int) -> bool:
+    row = state.nodes.rows.get(node)
+    if row is None or not judge_apart_from_room(ask_for(state, pod, now)).feasible[row]:
+        return False
+    return can_be_cleared(state, plan, row, now)
+
+
+def _mend(state: State, key: str, now: int) -> Iterator[Action]:
+    """Map the members that are not bound afresh, on the same nodes where that can be."""
+    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    if plan is None or roster is None or not (members := party_of(state, roster)):
+        return
+    planned = planned_nodes(state, plan)
+    if any(state.choices[pod.uid].posted for pod in members if pod.uid in state.choices):
+        return  # bindings are on their way, and the watch will show how they ended
+    yield from _release(state, planned)
+    yield from warm_up(state, now)
+    party = Party(members, key)
+    outcome = yield from map_gang(state, party, now, lambda pod: planned.get(pod.uid))
+    if key not in state.claims.live or not party.is_waiting(state):
+        return
+    bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
+    if outcome.assignments:
+        yield Granted(_plan(state, party, bound + outcome.assignments, plan.grant.start or now))
+        yield from _keep(state, key, now, may_mend=False)
+    elif not bound:
+        yield Withdrawn(key)
+    elif plan.grant.reason == "Planned":
+        stranded = replace(plan.grant, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
+        yield Granted(own_claim(key, Kind.GANG, bound, stranded))
+
+
+def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
+    for uid in planned.keys() & state.choices.keys():
+        if uid in state.choices and not state.choices[uid].posted:
+            yield Released(uid)
+
+
+def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Action]:
+    """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
+    planned = planned_nodes(state, plan)
+    if any(state.choices[uid].posted for uid in planned.keys() & state.choices.keys()):
+        return
+    if plan.grant.phase is not Phase.EXPIRED:
+        message = "The gang did not start whole in time."
+        yield Granted(replace(plan, grant=replace(plan.grant, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
+        # Its nodes are closed to it for a while, so that others get their turn.
+        yield from (Dropped(pod.uid, planned[pod.uid], now) for pod in roster.waiting if pod.uid in planned)
+    for pod in roster.running:
+        if pod.uid not in state.evicting and pod.uid not in state.loads.unevictable:
+            yield Evict(pod, "Evicted, since its gang did not start whole in time.")
+    if not roster.running:
+        yield Withdrawn(plan.key)

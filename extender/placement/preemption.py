@@ -1,0 +1,56 @@
+"""Which of kube-scheduler's candidates for preemption to approve."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from extender.model.pod import Pod
+from extender.placement.stack import accepts
+from extender.state.cluster import State
+
+_PATIENCE = 30
+"""Seconds that victims get to show as terminating, and to go once their grace periods have ended."""
+
+
+class Candidate(NamedTuple):
+    node: str
+    victims: tuple[str, ...]
+    """UIDs."""
+    broken_budgets: int = 0
+
+
+def approve(state: State, pod: Pod, candidates: Sequence[Candidate], now: int) -> Candidate | None:
+    """The one least harmful candidate on which filter would then accept the pod.
+
+    A gang member never preempts: it might evict for a gang that then cannot start. The planner does that instead.
+    """
+    if pod.gang:
+        return None
+    if earlier := open_approval(state, pod, now):
+        # kube-scheduler tries again before its first victims show as terminating, and would evict more elsewhere.
+        return next(
+            (each for each in candidates if each.node == earlier.node and set(each.victims) <= set(earlier.victims)),
+            None,
+        )
+    for candidate in sorted(candidates, key=lambda candidate: _harm(state, candidate)):
+        with state.without(candidate.victims):
+            if candidate.victims and accepts(state, pod, candidate.node, now, offered=True):
+                return candidate
+    return None
+
+
+def open_approval(state: State, pod: Pod, now: int) -> Candidate | None:
+    """The pod's last approval, while its victims are still there and its time limit has not passed."""
+    setbacks = state.setbacks.get(pod.uid)
+    approval = setbacks.approval if setbacks else None
+    if approval is None:
+        return None
+    victims = [state.pods[uid] for uid in approval.victims if uid in state.pods]
+    limit = max((victim.deleted_by or approval.at for victim in victims), default=0) + _PATIENCE
+    return Candidate(approval.node, approval.victims) if victims and now < limit else None
+
+
+def _harm(state: State, candidate: Candidate) -> tuple[int, int, int, int, str]:
+    victims = [state.pods[uid] for uid in candidate.victims if uid in state.pods]
+    gangs = {victim.gang.key for victim in victims if victim.gang}
+    highest = max((victim.priority for victim in victims), default=0)
+    return candidate.broken_budgets, len(gangs), highest, len(candidate.victims), candidate.node

@@ -1,0 +1,53 @@
+"""Serving the waiting pods and gangs: first those that hold, by seniority, and then the rest as backfill."""
+
+from collections.abc import Generator, Iterator
+
+from extender.model.actions import Action, Pause
+from extender.model.policy import Backfill
+from extender.placement.ask import rules_of
+from extender.placement.gang_plans import start_gang
+from extender.placement.holds import Holds
+from extender.placement.party import Party
+from extender.placement.roster import party_of, roster_of, starts_singly
+from extender.placement.waking import Waker
+from extender.state.cluster import State
+
+
+def serve_the_queue(state: State, now: int) -> Iterator[Action]:
+    holds, waker = Holds(state, now), Waker(state, now)
+    parties = yield from _parties(state)
+    others = []
+    for party in sorted(parties, key=lambda party: party.seniority):
+        if party.is_waiting(state) and (yield from holds.consider(party)):
+            yield from _try(state, party, waker, holds, now, holding=True)
+        else:
+            others.append(party)
+    yield from holds.withdraw_the_rest()
+    if rules_of(state).holds.backfill is Backfill.SHORTEST:
+        others.sort(key=lambda party: (-party.priority, party.run_time(state)))
+    waker = Waker(state, now)
+    for party in others:
+        if party.is_waiting(state):
+            yield from _try(state, party, waker, holds, now, holding=False)
+    for key in list(state.gangs.waiting):
+        yield from waker.attend_gang(key, holds.notes)
+
+
+def _parties(state: State) -> Generator[Action, None, list[Party]]:
+    parties = [Party((pod,)) for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+    for key in state.gangs.waiting.keys() - state.claims.live.keys():
+        roster = roster_of(state, key)
+        if roster and not roster.running and (members := party_of(state, roster)):
+            parties.append(Party(members, key))
+        yield Pause()
+    return parties
+
+
+def _try(state: State, party: Party, waker: Waker, holds: Holds, now: int, *, holding: bool) -> Iterator[Action]:
+    if not party.gang:
+        yield from waker.attend(party.lead, holds.notes.get(party.lead.uid, ""), holding=holding)
+        return
+    outcome = yield from start_gang(state, party, now)
+    if outcome.note:
+        holds.notes[party.lead.uid] = outcome.note
+    yield Pause()

@@ -1,0 +1,107 @@
+"""Where a gang stands: who is there, who is missing, and what its members may do."""
+
+from dataclasses import dataclass
+
+from extender.model.claim import Claim, Phase
+from extender.model.errors import quoted
+from extender.model.gang import ALL, MAX_SIZE
+from extender.model.pod import Pod
+from extender.model.records import CoschedulingGroup, Job, ReplicaSet, StatefulSet, VolcanoGroup
+from extender.state.cluster import State
+
+
+@dataclass(frozen=True, slots=True)
+class Roster:
+    key: str
+    name: str
+    waiting: tuple[Pod, ...]
+    """Oldest first. Gated pods, and those with a bad annotation, are not yet there."""
+    bound: tuple[Pod, ...]
+    """Not terminating, but perhaps finished."""
+    running: tuple[Pod, ...]
+    size: int
+    """How many must start together."""
+    trouble: str
+    """Why the size is not known."""
+
+
+def roster_of(state: State, key: str) -> Roster | None:
+    memo = state.gangs.memos.get(key)
+    return memo.get(state.records_version, lambda: _roster(state, key)) if memo else None
+
+
+def plan_of(state: State, pod: Pod) -> Claim | None:
+    return state.claims.live.get(pod.gang.key) if pod.gang else None
+
+
+def planned_nodes(state: State, plan: Claim) -> dict[str, str]:
+    """By UID."""
+    return state.claims.memo.get(
+        ("planned", plan.key), lambda: {uid: share.node for share in plan.grant.shares for uid in share.pods}
+    )
+
+
+def planned_node(state: State, pod: Pod) -> str:
+    plan = plan_of(state, pod)
+    return planned_nodes(state, plan).get(pod.uid, "") if plan and plan.grant.phase is not Phase.EXPIRED else ""
+
+
+def starts_singly(state: State, pod: Pod) -> bool:
+    """A plan outlasts its last bind. So a gang with running members and no plan has run whole, and takes more."""
+    roster = roster_of(state, pod.gang.key) if pod.gang else None
+    return not pod.gang or (roster is not None and bool(roster.running) and plan_of(state, pod) is None)
+
+
+def party_of(state: State, roster: Roster) -> tuple[Pod, ...]:
+    """The members that must still start together. Empty while some of them are missing."""
+    plan = state.claims.live.get(roster.key)
+    planned = planned_nodes(state, plan) if plan else {}
+    size = roster.size - sum(pod.uid in planned for pod in roster.bound)
+    if roster.trouble or len(roster.waiting) < size:
+        return ()
+    return tuple(sorted(roster.waiting, key=lambda pod: pod.uid not in planned)[: max(size, 0)])
+
+
+def _roster(state: State, key: str) -> Roster:
+    members = sorted(state.gangs.members[key].values(), key=lambda pod: (pod.created, pod.name))
+    waiting = tuple(pod for pod in members if not (pod.node or pod.gated or pod.problem))
+    bound = tuple(pod for pod in members if pod.node and not pod.terminating)
+    running = tuple(pod for pod in bound if not pod.finished)
+    sizes = sorted({_stated_size(state, pod) for pod in waiting or running})
+    name = members[0].gang.name if members[0].gang else ""
+    size, trouble = max(sizes, default=1), ""
+    if 0 in sizes:
+        trouble = f"gang {quoted(name)} has no size: its PodGroup or Job does not exist"
+    elif len(sizes) > 1:
+        trouble = f"the members of gang {quoted(name)} disagree about its size: {', '.join(map(str, sizes[:5]))}"
+    elif size > MAX_SIZE:
+        trouble = f"gang {quoted(name)} has more members than the limit of {MAX_SIZE}"
+    elif waiting and not running:
+        size = _still_needed(state, size, waiting, bound)
+    return Roster(key, name, waiting, bound, running, size, trouble)
+
+
+def _stated_size(state: State, pod: Pod) -> int:
+    gang, owner = pod.gang, pod.controller.uid if pod.controller else ""
+    if gang is None:
+        return 0
+    job = state.all(Job).get(owner)
+    if gang.size:
+        return gang.size if gang.size != ALL else job.parallelism if job else 0
+    sources = (
+        state.all(CoschedulingGroup).get(f"{pod.namespace}/{gang.coscheduling_group}"),
+        state.all(VolcanoGroup).get(f"{pod.namespace}/{gang.volcano_group}"),
+        job or state.all(ReplicaSet).get(owner) or state.all(StatefulSet).get(owner),
+    )
+    return next((source.gang_size for source in sources if source), 0)
+
+
+def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: tuple[Pod, ...]) -> int:
+    """Members that have succeeded are not replaced, so those that follow them may be fewer than the size."""
+    lead = waiting[0]
+    job = state.all(Job).get(lead.controller.uid) if lead.controller else None
+    if job and job.succeeded and lead.gang and lead.gang.is_one_controllers:
+        return max(min(size, job.completions - job.succeeded), 1)
+    succeeded = sum(pod.succeeded for pod in finished)
+    replacing = {pod.controller for pod in finished if pod.controller}
+    return size - succeeded if succeeded < size and all(pod.controller in replacing for pod in waiting) else size
