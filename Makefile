@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint e2e-kind manifests constraints
 
 demo: .venv/ready
 	$(BIN)/berth demo
@@ -14,6 +14,14 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs a Docker engine.
+e2e-kind: .venv/ready
+	$(BIN)/python -m e2e.kind
+
+# Rewrites the files that are derived from the CRDs, the scheduler's configuration and the chart.
+manifests: .venv/ready
+	$(BIN)/python -m e2e.derived
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -69,7 +69,7 @@ def bind_times(box: Sandbox, count: int, then: Callable[[], object] = lambda: No
             task = asyncio.create_task(watch.run())
             await watch.synced.wait()
             await asyncio.to_thread(then)
-            while len(times) < count:  # noqa: ASYNC110
+            while len(times) < count:
                 await asyncio.sleep(0.05)
             task.cancel()
 

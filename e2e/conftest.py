@@ -1,22 +1,32 @@
+import os
 from itertools import count
 
 import pytest
 
+from e2e.chart import ChartSandbox
 from e2e.harness import Cluster
+from e2e.kind import KindCluster
 from e2e.proxy import Proxy
 from extender.sandbox.cluster import Sandbox
 
 _serial = count()
 
 
-def _no_crash(box):
-    log = (box.folder / "berth.log").read_text()
-    assert log.count("Traceback") == 0, log[-1500:]
+def check_logs(box):
+    """Berth has not crashed, and neither it nor its kube-scheduler was forbidden anything."""
+    for name in {"berth", "berth-scheduler"} & box.processes.keys():
+        log = box.processes[name].log.read_text()
+        box.processes[name].log.write_text("")
+        assert [line for line in log.splitlines() if "Traceback" in line or "is forbidden: User" in line] == [], log[
+            -1500:
+        ]
 
 
 @pytest.fixture(scope="session")
 def box():
-    with Sandbox() as box:
+    """A sandbox, or the kind cluster that `make e2e-kind` has prepared."""
+    kubeconfig = os.environ.get("BERTH_KIND_KUBECONFIG")
+    with KindCluster(kubeconfig) if kubeconfig else ChartSandbox() as box:
         box.start_all()
         yield box
 
@@ -24,11 +34,10 @@ def box():
 @pytest.fixture
 def cluster(box):
     """An empty cluster, on a control plane that tests share."""
-    (box.folder / "berth.log").write_text("")
     cluster = Cluster(box, f"test-{next(_serial)}")
     yield cluster
     cluster.clear()
-    _no_crash(box)
+    check_logs(box)
 
 
 @pytest.fixture
@@ -37,7 +46,7 @@ def own_cluster():
     with Sandbox() as box:
         box.start_all()
         yield Cluster(box, "test")
-        _no_crash(box)
+        check_logs(box)
 
 
 @pytest.fixture(params=["steady", "killed"])

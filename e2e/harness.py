@@ -26,7 +26,7 @@ _CLEARED = {
 _CLEARED_GLOBALLY = [
     "/apis/berth.dev/v1alpha1/maintenancewindows",
     "/apis/berth.dev/v1alpha1/placementpolicies",
-    "/api/v1/nodes",
+    "/api/v1/nodes?labelSelector=!node-role.kubernetes.io/control-plane",
 ]
 
 
@@ -81,8 +81,9 @@ class Cluster:
         self.api.request("DELETE", self.api.path(manifest), {"propagationPolicy": "Background", **options})
 
     def items(self, plural, root="/api/v1"):
-        listed = self.api.get(f"{root}/namespaces/{self.namespace}/{plural}")["items"]
-        return {item["metadata"]["name"]: item for item in listed}
+        listed = self.api.get(f"{root}/namespaces/{self.namespace}/{plural}")
+        kind = {"apiVersion": listed["apiVersion"], "kind": listed["kind"].removesuffix("List")}
+        return {item["metadata"]["name"]: kind | item for item in listed["items"]}
 
     def pod(self, name):
         return self.api.get(f"/api/v1/namespaces/{self.namespace}/pods/{name}")
@@ -226,8 +227,8 @@ class Cluster:
     def berth(self, *words, **options):
         return self._command([sys.executable, "-m", "extender", *words], **options)
 
-    def _command(self, words, check=True, **options):
-        words = [*words, "--kubeconfig", self.box.kubeconfig, "-n", self.namespace]
+    def _command(self, words, check=True, namespace=None, **options):
+        words = [*words, "--kubeconfig", self.box.kubeconfig, "-n", namespace or self.namespace]
         done = subprocess.run(words, capture_output=True, text=True, timeout=120, **options)
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done.stdout if check else done.stdout + done.stderr

@@ -29,7 +29,7 @@ class Proxy:
     def __init__(self, box):
         self._box, self._port = box, free_port()
         self.kubeconfig = box.write_kubeconfig(
-            box.folder / f"proxy-{self._port}", server=f"https://127.0.0.1:{self._port}"
+            box.folder / f"proxy-{self._port}", token=box.berth_token, server=f"https://127.0.0.1:{self._port}"
         )
         self.faults = []
         self.requests = []
@@ -109,7 +109,7 @@ class Proxy:
 
         async def relay():
             async for line in reply.content:
-                while request.path.rpartition("/")[2] in self.paused:  # noqa: ASYNC110
+                while request.path.rpartition("/")[2] in self.paused:
                     await asyncio.sleep(0.02)
                 if generation == self._generation:
                     await response.write(line)

@@ -6,30 +6,31 @@ from e2e.harness import member, soon, until
 from extender.model.times import format_time
 from extender.sandbox.objects import node, pod
 
+STEPS = {
+    "planned": ("POST", "/reservations"),
+    "at the barrier": ("PATCH", "/reservations/"),
+    "past the barrier": ("POST", "/binding"),
+    "partly bound": ("POST", "g-2/binding"),
+}
+"""Each step, with the write that must fail to keep a gang there."""
+
 
 def reach(step, cluster, proxy):
     """Start a gang of three, and keep it at a step. Gives the fault that keeps it there."""
     cluster.add_nodes(*(node(f"n{i}", cpu=1) for i in range(4)))
-    stuck = {
-        "planned": ("POST", "/reservations"),
-        "barrier": ("PATCH", "g-2/status"),
-        "binding": ("POST", "g-2/binding"),
-    }
-    fault = proxy.add(*stuck[step], times=10_000)
+    fault = proxy.add(*STEPS[step], times=10_000)
     cluster.create(member("g", 2, 3))
     cluster.refused("g-2", "waiting for members")
     cluster.create(member("g", 0, 3), member("g", 1, 3))
     until(lambda: fault.times < 10_000)
-    if step != "planned":
-        cluster.claimed("gang")
-    if step == "binding":
+    if step == "partly bound":
         until(lambda: cluster.spread()[None] == 1)
     else:
         assert cluster.spread() == {None: 3}
     return fault
 
 
-@pytest.mark.parametrize("step", ["planned", "barrier", "binding"])
+@pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize("fault", ["berth", "scheduler", "member", "node"])
 def test_the_whole_gang_runs_in_the_end(cluster, proxy, step, fault):
     keeping = reach(step, cluster, proxy)
@@ -48,10 +49,13 @@ def test_the_whole_gang_runs_in_the_end(cluster, proxy, step, fault):
     until(lambda: not cluster.reservations())
 
 
-@pytest.mark.parametrize("step", ["barrier", "binding"])
+@pytest.mark.parametrize("step", ["past the barrier", "partly bound"])
 def test_once_its_plan_has_lapsed_its_room_is_released(cluster, proxy, step):
-    reach(step, cluster, proxy)
+    keeping = reach(step, cluster, proxy)
     cluster.delete(cluster.pod("g-2"), gracePeriodSeconds=0)
+    if step == "past the barrier":
+        assert all(cluster.refused(name, "waiting for members") for name in ("g-0", "g-1"))
+    keeping.times = 0
     cluster.create(*(pod(f"other-{i}") for i in range(4)))
     until(
         lambda: (

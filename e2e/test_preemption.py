@@ -66,7 +66,11 @@ def test_a_lone_victim_is_preferred_and_a_gangs_two_are_evicted_once(cluster):
     cluster.create(pod("lone-0"), pod("lone-1"))
     cluster.all_bound(4)
     assert [cluster.run(f"urgent-{i}", cpu=2, **HIGH) for i in range(2)] == ["b", "a"]
-    until(lambda: [cluster.events(name).count("Preempted") for name in ("g-0", "g-1")] == [1, 1])
+    until(
+        lambda: [cluster.events(name).count("Preempted") for name in ("g-0", "g-1")] == [1, 1],
+        lambda: [cluster.events("g-0"), cluster.events("g-1")],
+        seconds=5,
+    )
 
 
 def test_a_gang_evicts_only_once_it_would_fit_whole(cluster):

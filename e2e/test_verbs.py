@@ -50,12 +50,13 @@ def test_only_the_best_node_scores_ten(cluster):
 def test_whole_nodes_are_answered_in_kind(cluster):
     config = scheduler_config(cluster.box.berth_url)
     config["extenders"][0]["nodeCacheCapable"] = False
-    cluster.box.start_scheduler("berth-scheduler", config)
+    config["profiles"][0]["schedulerName"] = "whole"
+    cluster.box.start_scheduler("whole", config)
     try:
         bulky = [node(f"n{i}") for i in range(12)]
         for each in bulky:
             each["metadata"]["annotations"] = {"bulk": "x" * 200_000}
         cluster.add_nodes(*bulky)
-        assert cluster.run("p", berth={"constraints": "metadata.name = n7"}) == "n7"
+        assert cluster.run("p", scheduler="whole", berth={"constraints": "metadata.name = n7"}) == "n7"
     finally:
-        cluster.box.start_berth_scheduler()
+        cluster.box.stop("whole")

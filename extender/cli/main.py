@@ -5,6 +5,7 @@ import sys
 import typer
 
 from extender.cli import demo_command, drain, reserve, sandbox, scheduler_config, serve
+from extender.cli.doctor.command import doctor
 from extender.cli.terminal import complain
 from extender.kube.client import ApiError
 from extender.model.errors import InputError
@@ -20,6 +21,7 @@ app.command("demo")(demo_command.demo)
 app.command("sandbox")(sandbox.sandbox)
 app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)
+app.command("doctor")(doctor)
 app.command("serve")(serve.serve)
 app.command("scheduler-config")(scheduler_config.print_scheduler_config)
 

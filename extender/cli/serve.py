@@ -3,32 +3,39 @@
 import asyncio
 import gc
 import logging
+import re
 import signal
 import time
 from contextlib import AsyncExitStack
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import typer
 import uvloop
-from aiohttp import web
 
-from extender.cli.addresses import Address, parse_address
+from extender.cli import addresses
+from extender.cli.addresses import Address, parse_address, server_tls
+from extender.cli.logs import set_up_logs
 from extender.kube.client import Access, connect
 from extender.kube.feed import Feed
+from extender.kube.lease import Follower
 from extender.kube.scheduler_config import SCHEDULER_NAME
 from extender.model.actions import Action
-from extender.model.errors import InputError
+from extender.model.errors import InputError, quoted
 from extender.state.cluster import State
+from extender.webhook.adopt import adopt_app
 from extender.webhook.app import status_app, verbs_app
 from extender.webhook.barrier import Barriers
-from extender.webhook.bind import DEADLINE
 from extender.webhook.context import Context
 from extender.webhook.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-_KEEP_ALIVE = 120
-"""Longer than the 90 s for which kube-scheduler keeps an idle connection."""
+
+class _Listeners(NamedTuple):
+    verbs: Address
+    status: Address | None
+    adopt: Address | None
 
 
 def serve(
@@ -39,23 +46,50 @@ def serve(
     status_listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="A second address, for health and metrics only.")
     ] = None,
+    follow_lease: Annotated[
+        str | None, typer.Option(metavar="NS/NAME", help="Operate only while this host's kube-scheduler holds it.")
+    ] = None,
     scheduler_name: Annotated[
         list[str] | None, typer.Option(help="The profiles of the kube-scheduler that calls Berth. Defaults to berth.")
     ] = None,
+    tls_cert: Annotated[Path | None, typer.Option(help="The certificate for the verbs.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its key, if that is not in the same file.")] = None,
+    client_ca: Annotated[Path | None, typer.Option(help="The CA of the clients that may call the verbs.")] = None,
+    adopt_listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Where to serve the admission webhook.")
+    ] = None,
+    adopt_cert: Annotated[Path | None, typer.Option(help="The webhook's certificate.")] = None,
+    adopt_key: Annotated[Path | None, typer.Option(help="Its key, if that is not in the same file.")] = None,
 ) -> None:
     """Run the extender and the operator.
 
     Example: berth serve --kubeconfig ~/.kube/config --listen 127.0.0.1:8888
     """
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("extender").setLevel(logging.INFO)
+    if (tls_key or client_ca) and not tls_cert:
+        raise InputError("--tls-key and --client-ca need --tls-cert")
+    verbs = parse_address("--listen", listen, server_tls(tls_cert, tls_key, client_ca) if tls_cert else None)
+    if not verbs.is_loopback and not client_ca:
+        raise InputError(
+            f"--listen: whoever reaches {verbs} could bind pods; use loopback, or give --tls-cert and --client-ca"
+        )
+    if bool(adopt_listen) != bool(adopt_cert):
+        raise InputError("--adopt-listen and --adopt-cert go together")
+    if follow_lease is not None and not re.fullmatch(r"[-a-z0-9]+/[-.a-z0-9]+", follow_lease):
+        raise InputError(f"--follow-lease: {quoted(follow_lease)} is not NS/NAME; write it like berth-system/berth")
+    listeners = _Listeners(
+        verbs,
+        parse_address("--status-listen", status_listen) if status_listen else None,
+        parse_address("--adopt-listen", adopt_listen, server_tls(adopt_cert, adopt_key))
+        if adopt_listen and adopt_cert
+        else None,
+    )
+    set_up_logs()
     state = State(scheduler_name or [SCHEDULER_NAME], started=int(time.time()))
-    status = parse_address("--status-listen", status_listen) if status_listen else None
-    uvloop.run(_serve(state, Access(kubeconfig), parse_address("--listen", listen), status))
+    uvloop.run(_serve(state, Access(kubeconfig), listeners, follow_lease))
 
 
-async def _serve(state: State, access: Access, verbs: Address, status: Address | None) -> None:
-    from extender.operator.duties import operate  # kopf is slow to import, and no other command needs it
+async def _serve(state: State, access: Access, listeners: _Listeners, lease: str | None) -> None:
+    from extender.operator.duties import Operator  # kopf is slow to import, and no other command needs it
 
     asked, stopping = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -67,28 +101,20 @@ async def _serve(state: State, access: Access, verbs: Address, status: Address |
 
     async with connect(access) as client, AsyncExitStack() as servers:
         feed = Feed(client, record)
-        context = Context(state, record, lambda: int(time.time()), client, feed, Metrics(), Barriers(state))
-        await _listen(servers, verbs_app(context), verbs)
-        if status:
-            await _listen(servers, status_app(context), status)
+        metrics = Metrics(state, feed)
+        context = Context(state, record, lambda: int(time.time()), client, feed, metrics, Barriers(state))
+        operator = Operator(
+            state, client, feed, asked, metrics.leader.set, lambda why: metrics.evictions.labels(why).inc()
+        )
+        for app, address in zip((verbs_app(context), status_app(context), adopt_app()), listeners, strict=True):
+            if address:
+                await addresses.listen(servers, app, address)
         gc.freeze()  # the collector would otherwise walk every imported module while a verb waits
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(feed.run()), group.create_task(operate(state, client, feed, asked))]
-            log.info("listening on %s", verbs)
+            operating = operator.follow(Follower(client, *lease.split("/"))) if lease else operator.run()
+            tasks = [group.create_task(feed.run()), group.create_task(operating)]
+            log.info("listening on %s", listeners.verbs)
             await stopping.wait()
             await servers.aclose()
             for task in tasks:
                 task.cancel()
-
-
-async def _listen(servers: AsyncExitStack, app: web.Application, address: Address) -> None:
-    # Cancelling a handler when its client disconnects is what stops a bind that kube-scheduler has given up on.
-    runner = web.AppRunner(
-        app, access_log=None, handler_cancellation=True, keepalive_timeout=_KEEP_ALIVE, shutdown_timeout=DEADLINE
-    )
-    await runner.setup()
-    servers.push_async_callback(runner.cleanup)
-    try:
-        await web.TCPSite(runner, address.host, address.port, backlog=1024).start()
-    except OSError as error:
-        raise InputError(f"cannot listen on {address}: {error.strerror}") from None

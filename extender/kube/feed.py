@@ -19,11 +19,20 @@ class Feed:
             return Watch(client, source, lambda value: record(Seen(value)), lambda key: record(Gone(source.model, key)))
 
         self._watches = [watch(source) for source in SOURCES]
+        self._tasks: list[asyncio.Task[None]] = []
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            for watch in self._watches:
-                tasks.create_task(watch.run())
+        """Until cancelled."""
+        while True:
+            async with asyncio.TaskGroup() as group:
+                self._tasks = [group.create_task(watch.run()) for watch in self._watches]
+
+    def list_again(self) -> None:
+        """Trust nothing until it has been listed afresh."""
+        for task in self._tasks:
+            task.cancel()
+        for watch in self._watches:
+            watch.synced.clear()
 
     async def snapshot(self) -> None:
         """List everything once."""

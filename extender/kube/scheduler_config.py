@@ -6,6 +6,9 @@ SCHEDULER_NAME = "berth"
 HTTP_TIMEOUT = 30
 """Seconds that kube-scheduler waits for any verb."""
 
+_LEASE_TIMES = {"leaseDuration": "12s", "renewDeadline": "8s", "retryPeriod": "1s"}
+"""A little shorter than the defaults, so that placement resumes within 20 s of a leader's death."""
+
 
 def scheduler_config(url: str) -> dict[str, Any]:
     profile = {
@@ -31,7 +34,7 @@ def scheduler_config(url: str) -> dict[str, Any]:
     return {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
-        "leaderElection": {"leaderElect": True, "resourceName": SCHEDULER_NAME},
+        "leaderElection": {"leaderElect": True, "resourceName": SCHEDULER_NAME, **_LEASE_TIMES},
         "clientConnection": {"qps": 500, "burst": 1000},
         "profiles": [profile],
         "extenders": [extender],

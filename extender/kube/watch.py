@@ -80,7 +80,7 @@ class Watch(Generic[T]):
         self._yield_at = 0.0
 
     async def run(self) -> None:
-        failures = 0
+        self._version, failures = "", 0
         while True:
             try:
                 if not self._version:

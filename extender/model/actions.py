@@ -1,5 +1,7 @@
 """What a planning pass asks for. Each action is applied to the state, and written to the API server."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 from extender.model.claim import Claim
@@ -31,9 +33,18 @@ class Tell(Struct, frozen=True):
     message: str
 
 
+class EvictionCause(StrEnum):
+    """The values are metric labels."""
+
+    CLAIM = "claim"
+    MAINTENANCE = "maintenance"
+    LAPSED_GANG = "lapsed_gang"
+
+
 class Evict(Struct, frozen=True):
     pod: Pod
     message: str
+    cause: EvictionCause = EvictionCause.CLAIM
 
 
 class Granted(Struct, frozen=True):

@@ -81,6 +81,12 @@ class Forgotten(Struct, frozen=True):
     uid: str
 
 
+class TermChanged(Struct, frozen=True):
+    """This replica's operator starts or stops. What it had planned and not stored no longer counts."""
+
+    at: int
+
+
 class EvictionRefused(Struct, frozen=True):
     uid: str
     at: int
@@ -101,6 +107,7 @@ Event = (
     | Refused
     | Dropped
     | Approved
+    | TermChanged
     | Forgotten
     | EvictionRefused
     | EvictionForgotten

@@ -25,7 +25,10 @@ from extender.state.cluster import State
 class Executor:
     """An action counts in the state at once. Its write follows, and checks first that it is still wanted."""
 
-    def __init__(self, state: State, client: Client, record: Callable[[Action], None]) -> None:
+    def __init__(
+        self, state: State, client: Client, record: Callable[[Action], None], on_eviction: Callable[[str], None]
+    ) -> None:
+        self._on_eviction = on_eviction
         self._state = state
         self._client = client
         self._record = record
@@ -48,8 +51,8 @@ class Executor:
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, node))
             case Wake(pod):
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
-            case Evict(pod, message):
-                self._pods.put(f"evict {pod.path}", partial(self._evict, pod, message))
+            case Evict(pod, message, cause):
+                self._pods.put(f"evict {pod.path}", partial(self._evict, pod, message, cause.value))
             case Tell(pod, message):
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
             case Granted(Claim(key=key)) | Withdrawn(key):
@@ -67,7 +70,7 @@ class Executor:
         if steered_to == node and (node or (pod.uid in self._state.stuck and not choice)):
             await pod_writes.wake(self._client, pod, node)
 
-    async def _evict(self, pod: Pod, message: str) -> None:
+    async def _evict(self, pod: Pod, message: str, cause: str) -> None:
         if pod.uid not in self._state.evicting:
             return
         try:
@@ -76,6 +79,7 @@ class Executor:
             if error.status != HTTPStatus.NOT_FOUND:
                 self._record(EvictionRefused(pod.uid, int(time.time())))
             return
+        self._on_eviction(cause)
         event = partial(pod_writes.post_event, self._client, pod, "Evicted", message)
         self._events.put(f"post an Event on {pod.path}", event)
 

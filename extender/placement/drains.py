@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Advanced, Evict, Pause, Revisit
+from extender.model.actions import Action, Advanced, Evict, EvictionCause, Pause, Revisit
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window, WindowPhase
 from extender.model.node import Node
 from extender.model.times import format_time
@@ -160,4 +160,4 @@ def _evictions(state: State, key: str, now: int) -> Iterator[Action]:
             if now < (retry := state.loads.unevictable.get(pod.uid, -_RETRY) + _RETRY):
                 yield Revisit(retry)
             elif pod.uid not in state.evicting:
-                yield Evict(pod, f"Evicted for MaintenanceWindow {window.name}.")
+                yield Evict(pod, f"Evicted for MaintenanceWindow {window.name}.", EvictionCause.MAINTENANCE)

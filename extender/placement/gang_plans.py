@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Evict, Granted, Nominate, Pause, Revisit, Withdrawn
+from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
 from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.events import Dropped, Released
 from extender.model.pod import Pod
@@ -149,6 +149,6 @@ def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Acti
         yield from (Dropped(pod.uid, planned[pod.uid], now) for pod in roster.waiting if pod.uid in planned)
     for pod in roster.running:
         if pod.uid not in state.evicting and pod.uid not in state.loads.unevictable:
-            yield Evict(pod, "Evicted, since its gang did not start whole in time.")
+            yield Evict(pod, "Evicted, since its gang did not start whole in time.", EvictionCause.LAPSED_GANG)
     if not roster.running:
         yield Withdrawn(plan.key)

@@ -39,14 +39,16 @@ def approve(state: State, pod: Pod, candidates: Sequence[Candidate], now: int) -
 
 
 def open_approval(state: State, pod: Pod, now: int) -> Candidate | None:
-    """The pod's last approval, while its victims are still there and its time limit has not passed."""
+    """The pod's last approval, while its victims or the room that they left are there, up to a time limit."""
     setbacks = state.setbacks.get(pod.uid)
     approval = setbacks.approval if setbacks else None
     if approval is None:
         return None
     victims = [state.pods[uid] for uid in approval.victims if uid in state.pods]
-    limit = max((victim.deleted_by or approval.at for victim in victims), default=0) + _PATIENCE
-    return Candidate(approval.node, approval.victims) if victims and now < limit else None
+    limit = max((victim.deleted_by or approval.at for victim in victims), default=approval.at) + _PATIENCE
+    # kube-scheduler may still be working from a snapshot in which victims that have gone are there.
+    is_open = now < limit and (victims or accepts(state, pod, approval.node, now))
+    return Candidate(approval.node, approval.victims) if is_open else None
 
 
 def _harm(state: State, candidate: Candidate) -> tuple[int, int, int, int, str]:

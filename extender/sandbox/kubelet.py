@@ -55,12 +55,13 @@ class _Life(Struct):
 
 
 class Kubelet:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, real_nodes: list[str]) -> None:
+        self._others = ",".join(f"spec.nodeName!={name}" for name in ["", *real_nodes])
         self._client = client
         self._lives: dict[str, _Life] = {}
 
     async def run(self) -> None:
-        bound = {"fieldSelector": "spec.nodeName!="}
+        bound = {"fieldSelector": self._others}
         source = Source("v1", "Pod", "pods", _Pod, lambda pod: pod, _Pod, params=bound)
         await Watch(self._client, source, self._seen, self._gone).run()
 
@@ -131,10 +132,10 @@ def _stated(pod: _Pod, key: str) -> int | None:
     return None
 
 
-async def _main(kubeconfig: str) -> None:
+async def _main(kubeconfig: str, *real_nodes: str) -> None:
     async with connect(Access(kubeconfig)) as client:
-        await Kubelet(client).run()
+        await Kubelet(client, list(real_nodes)).run()
 
 
 if __name__ == "__main__":
-    asyncio.run(_main(sys.argv[1]))
+    asyncio.run(_main(*sys.argv[1:]))

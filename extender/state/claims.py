@@ -29,7 +29,7 @@ class Claims:
         """For whatever depends on the claims alone."""
 
     def see(self, claim: Claim) -> set[str]:
-        """Each of these three gives the nodes whose claims have changed."""
+        """Each of these gives the nodes whose claims have changed."""
         self.stored[claim.key] = claim
         planned = self.planned.get(claim.key)
         if planned and planned.kind is Kind.BOOKING and planned.uid != claim.uid:
@@ -44,6 +44,10 @@ class Claims:
     def plan(self, key: str, claim: Claim | None) -> set[str]:
         self.planned[key] = claim
         return self._settle(key)
+
+    def forget_plans(self) -> set[str]:
+        keys, self.planned = self.planned, {}
+        return {node for key in keys for node in self._settle(key)}
 
     def _settle(self, key: str) -> set[str]:
         stored = self.stored.get(key)

@@ -33,6 +33,7 @@ from extender.model.events import (
     Refused,
     Released,
     Seen,
+    TermChanged,
 )
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
@@ -56,7 +57,7 @@ T = TypeVar("T", bound=Object)
 class State:
     def __init__(self, schedulers: Collection[str] = ("berth",), started: int = 0) -> None:
         self.started = started
-        """When this process began to watch."""
+        """When this replica began to lead."""
         self._schedulers = schedulers
         self._records: defaultdict[type, dict[str, Object]] = defaultdict(dict)
         self.nodes = Nodes()
@@ -110,14 +111,8 @@ class State:
                 self._change_choice(event)
             case Refused() | Dropped() | Approved() | Wake() | Tell() | Progressed():
                 self._note(event)
-            case Granted(claim):
-                self._outdate(self.claims.plan(claim.key, claim))
-            case Withdrawn(key):
-                self._outdate(self.claims.plan(key, None))
-            case Advanced(key, progress):
-                self.windows.plan(key, progress)
-            case Awaited(keys):
-                self.claims.awaited = keys
+            case Granted() | Withdrawn() | Advanced() | Awaited() | TermChanged():
+                self._change_plans(event)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(event)
 
@@ -241,6 +236,22 @@ class State:
     def _release(self, uid: str) -> None:
         if self.choices.pop(uid, None) and not self.is_bound(uid):
             self._unsettle(uid)
+
+    def _change_plans(self, event: Granted | Withdrawn | Advanced | Awaited | TermChanged) -> None:
+        match event:
+            case Granted(claim):
+                self._outdate(self.claims.plan(claim.key, claim))
+            case Withdrawn(key):
+                self._outdate(self.claims.plan(key, None))
+            case Advanced(key, progress):
+                self.windows.plan(key, progress)
+            case Awaited(keys):
+                self.claims.awaited = keys
+            case TermChanged(at):
+                self.started = at
+                self._outdate(self.claims.forget_plans())
+                self.windows.forget_plans()
+                self.evicting.clear()
 
     def _change_eviction(self, event: Evict | EvictionRefused | EvictionForgotten) -> None:
         match event:

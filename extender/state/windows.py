@@ -32,3 +32,8 @@ class Windows:
         self._planned.add(key)
         self.live[key] = replace(self.live[key], progress=progress)
         self.version += 1
+
+    def forget_plans(self) -> None:
+        self._planned.clear()
+        self.live = dict(self.stored)
+        self.version += 1

@@ -1,12 +1,12 @@
 """The HTTP routes."""
 
+import time
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import TypeVar
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from extender.kube.feed import STALE_AFTER
@@ -26,10 +26,14 @@ R = TypeVar("R")
 
 def verbs_app(context: Context) -> web.Application:
     app = status_app(context)
-    app.router.add_post("/filter", _verb(context, Offer, filter_nodes, has_error=True))
-    app.router.add_post("/prioritize", _verb(context, Offer, prioritize_nodes, has_error=False))
-    app.router.add_post("/preempt", _verb(context, Preemption, preempt_for, has_error=False))
-    app.router.add_post("/bind", _verb(context, Binding, bind_pod, has_error=True))
+    app.router.add_routes(
+        [
+            _verb(context, "filter", Offer, filter_nodes, has_error=True),
+            _verb(context, "prioritize", Offer, prioritize_nodes, has_error=False),
+            _verb(context, "preempt", Preemption, preempt_for, has_error=False),
+            _verb(context, "bind", Binding, bind_pod, has_error=True),
+        ]
+    )
     return app
 
 
@@ -51,15 +55,16 @@ def status_app(context: Context) -> web.Application:
 
 
 def _verb(
-    context: Context, shape: type[R], answer: Callable[[Context, R], Awaitable[object]], *, has_error: bool
-) -> Handler:
+    context: Context, name: str, shape: type[R], answer: Callable[[Context, R], Awaitable[object]], *, has_error: bool
+) -> web.RouteDef:
     """`has_error` tells whether the verb's reply has an `Error` field. Without one, only the status can say so."""
-    decode = msgspec.json.Decoder(shape).decode
+    decode, latency = msgspec.json.Decoder(shape).decode, context.metrics.verbs.labels(name)
 
     def failure(message: str) -> web.Response:
         return _json({"Error": message}, HTTPStatus.OK if has_error else HTTPStatus.SERVICE_UNAVAILABLE)
 
     async def handle(request: web.Request) -> web.Response:
+        began = time.perf_counter()
         try:
             arguments = decode(await request.read())
             if doubt := context.feed.doubt():
@@ -69,8 +74,10 @@ def _verb(
             return _json({"Error": f"malformed request: {error}"}, HTTPStatus.BAD_REQUEST)
         except VerbError as error:
             return failure(str(error))
+        finally:
+            latency.observe(time.perf_counter() - began)
 
-    return handle
+    return web.post(f"/{name}", handle)
 
 
 def _json(body: object, status: int = HTTPStatus.OK) -> web.Response:

@@ -36,6 +36,7 @@ async def bind_pod(context: Context, binding: Binding) -> dict[str, object]:
     if pod.gang and not starts_singly(context.state, pod):
         await _meet_the_gang(context, pod.gang.key, choice)
     await _post(context, choice, deadline)
+    context.metrics.waits.observe(max(context.now() - pod.created, 0))
     return {}
 
 

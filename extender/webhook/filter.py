@@ -16,7 +16,8 @@ async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
     if state.is_bound(pod.uid):
         raise VerbError(f"pod {pod.path} is already bound")
     _release(context, pod, names, now)
-    placement = place(state, pod, names, now)
+    with context.metrics.placements.time():
+        placement = place(state, pod, names, now)
     if placement.node or placement.advised:
         context.record(Chosen(pod, placement.node, now))
         return offer.reply([placement.node] if placement.node else list(placement.advised))

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 from extender.model.events import Approved, Gone
 from extender.model.pod import Pod
 from extender.placement.preemption import Candidate, approve
-from tests.builders import booking, cluster, gang, node, pod, where
+from tests.builders import booking, cluster, gang, node, pod, see, where
 
 A, B = Candidate("a", ("on-a",)), Candidate("b", ("on-b",))
 
@@ -32,4 +32,6 @@ def test_no_other_node_is_approved_until_the_victims_are_gone_or_time_is_up():
     state.apply(Approved(urgent.uid, "a", A.victims, at=0))
     assert [approve(state, urgent, each, now) for each, now in [([B, A], 1), ([B], 29), ([B], 30)]] == [A, None, B]
     state.apply(Gone(Pod, "on-a"))
+    assert approve(state, urgent, [B], 1) is None, "the room is there now"
+    see(state, pod("rival", gpus=8, on="a"))
     assert approve(state, urgent, [B], 1) == B

@@ -1,0 +1,152 @@
+# Written by `make manifests`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpolicies.berth.dev
+spec:
+  group: berth.dev
+  scope: Cluster
+  names:
+    kind: PlacementPolicy
+    plural: placementpolicies
+    singular: placementpolicy
+    categories: [berth]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Valid, type: string, jsonPath: '.status.conditions[?(@.type=="Valid")].status'}
+        - {name: Order, type: string, jsonPath: .spec.order}
+        - {name: Choice, type: string, jsonPath: .spec.choice}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Valid")].message'}
+      schema:
+        openAPIV3Schema:
+          description: >-
+            How Berth filters and ranks nodes. A pod names its policy in the annotation berth.dev/policy, or gets
+            the one named default.
+          type: object
+          x-kubernetes-validations:
+            - rule: self.metadata.name == 'default' || !has(self.spec.holds)
+              message: holds are cluster-wide, so they can be set only on the policy named default
+              fieldPath: .spec.holds
+          properties:
+            spec:
+              description: The rules. An edit applies to the next pod placed.
+              type: object
+              default: {}
+              properties:
+                constraints:
+                  description: >-
+                    Conditions that a node must meet, each KEY OP [VALUE], such as "nodeInfo.kernelVersion version
+                    >= 5.15".
+                  type: array
+                  default: []
+                  maxItems: 32
+                  items: {type: string, maxLength: 1024}
+                balance:
+                  description: Node labels over whose values a pod's siblings are spread.
+                  type: array
+                  default: []
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [label]
+                  items:
+                    type: object
+                    required: [label]
+                    properties:
+                      label:
+                        description: The node label, such as topology.kubernetes.io/zone.
+                        type: string
+                        minLength: 1
+                      expectedValues:
+                        description: >-
+                          How many values to spread over. Defaults to the number among uncordoned nodes that the pod
+                          could run on.
+                        type: integer
+                        minimum: 1
+                        maximum: 999999999
+                      mode:
+                        description: Hard refuses nodes, Soft ranks them, and Off removes the default for this label.
+                        type: string
+                        default: Hard
+                        enum: [Hard, Soft, "Off"]
+                order:
+                  description: The keys that rank nodes. Each breaks the ties of the one before.
+                  type: array
+                  default: [Fragmentation, BinPack]
+                  maxItems: 8
+                  items:
+                    type: string
+                    enum: [CPU, Memory, Disk, RevocableCPU, BinPack, Spread, Fragmentation, Random]
+                revocableResource:
+                  description: The resource that the RevocableCPU key reads.
+                  type: string
+                  default: kubernetes.io/batch-cpu
+                  minLength: 1
+                limit:
+                  description: All ranks every feasible node. Log2 ranks max(2, log2 N) of them, picked at random.
+                  type: string
+                  default: All
+                  enum: [All, Log2]
+                choice:
+                  description: >-
+                    With Decide, Berth picks the node. With Advise, it scores the nodes and kube-scheduler picks.
+                  type: string
+                  default: Decide
+                  enum: [Decide, Advise]
+                maintenanceHorizon:
+                  description: Maintenance that starts later than this from now does not affect ranking.
+                  x-kubernetes-int-or-string: true
+                  default: 3d
+                holds:
+                  description: >-
+                    How pods that wait too long for room claim nodes. Cluster-wide, so accepted only on the policy
+                    named default.
+                  type: object
+                  properties:
+                    after:
+                      description: How long a pod waits for room before it holds, such as 2m.
+                      x-kubernetes-int-or-string: true
+                      default: 2m
+                    limit:
+                      description: The most holds at one time. 0 turns them off.
+                      type: integer
+                      default: 4
+                      minimum: 0
+                      maximum: 100
+                    patience:
+                      description: >-
+                        A hold with no known start lapses for this long if its shortfall has not shrunk in this long.
+                      x-kubernetes-int-or-string: true
+                      default: 1h
+                    backfill:
+                      description: Which waiting pods get spare room first, within one priority.
+                      type: string
+                      default: Shortest
+                      enum: [Shortest, Oldest]
+            status:
+              description: Written by Berth.
+              type: object
+              properties:
+                lastValid:
+                  description: The last valid spec, which stays in force while an edit is invalid.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                conditions:
+                  description: Valid tells whether the spec is in force and, if not, why.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: The condition's name.}
+                      status: {type: string, description: True or False.}
+                      reason: {type: string, description: The cause in one word.}
+                      message: {type: string, description: The cause in full.}
+                      observedGeneration: {type: integer, description: The generation that was judged.}
+                      lastTransitionTime: {type: string, format: date-time, description: When the status last changed.}

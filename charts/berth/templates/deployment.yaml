@@ -1,0 +1,140 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+data:
+  config.yaml: |
+    {{- include "berth.schedulerConfig" . | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels:
+      {{- include "berth.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "berth.selector" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "berth.schedulerConfig" . | sha256sum }}
+        kubectl.kubernetes.io/default-container: berth
+    spec:
+      serviceAccountName: berth
+      priorityClassName: berth
+      # Longer than the 25 s that a bind may take.
+      terminationGracePeriodSeconds: 40
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      # Only preferred, so that a rollout finishes on one node too.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "berth.selector" . | nindent 20 }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ . | quote }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: berth
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command:
+            - berth
+            - serve
+            - --listen=127.0.0.1:8888
+            - --status-listen=:8080
+            - --follow-lease={{ .Release.Namespace }}/berth
+            {{- if .Values.adopt.enabled }}
+            - --adopt-listen=:8443
+            - --adopt-cert=/etc/adopt/tls.crt
+            - --adopt-key=/etc/adopt/tls.key
+            {{- end }}
+          ports:
+            - {name: status, containerPort: 8080}
+            {{- if .Values.adopt.enabled }}
+            - {name: adopt, containerPort: 8443}
+          volumeMounts:
+            - {name: adopt, mountPath: /etc/adopt, readOnly: true}
+            {{- end }}
+          readinessProbe:
+            httpGet: {path: /readyz, port: status}
+            periodSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: status}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            {{- include "berth.restricted" . | nindent 12 }}
+        - name: kube-scheduler
+          {{- $version := regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version }}
+          image: "{{ .Values.scheduler.image.repository }}:{{ .Values.scheduler.image.tag | default $version }}"
+          command:
+            - kube-scheduler
+            - --config=/etc/berth/config.yaml
+            - --secure-port=10259
+            - --authentication-skip-lookup
+          volumeMounts:
+            - {name: config, mountPath: /etc/berth, readOnly: true}
+          readinessProbe:
+            httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
+            periodSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson .Values.scheduler.resources }}
+          securityContext:
+            {{- include "berth.restricted" . | nindent 12 }}
+      volumes:
+        - {name: config, configMap: {name: berth}}
+        {{- if .Values.adopt.enabled }}
+        - {name: adopt, secret: {secretName: berth-adopt}}
+        {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+spec:
+  selector:
+    {{- include "berth.selector" . | nindent 4 }}
+  ports:
+    - {name: status, port: 8080, targetPort: status}
+    {{- if .Values.adopt.enabled }}
+    - {name: adopt, port: 443, targetPort: adopt}
+    {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "berth.selector" . | nindent 6 }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata: {name: berth}
+description: For Berth's own pods. Nothing that it schedules should preempt it, and it preempts nothing.
+value: 1000000000
+preemptionPolicy: Never

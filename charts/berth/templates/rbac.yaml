@@ -1,0 +1,96 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-extender}
+rules:
+  - {apiGroups: [""], resources: [pods, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
+  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
+  - apiGroups: [berth.dev]
+    resources: [placementpolicies/status, maintenancewindows/status, reservations/status]
+    verbs: [patch]
+---
+# Not the built-in system:kube-scheduler, which could take the stock scheduler's Lease.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-kube-scheduler}
+rules:
+  - {apiGroups: [""], resources: [namespaces, nodes, replicationcontrollers, services], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch, update]}
+  - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, list, watch, update]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, list, watch, update]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch, update]}
+{{- range list "berth-extender" "berth-kube-scheduler" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: {{ . }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ . }}}
+subjects: [{kind: ServiceAccount, name: berth, namespace: {{ $.Release.Namespace }}}]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "berth.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth}
+subjects: [{kind: ServiceAccount, name: berth, namespace: {{ .Release.Namespace }}}]
+---
+# A booking takes room from everyone else, so this role is not part of the built-in edit or admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-booker}
+rules:
+  - {apiGroups: [berth.dev], resources: [reservations], verbs: [get, list, watch, create, update, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-view
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies], verbs: [get, list, watch]}
+---
+# What berth explain, berth timeline and berth reserve --gpus read, across the cluster.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-reader}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods, persistentvolumes, persistentvolumeclaims], verbs: [list]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list]}
+  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list]}
+  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies], verbs: [list]}

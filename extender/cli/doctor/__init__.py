@@ -1,0 +1,1 @@
+"""`berth doctor`, and its checks."""

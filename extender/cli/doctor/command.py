@@ -1,0 +1,63 @@
+"""`berth doctor`."""
+
+from collections.abc import Awaitable
+from typing import Annotated
+
+import typer
+
+from extender.cli.doctor import installation
+from extender.cli.doctor.finding import Finding, Level
+from extender.cli.doctor.leaving import check_leaving
+from extender.cli.options import Kubeconfig, KubeContext, Output, print_data, with_client
+from extender.cli.terminal import say
+from extender.kube.client import ApiError, Client
+
+_STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.ERROR: "red"}
+
+
+def doctor(
+    uninstall: Annotated[bool, typer.Option("--uninstall", help="List what removing Berth would strand.")] = False,
+    url: Annotated[
+        str | None, typer.Option(help="Berth's status address, if the API server cannot proxy to it.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Berth's. Found if omitted.")] = None,
+    output: Output = None,
+) -> None:
+    """Check an installation. Exits with 1 if it finds an error.
+
+    Example: berth doctor --uninstall
+    """
+    findings = with_client(kubeconfig, context, check_leaving if uninstall else lambda c: _check(c, namespace, url))
+    if output:
+        print_data({"findings": findings}, output)
+    for finding in () if output else findings:
+        say(f"{finding.level:8}{finding.check}: {finding.message}", _STYLES[finding.level])
+        if finding.advice:
+            say(f"{'':8}{finding.advice}")
+    if any(finding.level is Level.ERROR for finding in findings):
+        raise typer.Exit(1)
+
+
+async def _check(client: Client, namespace: str | None, url: str | None) -> list[Finding]:
+    deployment = await installation.find_deployment(client, namespace)
+    home = deployment["metadata"]["namespace"] if deployment else namespace or "berth-system"
+    checks = {
+        "versions": installation.check_versions(client, deployment),
+        "crds": installation.check_crds(client),
+        "permissions": installation.check_permissions(client, deployment),
+        "leader": installation.check_leader(client, home),
+        "watches": installation.check_watches(client, home, url),
+        "claimed nodes": installation.check_exposure(client),
+    }
+    return [await _attempt(name, check) for name, check in checks.items()]
+
+
+async def _attempt(name: str, check: Awaitable[Finding]) -> Finding:
+    try:
+        return await check
+    except ApiError as error:
+        return Finding(
+            name, Level.WARNING, f"Not checked: {error}", "Mend the errors above, or run as an administrator."
+        )

@@ -1,0 +1,137 @@
+"""Checks of an installation."""
+
+import asyncio
+import re
+import time
+from http import HTTPStatus
+
+import aiohttp
+import msgspec
+
+from extender.cli.doctor.finding import Finding, Level, listed
+from extender.kube.client import ApiError, Client
+from extender.kube.feed import list_all
+from extender.kube.files import Manifest
+from extender.kube.lease import read_lease
+from extender.kube.permissions import PERMISSIONS, Permission
+from extender.kube.scheduler_config import SCHEDULER_NAME
+from extender.kube.sources import NODES, POLICIES, RESERVATIONS, WINDOWS, collection_path
+from extender.model.claim import Phase
+from extender.model.times import parse_time
+
+_TESTED_MINORS = range(30, 35)
+_SELECTOR = "app.kubernetes.io/name=berth"
+_STATUS_PORT = 8080
+_INSTALL = "Install or upgrade the chart, as in docs/install.md."
+
+
+async def find_deployment(client: Client, namespace: str | None) -> Manifest | None:
+    found = await client.get(collection_path("apps/v1", "deployments", namespace or ""), labelSelector=_SELECTOR)
+    return next(iter(found["items"]), None)
+
+
+async def check_versions(client: Client, deployment: Manifest | None) -> Finding:
+    server = (await client.get("/version"))["gitVersion"]
+    containers = deployment["spec"]["template"]["spec"]["containers"] if deployment else []
+    image = next((each["image"] for each in containers if each["name"] == "kube-scheduler"), "")
+    if _minor(image) not in (None, _minor(server)):
+        return Finding(
+            "versions", Level.WARNING, f"The cluster is {server}, but runs {image}.", "Run helm upgrade again."
+        )
+    if _minor(server) not in _TESTED_MINORS:
+        message = f"Kubernetes {server} is outside 1.{_TESTED_MINORS[0]} to 1.{_TESTED_MINORS[-1]}."
+        return Finding("versions", Level.WARNING, message, "Try Berth on a test cluster of this version first.")
+    return Finding("versions", Level.OK, f"Kubernetes {server}.")
+
+
+def _minor(text: str) -> int | None:
+    found = re.search(r"v1\.(\d+)\.\d", text)
+    return int(found[1]) if found else None
+
+
+async def check_crds(client: Client) -> Finding:
+    missing = []
+    for source in (POLICIES, RESERVATIONS, WINDOWS):
+        try:
+            await client.get(source.path, limit="1")
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            missing.append(source.name)
+    if missing:
+        return Finding("crds", Level.ERROR, f"Missing: {listed(missing)}.", _INSTALL)
+    return Finding("crds", Level.OK, "All three are served.")
+
+
+async def check_permissions(client: Client, deployment: Manifest | None) -> Finding:
+    if deployment is None:
+        return Finding("permissions", Level.ERROR, f"No Deployment has the label {_SELECTOR}.", _INSTALL)
+    account = deployment["spec"]["template"]["spec"].get("serviceAccountName", "default")
+    user = f"system:serviceaccount:{deployment['metadata']['namespace']}:{account}"
+
+    async def is_allowed(permission: Permission) -> bool:
+        spec = {"user": user, "groups": ["system:serviceaccounts"], "resourceAttributes": permission._asdict()}
+        reply = await client.send("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+        return bool(msgspec.json.decode(reply)["status"]["allowed"])
+
+    verdicts = await asyncio.gather(*map(is_allowed, PERMISSIONS))
+    if denied := [str(each) for each, allowed in zip(PERMISSIONS, verdicts, strict=True) if not allowed]:
+        return Finding("permissions", Level.ERROR, f"{user} may not: {listed(denied)}.", _INSTALL)
+    return Finding("permissions", Level.OK, f"{user} may do all that Berth needs.")
+
+
+async def check_leader(client: Client, namespace: str) -> Finding:
+    advice = f"Read `kubectl -n {namespace} logs deployment/berth -c kube-scheduler`. Until then no pod is placed."
+    try:
+        lease = await read_lease(client, namespace, SCHEDULER_NAME)
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        return Finding("leader", Level.ERROR, f"There is no Lease {namespace}/{SCHEDULER_NAME}.", advice)
+    if not lease.holder_identity or time.time() - parse_time(lease.renew_time) > 2 * lease.lease_duration_seconds:
+        return Finding("leader", Level.ERROR, "Nobody holds and renews the Lease.", advice)
+    return Finding("leader", Level.OK, f"{lease.holder_identity.rpartition('_')[0]} leads.")
+
+
+async def check_watches(client: Client, namespace: str, url: str | None) -> Finding:
+    """Readiness fails for a watch that has not listed or has stalled, and says which."""
+    advice = f"Read `kubectl -n {namespace} logs deployment/berth -c berth`, and check the API server's health."
+    if url:
+        troubles = {url: await _ask_directly(url)}
+    else:
+        path = collection_path("v1", "pods", namespace)
+        names = [pod["metadata"]["name"] for pod in (await client.get(path, labelSelector=_SELECTOR))["items"]]
+        troubles = {name: await _ask_through(client, f"{path}/{name}:{_STATUS_PORT}/proxy/readyz") for name in names}
+    if failing := [f"{name}: {trouble}" for name, trouble in troubles.items() if trouble]:
+        return Finding("watches", Level.ERROR, "; ".join(failing), advice)
+    if not troubles:
+        return Finding("watches", Level.ERROR, f"No pod of Berth runs in {namespace}.", "Describe its Deployment.")
+    return Finding("watches", Level.OK, f"In good health on {listed(troubles)}.")
+
+
+async def _ask_through(client: Client, path: str) -> str:
+    try:
+        await client.send("GET", path, seconds=5)
+    except ApiError as error:
+        if error.status == HTTPStatus.FORBIDDEN:
+            raise
+        return str(error)
+    return ""
+
+
+async def _ask_directly(url: str) -> str:
+    try:
+        async with aiohttp.request("GET", f"{url.rstrip('/')}/readyz", timeout=aiohttp.ClientTimeout(5)) as response:
+            return "" if response.ok else await response.text()
+    except (aiohttp.ClientError, TimeoutError) as error:
+        return f"no answer: {error}"
+
+
+async def check_exposure(client: Client) -> Finding:
+    claims = [claim for claim in await list_all(client, RESERVATIONS) if claim.grant.phase is not Phase.EXPIRED]
+    claimed = {share.node for claim in claims for share in claim.grant.shares}
+    nodes = [node for node in await list_all(client, NODES) if node.name in claimed]
+    if exposed := [node.name for node in nodes if all(taint.effect == "PreferNoSchedule" for taint in node.taints)]:
+        advice = "Taint them, and give the toleration only to Berth's pods and to the bookings' slots."
+        return Finding("claimed nodes", Level.WARNING, f"Other schedulers can fill {listed(exposed)}.", advice)
+    return Finding("claimed nodes", Level.OK, "None is open to other schedulers' pods.")

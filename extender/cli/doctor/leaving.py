@@ -1,0 +1,60 @@
+"""What removing Berth would strand."""
+
+from extender.cli.doctor.finding import Finding, Level, listed
+from extender.cli.options import snapshot
+from extender.kube.client import Client
+from extender.kube.scheduler_config import SCHEDULER_NAME
+from extender.kube.sources import collection_path
+from extender.model.claim import Kind, Phase
+from extender.placement.cordons import TURN_MARK
+from extender.placement.scale_down import MARK
+
+_WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v1": ("jobs", "cronjobs")}
+
+
+async def check_leaving(client: Client) -> list[Finding]:
+    state = await snapshot(client)
+    nodes = list(filter(None, state.nodes.nodes))
+    bookings = state.claims.by_kind[Kind.BOOKING].values()
+    stranded = {
+        "workloads": (
+            await _workloads(client),
+            "would make pods that nothing places",
+            "Remove schedulerName from their templates.",
+        ),
+        "waiting pods": (
+            [pod.path for pod in state.pods.values() if pod.scheduler == SCHEDULER_NAME and not pod.node],
+            "would wait for ever",
+            "Let them start, or create them again without schedulerName.",
+        ),
+        "bookings": (
+            [booking.key for booking in bookings if booking.grant.phase is not Phase.EXPIRED],
+            "would promise nothing",
+            "Tell their owners, and delete them while Berth still runs.",
+        ),
+        "cordons": (
+            [node.name for node in nodes if TURN_MARK in node.annotations],
+            "would stay cordoned",
+            "Delete their MaintenanceWindows while Berth still runs.",
+        ),
+        "guards": (
+            [node.name for node in nodes if MARK in node.annotations],
+            "would never be scaled down",
+            "Delete their Reservations while Berth still runs.",
+        ),
+    }
+    return [
+        Finding(check, Level.ERROR, f"{listed(names)} {fate}.", advice) if names else Finding(check, Level.OK, "None.")
+        for check, (names, fate, advice) in stranded.items()
+    ]
+
+
+async def _workloads(client: Client) -> list[str]:
+    found = []
+    for version, plurals in _WORKLOADS.items():
+        for plural in plurals:
+            for item in (await client.get(collection_path(version, plural)))["items"]:
+                spec = item["spec"].get("jobTemplate", item)["spec"]["template"]["spec"]
+                if spec.get("schedulerName") == SCHEDULER_NAME and "completionTime" not in item.get("status", {}):
+                    found.append(f"{plural[:-1]} {item['metadata']['namespace']}/{item['metadata']['name']}")
+    return found
