@@ -19,7 +19,7 @@ LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{HOME}/leases/berth"
 
 
 def tool(name):
-    return installed("tools", ["kubernetes-helm", "prometheus", "actionlint", "kubernetes-kind"]) / name
+    return installed("tools", ["kubernetes-helm", "actionlint", "kubernetes-kind"]) / name
 
 
 def helm(*words, kubeconfig=os.devnull, check=True):

@@ -144,9 +144,10 @@ def test_only_the_bookers_role_lets_a_user_book(cluster):
     assert "yes" in cluster.kubectl(*may_book)
 
 
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
 def test_promtool_accepts_the_metrics_and_alerts_and_they_use_only_real_metrics(cluster, tmp_path):
     metrics = urllib3.request("GET", f"{cluster.box.berth_url}/metrics").data
-    subprocess.run([tool("promtool"), "check", "metrics"], input=metrics, check=True)
+    subprocess.run(["promtool", "check", "metrics"], input=metrics, check=True)
     manifests = render(MONITORING)
     (rules,), (_, dashboard) = (
         of_kind(manifests, "PrometheusRule"),
@@ -156,7 +157,7 @@ def test_promtool_accepts_the_metrics_and_alerts_and_they_use_only_real_metrics(
     queries = [{"record": f"panel{each['id']}", "expr": each["targets"][0]["expr"]} for each in panels]
     text = yaml.safe_dump({"groups": [*rules["spec"]["groups"], {"name": "dashboard", "rules": queries}]})
     (tmp_path / "rules.yaml").write_text(text)
-    subprocess.run([tool("promtool"), "check", "rules", tmp_path / "rules.yaml"], check=True)
+    subprocess.run(["promtool", "check", "rules", tmp_path / "rules.yaml"], check=True)
     used = set(re.findall(r"berth_\w+", text))
     assert len(used) > 8
     assert used <= set(re.findall(r"^berth_\w+", metrics.decode(), re.MULTILINE))

@@ -140,12 +140,12 @@ def test_a_gang_holds_a_short_pod_backfills_and_the_hold_goes_with_the_gang(clus
     assert len(cluster.claimed("hold")["placements"]) == 3
     cluster.run("short", berth={"duration": "5m"})
     cluster.finish("short")
-    cluster.create(job("next", 2, berth=ALL, run_for=600))
+    cluster.create(job("younger", 2, berth=ALL, run_for=600))
     cluster.refused(
-        until(lambda: next((name for name in cluster.items("pods") if name.startswith("next")), None)), "room"
+        until(lambda: next((name for name in cluster.items("pods") if name.startswith("younger")), None)), "room"
     )
     cluster.delete(wide)
-    cluster.all_bound(2, "next")
+    cluster.all_bound(2, "younger")
     until(lambda: not cluster.reservations())
 
 

@@ -4,9 +4,11 @@ import sys
 
 import typer
 
-from extender.cli import demo_command, drain, reserve, sandbox, scheduler_config, serve
+from extender.cli import demo_command, drain, reserve, sandbox, scheduler_config, serve, simulate
 from extender.cli.doctor.command import doctor
+from extender.cli.explain.command import explain
 from extender.cli.terminal import complain
+from extender.cli.timeline.command import timeline
 from extender.kube.client import ApiError
 from extender.model.errors import InputError
 from extender.sandbox.binaries import SandboxError
@@ -19,6 +21,9 @@ app = typer.Typer(
 )
 app.command("demo")(demo_command.demo)
 app.command("sandbox")(sandbox.sandbox)
+app.command("explain")(explain)
+app.command("timeline")(timeline)
+app.command("simulate")(simulate.simulate)
 app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)
 app.command("doctor")(doctor)
@@ -32,3 +37,18 @@ def main() -> None:
     except (InputError, ApiError, SandboxError) as error:
         complain(str(error))
         sys.exit(1)
+
+
+def complete_for_kubectl() -> None:
+    """kubectl runs `kubectl_complete-berth` with the words so far, and offers the lines that it prints."""
+    *before, word = sys.argv[1:] or [""]
+    commands = typer.main.get_group(app).commands
+    options = (
+        [each for param in commands[before[0]].params for each in param.opts]
+        if before and before[0] in commands
+        else []
+    )
+    words = (
+        [option for option in options if option.startswith("-") and word.startswith("-")] if before else list(commands)
+    )
+    print(*(each for each in words if each.startswith(word)), ":0", sep="\n")

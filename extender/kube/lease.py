@@ -65,8 +65,9 @@ class Follower:
             else:
                 if lease.holder_identity.rpartition("_")[0] != socket.gethostname():
                     self._term = None
-                elif last and lease != last[1]:
+                elif last and lease != last[1] and lease.holder_identity == last[1].holder_identity:
                     # A killed holder's name stays for a while, so only a renewal counts. It came after the last ask.
+                    # Taking the Lease does not count: the wait gives the last holder's operator time to stop.
                     self._term = Term(lease.holder_identity, lease.lease_transitions)
                     self._trusted_until = last[0] + lease.lease_duration_seconds * _TRUSTED_SHARE
                 last = asked, lease

@@ -44,6 +44,10 @@ def map_gang(
     return _Search(state, party, now, last).with_preemption(victims) if victims else outcome
 
 
+def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:
+    return _Search(state, party, now, lambda _: None).without_preemption().assignments
+
+
 def _possible_victims(state: State, party: Party, now: int) -> Generator[Action, None, list[Pod]]:
     """The pods of a lower priority, but no more under any disruption budget than it allows."""
     priorities, victims = state.residents.priorities, []

@@ -22,7 +22,7 @@ def best_tier(ask: Ask, rows: Rows) -> Rows:
 
 def may_be_beaten(ask: Ask, row: int) -> bool:
     """Whether another node could be in a better tier than this one."""
-    return any(key[0] for key in _tiers(ask, np.array([row])))
+    return any(key[0] for _, key in _tiers(ask, np.array([row])))
 
 
 def best(ask: Ask, rows: Rows) -> int:
@@ -37,7 +37,7 @@ def best(ask: Ask, rows: Rows) -> int:
 
 def ranked(ask: Ask, rows: Rows) -> Rows:
     """The rows, best first."""
-    keys = list(_preferences(ask, rows))
+    keys = [key for _, key in _preferences(ask, rows)]
     if ask.rules.log2_limit and len(rows):
         keys.append(~np.isin(rows, _sample(ask, _leaders(ask, rows))))
     keys += [KEYS[key](ask, rows) for key in ask.rules.order]
@@ -45,24 +45,30 @@ def ranked(ask: Ask, rows: Rows) -> Rows:
     return rows[np.lexsort(keys[::-1])]
 
 
-def _tiers(ask: Ask, rows: Rows) -> Iterator[Scores]:
+def named_keys(ask: Ask, rows: Rows) -> Iterator[tuple[str, Scores]]:
+    """Every key that `ranked` goes by, for showing."""
+    yield from _preferences(ask, rows)
+    yield from ((key.value, KEYS[key](ask, rows)) for key in ask.rules.order)
+
+
+def _tiers(ask: Ask, rows: Rows) -> Iterator[tuple[str, Scores]]:
     if ask.own:
-        yield ~np.logical_or.reduce([where[rows] for _, where in ask.own])
+        yield "outside its claim", ~np.logical_or.reduce([where[rows] for _, where in ask.own])
     if not outlook(ask.state, ask.now).is_clear:
-        yield modes(ask, rows)
+        yield "maintenance mode", modes(ask, rows)
 
 
-def _preferences(ask: Ask, rows: Rows) -> Iterator[Scores]:
+def _preferences(ask: Ask, rows: Rows) -> Iterator[tuple[str, Scores]]:
     """The keys that outrank the policy's `order`."""
     yield from _tiers(ask, rows)
     if ask.pod.wishes.gang_topology:
-        yield outside_the_gangs_domain(ask)[rows]
-    yield softly_tainted(ask.nodes, ask.pod.reach)[rows]
-    yield from soft_balance(ask, rows)
+        yield "apart from its gang", outside_the_gangs_domain(ask)[rows]
+    yield "soft taint", softly_tainted(ask.nodes, ask.pod.reach)[rows]
+    yield from zip(("soft balance", "siblings"), soft_balance(ask, rows), strict=False)
     if not outlook(ask.state, ask.now).is_clear:
-        yield earliness(ask, rows)
+        yield "earliness of maintenance", earliness(ask, rows)
     if last := ask.state.history.last_node(ask.pod):
-        yield rows != ask.nodes.rows.get(last, -1)
+        yield "not its last node", rows != ask.nodes.rows.get(last, -1)
 
 
 def _leaders(ask: Ask, rows: Rows) -> Rows:
@@ -70,9 +76,9 @@ def _leaders(ask: Ask, rows: Rows) -> Rows:
     return _narrowed(rows, _preferences(ask, rows))
 
 
-def _narrowed(rows: Rows, keys: Iterator[Scores]) -> Rows:
+def _narrowed(rows: Rows, keys: Iterator[tuple[str, Scores]]) -> Rows:
     leading = np.arange(len(rows))
-    for key in keys:
+    for _, key in keys:
         scores = key[leading]
         leading = leading[scores == scores.min()]
     return rows[leading]

@@ -84,6 +84,11 @@ def judge(ask: Ask, among: Mask | None = None) -> Verdict:
     return _run(ask, (membership.refuse_outside_the_plan, *ROOM_STAGES), judge_apart_from_room(ask, among))
 
 
+def judge_alone(ask: Ask) -> Verdict:
+    """As `judge`, but leaving aside that a gang's member must start with the rest."""
+    return _run(ask, ROOM_STAGES, judge_apart_from_room(ask))
+
+
 def judge_apart_from_room(ask: Ask, among: Mask | None = None) -> Verdict:
     if problem := problem_of(ask.state, ask.pod):
         everywhere = ask.nodes.present

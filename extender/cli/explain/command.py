@@ -1,0 +1,117 @@
+"""`berth explain`."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from extender.cli.explain.report import Report
+from extender.cli.explain.report import explain as work_out
+from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, print_data, snapshot, with_client
+from extender.cli.terminal import say
+from extender.cli.typed import describe_moment
+from extender.kube.client import ApiError, Client
+from extender.kube.files import Manifest, read_manifests
+from extender.kube.scheduler_config import SCHEDULER_NAME
+from extender.kube.sources import PODS, collection_path
+from extender.kube.workloads import CONTROLLERS, expand, priorities_of
+from extender.model.errors import InputError, within
+from extender.model.events import Object, Seen
+from extender.model.pod import Pod
+from extender.model.times import format_duration, parse_time
+
+
+def explain(
+    pod: Annotated[str | None, typer.Argument(help="The pod's name. With -f, a node's.")] = None,
+    node: Annotated[str | None, typer.Argument(help="Explain only this node.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", "-f", help="A pod, Job or Deployment not yet submitted.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    namespace: Namespace = None,
+    output: Output = None,
+) -> None:
+    """Say why a pod waits, where it would go and when it should start. It only reads the cluster.
+
+    Example: berth explain train-0 -n ml
+    """
+    if (file is None and pod is None) or (file and node):
+        raise InputError("give POD [NODE], or -f FILE [NODE]")
+    manifest, now = _workload_in(file) if file else None, int(time.time())
+
+    async def run(client: Client) -> Report:
+        records: list[Object] = []
+        if manifest:
+            manifest["metadata"].setdefault("namespace", namespace or client.namespace)
+            with within(str(file)):
+                pods, records = await _unsubmitted(client, manifest, now)
+        else:
+            path = f"{collection_path('v1', 'pods', namespace or client.namespace)}/{(pod or '').rpartition('/')[2]}"
+            pods = [PODS.decode(await client.send("GET", path))]
+        state = await snapshot(client)
+        ours = [replace(each, scheduler=SCHEDULER_NAME) for each in pods]
+        for value in (*records, *ours):
+            state.apply(Seen(value))
+        return work_out(state, ours, pods[0].scheduler, pod if file else node, now)
+
+    report = with_client(kubeconfig, context, run)
+    print_data(report, output) if output else _print(report, now)
+
+
+def _workload_in(file: Path) -> Manifest:
+    found = [each for each in read_manifests(file) if each["kind"] in ("Pod", *CONTROLLERS)]
+    if len(found) != 1:
+        raise InputError(f"{file}: expected one pod or workload, and found {len(found)}")
+    return found[0]
+
+
+async def _unsubmitted(client: Client, manifest: Manifest, now: int) -> tuple[list[Pod], list[Object]]:
+    classes = []
+    with suppress(ApiError):
+        classes = (await client.get("/apis/scheduling.k8s.io/v1/priorityclasses"))["items"]
+    pods, records = expand(manifest, priorities_of(classes))
+    if not pods:
+        raise InputError("it makes no pods")
+    return [replace(each, uid=f"new/{each.uid}", created=now, node="", finished=False) for each in pods], records
+
+
+def _print(report: Report, now: int) -> None:
+    if report.node is not None:
+        say(f"{report.pod} is bound to {report.node}." if report.node else f"{report.pod} has finished.")
+        return
+    say(report.pod, "bold")
+    for cause in report.causes:
+        say(cause, "yellow")
+    if report.scheduler_message:
+        say(f"kube-scheduler says: {report.scheduler_message}", "dim")
+    say(f"\nNode {report.asked_node}" if report.asked_node else f"\n{report.nodes:6} nodes in all")
+    for stage in report.stages:
+        reason = stage.reason.removeprefix("node(s) ")
+        say(
+            f"  refused: {reason}" if report.asked_node else f"{stage.remaining:6} left after {stage.refused}: {reason}"
+        )
+    if report.candidates:
+        say("\nBest nodes, by keys of which the lowest is best:")
+    for each in report.candidates:
+        say(f"{each.rank:6}. {each.node}  " + ", ".join(f"{name} {score}" for name, score in each.keys.items()))
+    say(f"\n{_expectation(report, now)}", "bold")
+    if report.pods > 1:
+        say(f"{report.starting_now} of its {report.pods} pods would start now.")
+    if report.advice:
+        say("To start it now:\n" + "\n".join(f"  - {each}" for each in report.advice))
+    if report.autoscaler_helps is False:
+        say("No autoscaler will add a node: to an autoscaler the pod looks schedulable.")
+
+
+def _expectation(report: Report, now: int) -> str:
+    if report.expected_start is None:
+        return "No start can be foreseen: nothing in its way has a known end."
+    start = parse_time(report.expected_start)
+    if start <= now:
+        return f"It can start now, on {report.expected_node}."
+    when = f"{describe_moment(start)}, in {format_duration(start - now)}"
+    return f"Expected start: {when}, on {report.expected_node}, if stated durations are kept."

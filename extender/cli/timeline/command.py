@@ -1,0 +1,100 @@
+"""`berth timeline`."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from http import HTTPStatus
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from aiohttp import web
+
+from extender.cli.addresses import Address, listen
+from extender.cli.options import Kubeconfig, KubeContext, Output, print_data, snapshot, with_client
+from extender.cli.pages import render, save
+from extender.cli.terminal import say
+from extender.cli.timeline.chart import Chart, draw_up
+from extender.cli.timeline.text import print_chart
+from extender.cli.typed import parse_selector
+from extender.kube.client import ApiError, Client
+from extender.kube.wire import LabelSelector
+from extender.model.errors import InputError, quoted, suggestion, within
+from extender.model.selectors import ZONE
+from extender.model.times import parse_duration
+
+
+def timeline(
+    selector: Annotated[str | None, typer.Option("--selector", "-l", help="The nodes to show.")] = None,
+    resource: Annotated[str | None, typer.Option(help="The resource to draw. Defaults to GPUs, or else cpu.")] = None,
+    duration: Annotated[str, typer.Option("--for", help="How far ahead to look.")] = "24h",
+    group_by: Annotated[str, typer.Option(metavar="LABEL", help="How the page groups many nodes.")] = ZONE,
+    html: Annotated[Path | None, typer.Option(help="Write one self-contained page.")] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Serve a live page on loopback.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="For --serve.")] = 8765,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="List only its waiting pods.")] = None,
+    output: Output = None,
+) -> None:
+    """Draw nodes against time, with pods, claims and maintenance. It only reads the cluster.
+
+    Example: berth timeline -l pool=a100 --for 3d --html timeline.html
+    """
+    with within("--selector"):
+        wanted = msgspec.convert(parse_selector(selector), LabelSelector).read() if selector is not None else ()
+    with within("--for"):
+        span = parse_duration(duration)
+
+    async def chart(client: Client) -> Chart:
+        state = await snapshot(client)
+        if resource and resource not in state.nodes.resources:
+            raise InputError(f"--resource: no node has {quoted(resource)}{suggestion(resource, state.nodes.resources)}")
+        drawn = draw_up(state, wanted, resource, group_by, int(time.time()))
+        drawn.waiting = [each for each in drawn.waiting if namespace in (None, each.pod.partition("/")[0])]
+        return drawn
+
+    async def serve_live(client: Client) -> None:
+        await chart(client)
+        await _serve(Address("127.0.0.1", port), lambda: chart(client), span)
+
+    if serve:
+        with suppress(KeyboardInterrupt):
+            with_client(kubeconfig, context, serve_live)
+        return
+    drawn = with_client(kubeconfig, context, chart)
+    if html:
+        save(html, page(drawn, span, live=False))
+    if output:
+        print_data(drawn, output)
+    elif html:
+        say(f"Wrote {html}")
+    else:
+        print_chart(drawn, span)
+
+
+def page(chart: Chart, span: int, *, live: bool) -> str:
+    return render("timeline.html", data={"chart": msgspec.to_builtins(chart), "span": span, "live": live})
+
+
+async def _serve(address: Address, chart: Callable[[], Awaitable[Chart]], span: int) -> None:
+    async def answer(request: web.Request) -> web.Response:
+        # Another site's page could point its own name at loopback, and so read the cluster.
+        if request.url.host not in (address.host, "localhost"):
+            return web.Response(status=HTTPStatus.FORBIDDEN, text=f"open http://{address}")
+        try:
+            drawn = await chart()
+        except (ApiError, InputError) as error:
+            return web.Response(status=HTTPStatus.BAD_GATEWAY, text=str(error))
+        if request.path == "/chart":
+            return web.Response(body=msgspec.json.encode(drawn), content_type="application/json")
+        return web.Response(text=page(drawn, span, live=True), content_type="text/html")
+
+    app = web.Application()
+    app.add_routes([web.get("/", answer), web.get("/chart", answer)])
+    async with AsyncExitStack() as servers:
+        await listen(servers, app, address)
+        say(f"Serving http://{address} until Ctrl-C")
+        await asyncio.Event().wait()

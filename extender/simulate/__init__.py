@@ -1,0 +1,1 @@
+"""Trace readers, and a virtual clock around the same `place` and `plan` that a cluster gets."""

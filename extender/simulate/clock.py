@@ -1,0 +1,119 @@
+"""The virtual clock. It plays the parts of kube-scheduler, the kubelets and the API server."""
+
+import heapq
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from extender.model.actions import Action, Evict, Granted, Nominate, Pause, Revisit, Withdrawn
+from extender.model.claim import Claim, Kind
+from extender.model.events import Gone, Seen
+from extender.model.pod import Pod
+from extender.model.times import FOREVER, after
+from extender.placement.planner import plan
+from extender.placement.roster import planned_nodes
+from extender.placement.stack import place
+from extender.state.cluster import State
+
+
+class Clock:
+    def __init__(self, state: State, now: int, run_time: Callable[[Pod], int]) -> None:
+        self.state, self.now = state, now
+        self.on_start: Callable[[Pod], object] = lambda _: None
+        self.on_eviction: Callable[[Pod], object] = lambda _: None
+        self._run_time = run_time
+        self._ends: list[tuple[int, str]] = []
+        self._revisit = FOREVER
+        # With no kube-scheduler to retry them, every waiting pod is Berth's to wake.
+        state.started = FOREVER
+        for pod in state.pods.values():
+            if pod.node:
+                self._end_at(pod, pod.deleted_by or after(pod.started, run_time(pod)))
+
+    def next_time(self) -> int:
+        """FOREVER once nothing more can happen: holds alone would go on lapsing and returning."""
+        state = self.state
+        ends = [claim.grant.end for claim in state.claims.by_kind[Kind.BOOKING].values()]
+        ends += [window.end for window in state.windows.live.values()]
+        end = self._ends[0][0] if self._ends else FOREVER
+        is_live = end < FOREVER or any(self.now < each < FOREVER for each in ends)
+        return min(end, self._revisit) if is_live else FOREVER
+
+    def advance(self, now: int) -> bool:
+        """Whether any pod has ended."""
+        self.now, ended = now, False
+        while self._ends and self._ends[0][0] <= now:
+            if pod := self.state.pods.get(heapq.heappop(self._ends)[1]):
+                self.state.apply(Seen(replace(pod, finished=True, succeeded=True)))
+                self.state.apply(Gone(Pod, pod.uid))
+                ended = True
+        return ended
+
+    def submit(self, pod: Pod) -> None:
+        self.state.apply(Seen(pod))
+        if pod.gang:
+            return
+        if node := place(self.state, pod, None, self.now).node:
+            self._bind(pod, node)
+        else:
+            self.state.apply(Seen(replace(pod, unschedulable_since=self.now)))
+
+    def settle(self) -> None:
+        """One planning pass. Every write and bind takes no time."""
+        self._revisit = FOREVER
+        for action in plan(self.state, self.now):
+            if isinstance(action, Revisit):
+                self._revisit = min(self._revisit, max(action.at, self.now + 1))
+            elif not isinstance(action, Pause):
+                self._carry_out(action)
+
+    def _carry_out(self, action: Action) -> None:
+        state = self.state
+        state.apply(action)
+        match action:
+            case Nominate(pod, node) if plan_key := pod.gang and pod.gang.key in state.claims.live and pod.gang.key:
+                planned = planned_nodes(state, state.claims.live[plan_key])
+                if all(state.residents.row_of(uid) is not None for uid in planned):
+                    self._start_gang(plan_key, planned)
+            case Nominate(pod, node):
+                self._bind(pod, node)
+                self._withdraw_holds_of(pod)
+            case Granted(claim) if claim.kind is Kind.GANG and self._has_room_now(claim):
+                self._start_gang(claim.key, planned_nodes(state, claim))
+            case Withdrawn(key):
+                state.apply(Gone(Claim, key))
+            case Evict(pod):
+                state.apply(Seen(replace(pod, deleted_by=self.now + pod.grace)))
+                self._end_at(pod, self.now + pod.grace)
+                self.on_eviction(pod)
+
+    def _has_room_now(self, claim: Claim) -> bool:
+        """If it does, steering each member would only take time."""
+        nodes = self.state.nodes
+        free = (nodes.allocatable - nodes.used)[:, nodes.find(share.node for share in claim.grant.shares)].T.tolist()
+        return len({share.node for share in claim.grant.shares}) == len(free) and all(
+            amount * share.count <= room[nodes.resources.get(name, 0)]
+            for share, room in zip(claim.grant.shares, free, strict=True)
+            for name, amount in claim.slots[share.slot].requests
+        )
+
+    def _start_gang(self, key: str, planned: dict[str, str]) -> None:
+        self.state.apply(Gone(Claim, key))
+        for uid, node in planned.items():
+            if uid in self.state.pods and not self.state.is_bound(uid):
+                self._bind(self.state.pods[uid], node)
+
+    def _withdraw_holds_of(self, pod: Pod) -> None:
+        for hold in list(self.state.claims.by_kind[Kind.HOLD].values()):
+            if pod.uid in hold.pods:
+                self.state.apply(Gone(Claim, hold.key))
+
+    def _bind(self, pod: Pod, node: str) -> None:
+        bound = replace(pod, node=node, started=self.now, unschedulable_since=None)
+        self.state.apply(Seen(bound))
+        self._end_at(bound, after(self.now, self._run_time(bound)))
+        self.on_start(bound)
+
+    def _end_at(self, pod: Pod, time: int) -> None:
+        if time < FOREVER:
+            heapq.heappush(self._ends, (max(time, self.now), pod.uid))

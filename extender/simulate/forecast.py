@@ -1,0 +1,35 @@
+"""When waiting pods will start, if every pod keeps its stated duration and nothing new arrives."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from extender.model.events import Seen
+from extender.model.pod import Pod
+from extender.model.times import FOREVER
+from extender.simulate.clock import Clock
+from extender.state.cluster import State
+
+_MOST_PASSES = 2000
+
+
+def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
+    """Those of the pods that start, each as it would be once bound. This uses the state up."""
+
+    def run_time(pod: Pod) -> int:
+        """A pod that is already overdue has no known end."""
+        stated = state.loads.run_time(pod)
+        return stated if pod.started + stated > now else FOREVER
+
+    started: dict[str, Pod] = {}
+    clock = Clock(state, now, run_time)
+    clock.on_start = lambda pod: pod.uid in uids and started.setdefault(pod.uid, pod)
+    for pod in [state.pods[uid] for uid in uids if uid in state.pods]:
+        if pod.unschedulable_since is None and not pod.node:
+            state.apply(Seen(replace(pod, unschedulable_since=now)))
+    for _ in range(_MOST_PASSES):
+        clock.settle()
+        if len(started) == len(uids) or (time := clock.next_time()) >= FOREVER:
+            break
+        clock.advance(time)
+    return started

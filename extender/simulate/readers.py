@@ -1,0 +1,71 @@
+"""From files to a workload."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from extender.kube.files import Manifest, read_manifests, read_text
+from extender.kube.scheduler_config import SCHEDULER_NAME
+from extender.kube.workloads import CONTROLLERS, expand, priorities_of, read_object
+from extender.model.claim import Claim, Grant, Kind
+from extender.model.errors import InputError, within
+from extender.model.events import Object
+from extender.model.maintenance import Progress, Window
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.simulate.openb import read_openb
+from extender.simulate.swf import read_swf
+from extender.simulate.workload import Submission, Workload
+
+_TRACES = {".swf": read_swf, ".csv": read_openb, ".tsv": read_openb}
+STATED = -1
+"""As a run time: whatever the pod states."""
+
+
+def read_workload(paths: list[Path], now: int) -> Workload:
+    """`now` is the start, for manifests that carry no time of their own."""
+    workload, manifests = Workload(), list[tuple[Path, Manifest]]()
+    for path in paths:
+        if reader := _TRACES.get(path.suffix.lower()):
+            text = read_text(path)
+            with within(str(path)):
+                reader(text, workload)
+        else:
+            manifests += [(path, manifest) for manifest in read_manifests(path)]
+    _add_manifests(manifests, workload, now)
+    if not any(isinstance(each, Node) for each in workload.objects):
+        raise InputError(f"the files hold {len(workload.submissions)} pods and no node; add a file of nodes")
+    return workload
+
+
+def _add_manifests(manifests: list[tuple[Path, Manifest]], workload: Workload, now: int) -> None:
+    priorities = priorities_of([each for _, each in manifests if each["kind"] == "PriorityClass"])
+    has_pods = any(each["kind"] == "Pod" for _, each in manifests)
+    pods: list[Pod] = []
+    for path, manifest in manifests:
+        with within(str(path)):
+            # A dumped workload's pods are in the dump too.
+            if manifest["kind"] == "Pod" or (
+                manifest["kind"] in CONTROLLERS and not (has_pods and "uid" in manifest["metadata"])
+            ):
+                made, records = expand(manifest, priorities)
+                pods += made
+                workload.objects += records
+            elif value := read_object(manifest):
+                workload.objects += _afresh(value)
+    pods = [pod for pod in pods if not pod.finished and not pod.terminating]
+    if not workload.submissions:
+        workload.origin = max((pod.created for pod in pods), default=0) or now
+    for pod in sorted(pods, key=lambda pod: pod.created):
+        if pod.is_daemon and pod.node:
+            workload.objects.append(pod)
+        else:
+            fresh = replace(pod, scheduler=SCHEDULER_NAME, node="", nominated="", gated=False, unschedulable_since=None)
+            workload.submissions.append(Submission(pod.path, workload.origin, fresh, STATED))
+
+
+def _afresh(value: Object) -> list[Object]:
+    """Nothing that Berth decided is kept. With nobody to finish a node, a window only keeps pods away."""
+    if isinstance(value, Claim):
+        return [replace(value, grant=Grant())] if value.kind is Kind.BOOKING else []
+    return [replace(value, drain=None, progress=Progress())] if isinstance(value, Window) else [value]

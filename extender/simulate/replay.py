@@ -1,0 +1,139 @@
+"""Replaying a workload under one policy, and measuring the result."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec import Struct
+
+from extender.model.events import Seen
+from extender.model.pod import Pod
+from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy, Rules
+from extender.model.resources import CPU, has_accelerator, is_accelerator
+from extender.model.times import FOREVER
+from extender.simulate.clock import Clock
+from extender.simulate.readers import STATED
+from extender.simulate.workload import Submission, Workload
+from extender.state.cluster import State
+
+STOCK = Rules(order=(OrderKey.SPREAD,), holds=HoldRules(limit=0, backfill=Backfill.OLDEST))
+"""The stand-in for kube-scheduler's LeastAllocated scoring. Gangs, bookings and constraints are still Berth's."""
+_SHORTEST_RUN = 10
+
+
+class Summary(Struct, frozen=True, rename="camel"):
+    policy: str
+    jobs: int
+    started: int
+    evicted: int
+    allocation: float
+    """The mean share in use of the GPUs or, with none, of the CPUs."""
+    stranded_gpus: float
+    """The mean number that were idle while a job that wants some was waiting."""
+    mean_wait: float
+    longest_wait: int
+    bounded_slowdown: float | None
+
+
+@dataclass(slots=True)
+class Start:
+    time: int
+    run_time: int
+    nodes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Outcome:
+    summary: Summary
+    starts: dict[str, Start]
+    samples: list[tuple[int, float, int, int]]
+    """At each time: the share allocated, the GPUs stranded and the jobs waiting."""
+
+
+def replay(workload: Workload, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
+    return _Replay(workload, rules).run(name, progress)
+
+
+class _Replay:
+    def __init__(self, workload: Workload, rules: Rules) -> None:
+        self._state = state = State()
+        for value in (*workload.objects, Policy(name=DEFAULT, rules=rules)):
+            state.apply(Seen(value))
+        self._submissions = sorted(workload.submissions, key=lambda each: each.time)
+        self._clock = Clock(state, self._submissions[0].time if self._submissions else workload.origin, self._run_time)
+        self._clock.on_start, self._clock.on_eviction = self._started, self._evicted
+        self._unbound: dict[str, Submission] = {}
+        self._waiting: dict[str, bool] = {}
+        """By job: whether it wants GPUs."""
+        self._starts: dict[str, Start] = {}
+        self._evictions = 0
+        self._samples: list[tuple[int, float, int, int]] = []
+        places = state.nodes.resources
+        self._gpus = [
+            place for name, place in places.items() if is_accelerator(name) and state.nodes.allocatable[place].any()
+        ]
+
+    def run(self, name: str, progress: Callable[[], object]) -> Outcome:
+        clock, queue = self._clock, deque(self._submissions)
+        clock.settle()
+        while (now := min(clock.next_time(), queue[0].time if queue else FOREVER)) < FOREVER:
+            # Room that has just been freed goes to those that waited for it. A gang waits for the pass anyway.
+            if clock.advance(now) and self._waiting and queue and queue[0].time == now and not queue[0].pod.gang:
+                clock.settle()
+            while queue and queue[0].time == now:
+                self._submit(queue.popleft())
+                progress()
+            if self._waiting or self._state.claims.live or self._state.windows.live:
+                clock.settle()
+            self._sample(now)
+        return Outcome(self._summary(name), self._starts, self._samples)
+
+    def _submit(self, submission: Submission) -> None:
+        self._waiting[submission.id] = has_accelerator(submission.pod.requests)
+        for pod in submission.pods():
+            self._unbound[pod.uid] = submission
+            self._clock.submit(pod)
+
+    def _run_time(self, pod: Pod) -> int:
+        real = self._unbound[pod.uid].run_time if pod.uid in self._unbound else FOREVER
+        if real != STATED:
+            return real
+        stated = self._state.loads.run_time(pod)
+        return stated if stated >= FOREVER else stated - pod.grace
+
+    def _started(self, pod: Pod) -> None:
+        start = Start(pod.started, self._run_time(pod))
+        job = self._unbound.pop(pod.uid).id
+        self._starts.setdefault(job, start).nodes.append(pod.node)
+        self._waiting.pop(job, None)
+
+    def _evicted(self, _: Pod) -> None:
+        self._evictions += 1
+
+    def _sample(self, now: int) -> None:
+        nodes = self._state.nodes
+        places = self._gpus or [nodes.resources[CPU]]
+        total, used = int(nodes.allocatable[places].sum()), int(nodes.used[places][:, nodes.present].sum())
+        stranded = total - used if self._gpus and any(self._waiting.values()) else 0
+        self._samples.append((now, used / max(total, 1), stranded, len(self._waiting)))
+
+    def _summary(self, name: str) -> Summary:
+        started = [(each, self._starts[each.id]) for each in self._submissions if each.id in self._starts]
+        waits = np.array([start.time - each.time for each, start in started])
+        runs = np.array([start.run_time for _, start in started])
+        slowdowns = np.maximum(1, (waits + runs) / np.maximum(runs, _SHORTEST_RUN))[runs < FOREVER]
+        samples = np.array(self._samples or [(0, 0, 0, 0)], dtype=np.float64)
+        spans = np.diff(samples[:, 0])
+        means = np.average(samples[:-1], axis=0, weights=spans) if spans.any() else samples[-1]
+        return Summary(
+            policy=name,
+            jobs=len(self._submissions),
+            started=len(started),
+            evicted=self._evictions,
+            allocation=round(float(means[1]), 4),
+            stranded_gpus=round(float(means[2]), 1),
+            mean_wait=round(float(waits.mean()), 1) if started else 0,
+            longest_wait=int(waits.max(initial=0)),
+            bounded_slowdown=round(float(slowdowns.mean()), 2) if len(slowdowns) else None,
+        )
