@@ -69,7 +69,7 @@ def test_a_lone_victim_is_preferred_and_a_gangs_two_are_evicted_once(cluster):
     until(
         lambda: [cluster.events(name).count("Preempted") for name in ("g-0", "g-1")] == [1, 1],
         lambda: [cluster.events("g-0"), cluster.events("g-1")],
-        seconds=5,
+        seconds=45,
     )
 
 

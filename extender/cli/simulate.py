@@ -2,14 +2,17 @@
 
 import csv
 import io
+import multiprocessing
+import os
+import signal
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 from rich.progress import Progress
-from rich.table import Table
+from rich.table import Column, Table
 
 from extender.cli.options import Output, print_data
 from extender.cli.pages import render, save
@@ -27,6 +30,7 @@ from extender.simulate.workload import Workload
 _HEADINGS = ("Policy", "Started", "Allocation", "Stranded GPUs", "Mean wait", "Longest wait", "Bounded slowdown")
 _NOTE = "The stock stand-in is Berth with order: [Spread], no holds and Oldest backfill. It keeps gangs whole."
 _POINTS = 300
+_shared: list[Any] = []
 
 
 def simulate(
@@ -51,14 +55,18 @@ def simulate(
         workload.submissions = openb.fill(workload, seed)
     own = [each.rules for each in workload.objects if isinstance(each, Policy) and each.name == DEFAULT and each.rules]
     runs = (policies or [(DEFAULT, own[-1] if own else DEFAULT_RULES)]) + [("stock stand-in", STOCK)] * stock
-    with Progress(console=err, transient=True, disable=not err.is_terminal) as progress:
-        bar = progress.add_task("Simulating", total=len(runs) * len(workload.submissions))
-        outcomes = [replay(workload, name, rules, lambda: progress.advance(bar)) for name, rules in runs]
+    outcomes = _replay_all(workload, runs)
     rows = [_cells(outcome.summary) for outcome in outcomes]
     if output:
         print_data({"results": [outcome.summary for outcome in outcomes]}, output)
     else:
-        table = Table(*_HEADINGS, box=None, caption=_NOTE if stock else None, caption_justify="left")
+        table = Table(
+            *(Column(each, overflow="fold") for each in _HEADINGS),
+            box=None,
+            pad_edge=False,
+            caption=_NOTE if stock else None,
+            caption_justify="left",
+        )
         for row in rows:
             table.add_row(*map(printable, row))
         out.print(table)
@@ -66,6 +74,34 @@ def simulate(
         save(schedule, _schedule(workload, outcomes[0]))
     if html:
         save(html, render("simulation.html", headings=_HEADINGS, rows=rows, note=_NOTE * stock, plots=_plots(outcomes)))
+
+
+def _replay_all(workload: Workload, runs: list[tuple[str, Rules]]) -> list[Outcome]:
+    """Each policy in a process of its own. They count their submissions in memory that a fork shares."""
+    forks = multiprocessing.get_context("fork")
+    done = forks.RawArray("q", len(runs))
+    with forks.Pool(min(len(runs), os.cpu_count() or 1), _share, [workload, done]) as pool:
+        result = pool.starmap_async(_replay_one, [(index, *run) for index, run in enumerate(runs)], chunksize=1)
+        with Progress(console=err, transient=True, disable=not err.is_terminal) as progress:
+            bar = progress.add_task("Simulating", total=len(runs) * len(workload.submissions))
+            while not result.ready():
+                result.wait(0.1)
+                progress.update(bar, completed=sum(done))
+        return result.get()
+
+
+def _share(*values: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    _shared[:] = values
+
+
+def _replay_one(index: int, name: str, rules: Rules) -> Outcome:
+    workload, done = _shared
+
+    def count() -> None:
+        done[index] += 1
+
+    return replay(workload, name, rules, count)
 
 
 def _policies_in(path: Path) -> list[tuple[str, Rules]]:

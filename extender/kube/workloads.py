@@ -1,6 +1,7 @@
 """Model values from manifests that no API server has seen."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
@@ -77,7 +78,7 @@ def _pod(manifest: Manifest, priorities: Mapping[str, int]) -> Pod:
 
 def priorities_of(classes: list[Manifest]) -> dict[str, int]:
     """By PriorityClass. The empty name has the global default."""
-    values = {}
+    values: dict[str, Any] = {}
     for each in classes:
         if isinstance(each.get("value"), int):
             names = [each["metadata"].get("name", "?"), *([""] if each.get("globalDefault") else [])]

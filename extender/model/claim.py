@@ -2,11 +2,12 @@
 
 from collections import Counter
 from enum import StrEnum
+from functools import lru_cache
 
 from msgspec import Struct
 
 from extender.model.pod import ANYWHERE, Pod, Reach
-from extender.model.resources import PODS, Resources
+from extender.model.resources import PODS, Resources, resources
 from extender.model.selectors import Selector, matches
 from extender.model.times import FOREVER
 
@@ -33,7 +34,12 @@ class Slot(Struct, frozen=True, kw_only=True):
     @property
     def room(self) -> Resources:
         """What one takes of a node: its requests, and a place for at least one pod."""
-        return tuple(sorted(({PODS: 1} | dict(self.requests)).items()))
+        return _with_a_pod(self.requests)
+
+
+@lru_cache(maxsize=1024)
+def _with_a_pod(requests: Resources) -> Resources:
+    return resources({PODS: 1} | dict(requests))
 
 
 class Share(Struct, frozen=True):
@@ -97,5 +103,6 @@ class Claim(Struct, frozen=True, kw_only=True):
         """What these shares take together, whole nodes aside."""
         total: Counter[str] = Counter()
         for share in shares:
-            total.update({name: amount * share.count for name, amount in self.slots[share.slot].room})
+            for name, amount in self.slots[share.slot].room:
+                total[name] += amount * share.count
         return total

@@ -16,7 +16,7 @@ from extender.placement.membership import is_complete
 from extender.placement.ownership import own_room
 from extender.placement.roster import planned_nodes, roster_of, starts_singly
 from extender.placement.stack import judge_apart_from_room
-from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, preemptible
+from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, may_preempt, preemptible
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 from extender.state.loads import Step, fits_in
@@ -111,20 +111,23 @@ def _has_place(state: State, claim: Claim, owners: list[Pod], row: int, now: int
 def _victims(state: State, claim: Claim, owners: list[Pod], row: int, now: int) -> list[Pod] | None:
     owner = owners[-1]
     departures = state.loads.at(now)[row].departures
+    is_booked = claim.kind is Kind.BOOKING or (
+        claim.kind is Kind.GANG and all(_has_due_booking(state, pod, row, now) for pod in owners)
+    )
     candidates = [
         pod
         for pod in state.residents.on(row)
         if departures.get(pod.uid, (Step.ENDS,))[0] >= Step.OVERDUE
         and pod.node
         and pod.uid not in state.evicting
-        and (claim.kind is Kind.BOOKING or pod.priority <= owner.priority)
+        and (is_booked or pod.priority <= owner.priority)
     ]
     if owner.wishes.interruptible:
         candidates = []
     candidates.sort(key=lambda pod: (departures[pod.uid][0], pod.priority, -pod.started, pod.uid))
     short = lacking(state, owners, row)
     lower = []
-    if claim.kind is Kind.GANG and all(pod.preempts for pod in owners):
+    if claim.kind is Kind.GANG and may_preempt(owners):
         lower = preemptible(state, row, min(pod.priority for pod in owners), now)
         lower = [pod for pod in lower if pod.uid not in state.evicting and budgets_allow(state, [pod])]
     # Preemption is the last resort, and breaking another gang the very last.
@@ -132,6 +135,11 @@ def _victims(state: State, claim: Claim, owners: list[Pod], row: int, now: int) 
         if (victims := fewest_victims(state, candidates + more, short)) is not None:
             return victims
     return None
+
+
+def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
+    own = own_room(state, pod, now)
+    return any(claim.kind is Kind.BOOKING and claim.is_due(now) and where[row] for claim, where in own)
 
 
 def _free(state: State, row: int) -> Ints:

@@ -97,6 +97,8 @@ def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Shar
 
 def warm_up(state: State, now: int) -> Iterator[Action]:
     """Work out the loads that are not cached a node at a time, so that no later step of the pass takes long."""
+    if len(state.loads.at(now)) >= len(state.nodes.rows):
+        return
     for row in set(state.nodes.rows.values()) - state.loads.at(now).keys():
         state.loads.at(now)[row]
         yield Pause()

@@ -17,12 +17,13 @@ from extender.placement.fitting import demand_of, room_on
 from extender.placement.mapping import Mapping, copies
 from extender.placement.ownership import holds_that_yield, own_bookings, spare_in
 from extender.placement.party import Party
-from extender.placement.problem import Problem, kinds_of
+from extender.placement.problem import Problem, has_too_many_shapes
 from extender.placement.ranking import ranked
 from extender.placement.timeline import ANY_PRIORITY, Timeline, View
-from extender.placement.victims import budgets_over, preemptible
+from extender.placement.victims import budgets_over, may_preempt, preemptible
 from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
+from extender.state.loads import STEP, Step
 
 
 class Outcome(NamedTuple):
@@ -35,13 +36,29 @@ def map_gang(
     state: State, party: Party, now: int, last: Callable[[Pod], str | None]
 ) -> Generator[Action, None, Outcome]:
     """`last` gives the node that a member would like."""
-    if max(len(kinds_of(state, party.members)), len({pod.requests for pod in party.members})) > MAX_SHAPES:
+    if has_too_many_shapes(state, party):
         return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
+    if _is_plainly_short(state, party, now):
+        return Outcome([])
     outcome = _Search(state, party, now, last).without_preemption()
-    if outcome.assignments or outcome.note or not all(pod.preempts for pod in party.members):
+    if outcome.assignments or outcome.note or not may_preempt(party.members):
         return outcome
     victims = yield from _possible_victims(state, party, now)
     return _Search(state, party, now, last).with_preemption(victims) if victims else outcome
+
+
+def _is_plainly_short(state: State, party: Party, now: int) -> bool:
+    """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
+    nodes, loads = state.nodes, state.loads.at(now)
+
+    def survey() -> tuple[Ints, bool]:
+        free = np.maximum(nodes.allocatable - nodes.used, 0).sum(axis=1)
+        return free, bool((loads.steps(np.flatnonzero(nodes.present))[:, STEP] >= Step.LEAVES).any())
+
+    free, has_evictable = loads.memo.get(("survey", nodes.version), survey)
+    places, amounts = nodes.vector(party.requests)
+    has_lower = any(priority < party.priority for priority in state.residents.priorities)
+    return not has_evictable and not has_lower and bool((amounts[:, 0] > free[places]).any())
 
 
 def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:
@@ -105,20 +122,27 @@ class _Search:
         """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
         state, nodes, party, now = self._state, self._nodes, self._party, self._now
 
-        def room(ignored: set[str], rows: np.ndarray, end: int) -> Ints:
+        def room(ignored: set[str], rows: np.ndarray, end: int, ceiling: int) -> Ints:
             departed = None if freed is None else nodes.present
-            view = View(ignored, may_evict, evicts_overdue=True, departed=departed, freed=freed)
-            return room_on(nodes, Timeline(state, rows, now, view), now, end)
+            view = View(ignored, ceiling, evicts_overdue=True, departed=departed, freed=freed)
+            if freed is not None:
+                return room_on(nodes, Timeline(state, rows, now, view), now, end)
+            # Gangs that wait side by side mostly see one timeline.
+            key = (frozenset(ignored), ceiling, rows.tobytes(), now, nodes.version)
+            return room_on(nodes, state.loads.at(now).memo.get(key, lambda: Timeline(state, rows, now, view)), now, end)
 
         own = {party.gang} & state.claims.live.keys()
         ignored, end = own | holds_that_yield(state, party.lead), after(now, party.run_time(state))
         if party.lead.wishes.interruptible:
             ignored, end = ignored | (state.claims.live.keys() - state.claims.awaited), now + 1
-        found = room(ignored, self._problem.rows, end)
+        found = room(ignored, self._problem.rows, end, may_evict)
         for booking in own_bookings(state, party.lead, now):
             rows = np.sort(nodes.find({share.node for share in booking.grant.shares}))
             if all(map(booking.selects, party.members)):
-                inside = room({booking.key, *own, *state.claims.by_kind[Kind.HOLD]}, rows, booking.grant.end)
+                # A due booking is cleared of interruptible and overdue pods whatever their priority.
+                clears = booking.is_due(now) and freed is None and not party.lead.wishes.interruptible
+                yielding = {booking.key, *own, *state.claims.by_kind[Kind.HOLD]}
+                inside = room(yielding, rows, booking.grant.end, ANY_PRIORITY if clears else may_evict)
                 for row in rows.tolist():
                     for name, amount in spare_in(state, booking, row, now, party.gang).items():
                         if name in nodes.resources and name != PODS:

@@ -53,7 +53,7 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
     if plan is None:
         return
     planned = planned_nodes(state, plan)
-    if roster is None or not planned or _is_over(roster, plan, planned):
+    if roster is None or not planned or key in state.gangs.whole or _is_over(roster, plan, planned):
         yield from _release(state, planned)
         yield Withdrawn(key)
     elif now >= (lapses := (plan.grant.start or 0) + LIFETIME):
@@ -96,7 +96,7 @@ def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Gen
 
 
 def _still_suits(state: State, pod: Pod, node: str, now: int) -> bool:
-    return bool(suitability(ask_for(state, pod, now)).feasible[state.nodes.rows[node]])
+    return bool(suitability(ask_for(state, pod, now)).feasible[state.nodes.find([node])].any())
 
 
 def _awaits_evictions(state: State, plan: Claim, pod: Pod, node: str, now: int) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 
 from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
 from extender.model.claim import Claim, Grant, Kind, Phase
-from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
@@ -15,7 +14,7 @@ from extender.placement.maintenance import must_end_before_windows
 from extender.placement.mapping import copies
 from extender.placement.outlook import outlook
 from extender.placement.party import Party
-from extender.placement.problem import Problem, own_claim
+from extender.placement.problem import Problem, has_too_many_shapes, own_claim
 from extender.placement.timeline import Timeline, View
 from extender.state.arrays import Floats, Ints, Scores
 from extender.state.cluster import State
@@ -82,9 +81,9 @@ class Holds:
 
     def _pick(self, party: Party, old: Claim | None) -> Generator[Action, None, Claim | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
-        problem = Problem(state, party, now)
-        if len({pod.requests for pod in party.members}) > MAX_SHAPES:
+        if has_too_many_shapes(state, party):
             return None
+        problem = Problem(state, party, now)
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
         closures = outlook(state, now).closures if must_end_before_windows(party.lead) else ()
         view = View(state.claims.by_kind[Kind.HOLD], party.priority, evicts_overdue=True, closures=closures)

@@ -20,9 +20,12 @@ def own_room(state: State, pod: Pod, now: int) -> list[tuple[Claim, Mask]]:
     gang = pod.gang.key if pod.gang else ""
     if node := planned_node(state, pod):
         found.append((state.claims.live[gang], state.nodes.mask(state.nodes.find([node]))))
+    taken: set[int] = set()
     for booking in own_bookings(state, pod, now):
         rows = state.nodes.find({share.node for share in booking.grant.shares if node in ("", share.node)}).tolist()
-        with_room = [row for row in rows if fits_in(pod, spare_in(state, booking, row, now, gang))]
+        # On each node only the first with room counts, as that is the one that the pod will be charged to.
+        with_room = [row for row in rows if row not in taken and fits_in(pod, spare_in(state, booking, row, now, gang))]
+        taken.update(with_room)
         found.append((booking, state.nodes.mask(with_room)))
     return found
 

@@ -1,28 +1,41 @@
 """A party: waiting pods that start together. It is a gang's members, or one pod."""
 
 import zlib
+from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from extender.model.pod import Pod
+from extender.model.resources import Resources, resources
 from extender.state.cluster import State
+from extender.state.memo import Memo
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Party:
     members: tuple[Pod, ...]
     gang: str = ""
     """The gang's key, if they need a plan."""
+    memo: Memo = field(default_factory=lambda: Memo(4), compare=False)
 
     @property
     def lead(self) -> Pod:
         return self.members[0]
 
-    @property
+    @cached_property
     def priority(self) -> int:
         return min(pod.priority for pod in self.members)
 
-    @property
+    @cached_property
+    def requests(self) -> Resources:
+        """Of all its members together."""
+        total: Counter[str] = Counter()
+        for requests, count in Counter(pod.requests for pod in self.members).items():
+            total.update({name: amount * count for name, amount in requests})
+        return resources(total)
+
+    @cached_property
     def seniority(self) -> tuple[int, int, str]:
         """By priority, then age. A gang is as old as its youngest member."""
         return -self.priority, self.members[-1].created, self.lead.path
@@ -41,9 +54,14 @@ class Party:
         return f"{self.lead.namespace}/berth-hold-{self.lead.name[:200].rstrip('.-')}-{digest:08x}"
 
     def run_time(self, state: State) -> int:
-        return max(map(state.loads.run_time, self.members))
+        return self.memo.get(("run", state.records_version), lambda: max(map(state.loads.run_time, self.members)))
 
     def is_waiting(self, state: State) -> bool:
         """Whether it still is, since events come between the steps of a pass."""
-        waiting = state.gangs.waiting.get(self.gang, ()) if self.gang else state.stuck
-        return all(pod.uid in waiting for pod in self.members)
+        if not self.gang:
+            return self.lead.uid in state.stuck
+        return self.uids <= state.gangs.waiting.get(self.gang, set())
+
+    @cached_property
+    def uids(self) -> frozenset[str]:
+        return frozenset(pod.uid for pod in self.members)

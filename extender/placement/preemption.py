@@ -23,14 +23,9 @@ def approve(state: State, pod: Pod, candidates: Sequence[Candidate], now: int) -
 
     A gang member never preempts: it might evict for a gang that then cannot start. The planner does that instead.
     """
-    if pod.gang:
+    # kube-scheduler tries again before its first victims show as terminating, and would evict more elsewhere.
+    if pod.gang or pod.wishes.interruptible or open_approval(state, pod, now):
         return None
-    if earlier := open_approval(state, pod, now):
-        # kube-scheduler tries again before its first victims show as terminating, and would evict more elsewhere.
-        return next(
-            (each for each in candidates if each.node == earlier.node and set(each.victims) <= set(earlier.victims)),
-            None,
-        )
     for candidate in sorted(candidates, key=lambda candidate: _harm(state, candidate)):
         with state.without(candidate.victims):
             if candidate.victims and accepts(state, pod, candidate.node, now, offered=True):

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from extender.model.claim import Claim, Grant, Kind, Share, Slot
+from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.placement.ask import Ask, ask_for
@@ -34,7 +35,7 @@ _TOKENS = 1 << 20
 class Problem:
     def __init__(self, state: State, party: Party, now: int) -> None:
         self._state, self._nodes, self._party, self._now = state, state.nodes, party, now
-        self.kinds = kinds_of(state, party.members)
+        self.kinds = kinds_of(state, party)
         """The sets of identical chunks."""
         self.asks: list[Ask] = []
         self.verdicts: list[Verdict] = []
@@ -88,8 +89,9 @@ class Problem:
         self.verdicts += verdicts
         applicable = np.logical_and.reduce([verdict.feasible for verdict in verdicts])
         # What kube-scheduler rejected for one of them, it would reject for the others.
-        setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
-        applicable[nodes.find({node for each in setbacks if each.drops for node in each.dropped(self._now)})] = False
+        if not state.setbacks.keys().isdisjoint(self._party.uids):
+            setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
+            applicable[nodes.find({node for each in setbacks for node in each.dropped(self._now)})] = False
         if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
             applicable[:] = False
         limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1]) else None
@@ -110,7 +112,16 @@ class Problem:
         return Topology(self._nodes.domains(stated.label).codes, stated.hard) if stated else None
 
 
-def kinds_of(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
+def kinds_of(state: State, party: Party) -> list[list[Chunk]]:
+    return party.memo.get(("kinds", state.records_version), lambda: _kinds(state, party.members))
+
+
+def has_too_many_shapes(state: State, party: Party) -> bool:
+    kinds = kinds_of(state, party)
+    return max(len(kinds), len({pod.requests for kind in kinds for pod in kind[0]})) > MAX_SHAPES
+
+
+def _kinds(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
     chunks: defaultdict[tuple[str, str], Chunk] = defaultdict(list)
     for pod in members:
         chunks[pod.wishes.same_node, "" if pod.wishes.same_node else pod.uid].append(pod)

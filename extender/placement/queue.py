@@ -8,7 +8,7 @@ from extender.placement.ask import rules_of
 from extender.placement.gang_plans import start_gang
 from extender.placement.holds import Holds
 from extender.placement.party import Party
-from extender.placement.roster import party_of, roster_of, starts_singly
+from extender.placement.roster import Roster, party_of, roster_of, starts_singly
 from extender.placement.waking import Waker
 from extender.state.cluster import State
 
@@ -29,7 +29,7 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     for party in others:
         if party.is_waiting(state):
             yield from _try(state, party, waker, holds, now, holding=False)
-    for key in list(state.gangs.waiting):
+    for key in {pod.gang.key for pod in state.stuck.values() if pod.gang}:
         yield from waker.attend_gang(key, holds.notes)
 
 
@@ -37,10 +37,16 @@ def _parties(state: State) -> Generator[Action, None, list[Party]]:
     parties = [Party((pod,)) for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
     for key in state.gangs.waiting.keys() - state.claims.live.keys():
         roster = roster_of(state, key)
-        if roster and not roster.running and (members := party_of(state, roster)):
-            parties.append(Party(members, key))
+        if roster and not roster.running and key not in state.claims.live and (party := _party(state, roster)).members:
+            parties.append(party)
         yield Pause()
     return parties
+
+
+def _party(state: State, roster: Roster) -> Party:
+    return state.gangs.memos[roster.key].get(
+        ("party", state.records_version), lambda: Party(party_of(state, roster), roster.key)
+    )
 
 
 def _try(state: State, party: Party, waker: Waker, holds: Holds, now: int, *, holding: bool) -> Iterator[Action]:

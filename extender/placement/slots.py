@@ -41,12 +41,14 @@ class SlotSearch:
 
     def at(self, start: int, end: int, *, in_place: bool = False) -> Mapping:
         """With `in_place`, each slot must stay on the node that it has."""
-        nodes = self._nodes
-        room = room_on(nodes, self._timeline, max(start, self._now), end)
+        nodes, shares, booked_end = self._nodes, self._booking.grant.shares, self._booking.grant.end
+        room = room_on(nodes, self._timeline, max(start, self._now), min(end, booked_end))
+        self._count_own_room(room)
+        if booked_end < end:
+            # Its owners leave the timeline at its present end, so from then on none of the load is its own.
+            room = np.minimum(room, room_on(nodes, self._timeline, booked_end, end))
         if not in_place:
             return self._map(room, Effort())
-        self._count_own_room(room)
-        shares = self._booking.grant.shares
         rows = [nodes.find(s.node for s in shares if s.slot == slot for _ in range(s.count)) for slot in self._wanted]
         return Mapping(rows if is_valid(room, self._problem, rows) else [])
 
@@ -68,7 +70,6 @@ class SlotSearch:
         return np.maximum(self._nodes.allocatable - self._nodes.exempt, one) if slot.whole_node else one
 
     def _map(self, room: Ints, effort: Effort) -> Mapping:
-        self._count_own_room(room)
         return find_mapping(room, [self._ranked(chunks, room) for chunks in self._problem], self._topology(), effort)
 
     def _count_own_room(self, room: Ints) -> None:

@@ -51,6 +51,10 @@ def _greedy(frees: Ints, needed: Ints) -> list[int]:
     return chosen
 
 
+def may_preempt(members: Iterable[Pod]) -> bool:
+    return all(pod.preempts and not pod.wishes.interruptible for pod in members)
+
+
 def preemptible(state: State, row: int, priority: int, now: int) -> list[Pod]:
     """The pods on a node that a gang of this priority may preempt, the least harmful first."""
     load = state.loads.at(now)[row]

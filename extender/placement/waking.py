@@ -44,16 +44,10 @@ class Waker:
 
     def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
-        state, roster = self._state, roster_of(self._state, key)
+        state = self._state
         for uid in sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys()):
-            pod, setbacks = state.stuck.get(uid), state.setbacks.get(uid)
-            if (
-                not roster
-                or not pod
-                or starts_singly(state, pod)
-                or uid in state.choices
-                or key not in state.gangs.memos
-            ):
+            roster, pod, setbacks = roster_of(state, key), state.stuck.get(uid), state.setbacks.get(uid)
+            if not roster or not pod or starts_singly(state, pod) or uid in state.choices:
                 continue
             if problem_of(state, pod):
                 yield from self.attend(pod, "", holding=False)

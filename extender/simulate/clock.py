@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from extender.model.actions import Action, Evict, Granted, Nominate, Pause, Revisit, Withdrawn
 from extender.model.claim import Claim, Kind
 from extender.model.events import Gone, Seen
+from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.planner import plan
@@ -44,7 +45,6 @@ class Clock:
         self.now, ended = now, False
         while self._ends and self._ends[0][0] <= now:
             if pod := self.state.pods.get(heapq.heappop(self._ends)[1]):
-                self.state.apply(Seen(replace(pod, finished=True, succeeded=True)))
                 self.state.apply(Gone(Pod, pod.uid))
                 ended = True
         return ended
@@ -71,10 +71,10 @@ class Clock:
         state = self.state
         state.apply(action)
         match action:
-            case Nominate(pod, node) if plan_key := pod.gang and pod.gang.key in state.claims.live and pod.gang.key:
-                planned = planned_nodes(state, state.claims.live[plan_key])
+            case Nominate(Pod(gang=Membership(key=key))) if key in state.claims.live:
+                planned = planned_nodes(state, state.claims.live[key])
                 if all(state.residents.row_of(uid) is not None for uid in planned):
-                    self._start_gang(plan_key, planned)
+                    self._start_gang(key, planned)
             case Nominate(pod, node):
                 self._bind(pod, node)
                 self._withdraw_holds_of(pod)

@@ -156,6 +156,7 @@ class State:
             self.nodes.remove(key)
         elif kind is Claim:
             self._outdate(self.claims.remove(key))
+            self.gangs.whole.discard(key)
         elif kind is Window:
             self.windows.remove(key)
         else:
@@ -176,6 +177,8 @@ class State:
         if pod.node:
             self._settle(pod, pod.node)
             self._forget(pod.uid)
+            if pod.gang and (plan := self.claims.live.get(pod.gang.key)):
+                self.gangs.note_if_whole(plan)
             return
         choice = self.choices.get(pod.uid)
         if choice and choice.nominated and old and old.nominated == choice.node != pod.nominated:
@@ -242,6 +245,7 @@ class State:
             case Granted(claim):
                 self._outdate(self.claims.plan(claim.key, claim))
             case Withdrawn(key):
+                self.gangs.whole.discard(key)
                 self._outdate(self.claims.plan(key, None))
             case Advanced(key, progress):
                 self.windows.plan(key, progress)

@@ -1,5 +1,6 @@
 """The members of each gang, finished ones too."""
 
+from extender.model.claim import Claim
 from extender.model.pod import Pod
 from extender.state.memo import Memo
 
@@ -11,6 +12,8 @@ class Gangs:
         """For each gang that has members still to be bound, their UIDs."""
         self.memos: dict[str, Memo] = {}
         """For whatever depends on one gang's members, apart from their attempts."""
+        self.whole: set[str] = set()
+        """The plans whose members were all bound at some moment, even if one has gone before the next pass."""
         self._keys: dict[str, str] = {}
 
     def see(self, pod: Pod) -> None:
@@ -38,6 +41,12 @@ class Gangs:
             self._stop_waiting(key, uid)
             if not self.members[key]:
                 del self.members[key], self.memos[key]
+
+    def note_if_whole(self, plan: Claim) -> None:
+        members = self.members.get(plan.key, {})
+        planned = (members.get(uid) for share in plan.grant.shares for uid in share.pods)
+        if plan.grant.reason == "Planned" and all(pod and pod.node and not pod.terminating for pod in planned):
+            self.whole.add(plan.key)
 
     def _stop_waiting(self, key: str, uid: str) -> None:
         if key in self.waiting:

@@ -14,11 +14,14 @@ from extender.model.resources import PODS
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
 from extender.state.claims import Claims
+from extender.state.memo import Memo
 from extender.state.nodes import Nodes
 from extender.state.residents import Residents
 
 ROW, TIME, STEP, TAG, AMOUNTS = range(5)
 """The columns of a table of steps. TAG is a claim's number or a pod's priority. AMOUNTS has one for each resource."""
+_LINGERING = 10
+"""A pod that outstays its deletion gets at least this long at a time, since each new end rewrites a hold."""
 
 
 class Step(IntEnum):
@@ -53,6 +56,8 @@ class Loads(dict[int, Load]):
         self._jobs = jobs
         self._now = 0
         self._width = 0
+        self.memo = Memo(8)
+        """For what is worked out from the loads. Emptied whenever one changes."""
         self._lapses: dict[int, int] = {}
         self.unevictable: dict[str, int] = {}
         """The pods whose eviction was refused, and when. Their ends are unknown."""
@@ -61,6 +66,7 @@ class Loads(dict[int, Load]):
         """Forget what time has outdated."""
         if self._width != len(self._nodes.resources) or now < self._now - 1:
             self.clear()
+            self.memo.clear()
         elif now > self._now:
             for row in [row for row, lapse in self._lapses.items() if lapse <= now]:
                 self.outdate(row)
@@ -71,6 +77,7 @@ class Loads(dict[int, Load]):
 
     def outdate(self, row: int | None) -> None:
         if row is not None:
+            self.memo.clear()
             self.pop(row, None)
             self._lapses.pop(row, None)
 
@@ -92,12 +99,13 @@ class Loads(dict[int, Load]):
         inside: dict[str, Counter[str]] = {}
         steps: list[list[int]] = []
         claims = self._claims.on.get(self._nodes.names[row], {})
-        # A pod belongs to a booking that still runs before one that has ended, and to an earlier before a later.
         for claim in sorted(map(self._claims.live.__getitem__, claims), key=self._precedence):
             unused = self._room(claim, claims[claim.key], row)
             if claim.kind is Kind.BOOKING:
                 spare[claim.key] = self._shelter(claim, unused.copy(), pods, ends, sheltered)
                 inside[claim.key], unused = unused - spare[claim.key], spare[claim.key]
+                if (start := claim.grant.start or 0) > self._now:
+                    self._lapses[row] = min(self._lapses.get(row, FOREVER), start)
             steps += self._claim_steps(claim, unused, row)
         departures = {}
         for pod in pods:
@@ -115,7 +123,8 @@ class Loads(dict[int, Load]):
         return self[row]
 
     def _precedence(self, claim: Claim) -> tuple[bool, int, str]:
-        return claim.grant.end <= self._now, claim.grant.start or 0, claim.key
+        """A pod belongs to a booking that is due, else to the earliest: one yet to start saves no overdue owner."""
+        return not claim.is_due(self._now), claim.grant.start or 0, claim.key
 
     def _room(self, claim: Claim, shares: list[Share], row: int) -> Counter[str]:
         """What a claim takes of a node. The pods of Berth's own claims count by themselves once they are there."""
@@ -123,7 +132,7 @@ class Loads(dict[int, Load]):
             whole = (self._nodes.allocatable[:, row] - self._nodes.exempt[:, row]).clip(0).tolist()
             return Counter(dict(zip(self._nodes.resources, whole, strict=True)))
         room = claim.room_of(shares)
-        for pod in self._residents.on(row):
+        for pod in self._residents.on(row) if claim.kind is not Kind.BOOKING else ():
             if any(pod.uid in share.pods for share in shares):
                 room -= Counter(dict(pod.requests))
         return room
@@ -133,7 +142,9 @@ class Loads(dict[int, Load]):
     ) -> Counter[str]:
         """Take in the owners that fit, oldest first. They end with the booking. Gives the room that is left."""
         grant = booking.grant
-        for pod in sorted(filter(booking.selects, pods), key=lambda pod: (pod.started, pod.uid)):
+        for pod in sorted(filter(booking.selects, pods), key=lambda pod: pod.started):
+            if pod.wishes.interruptible and self._now < (grant.start or 0):
+                continue  # it counts as absent until then, so its room may be promised to others
             overlaps = pod.started < grant.end and max(ends[pod.uid], self._now + pod.grace) > (grant.start or 0)
             if overlaps and pod.uid not in sheltered and not pod.terminating and fits_in(pod, room):
                 sheltered.add(pod.uid)
@@ -156,14 +167,14 @@ class Loads(dict[int, Load]):
 
     def _departure(self, pod: Pod, end: int, *, sheltered: bool) -> tuple[Step, int] | None:
         now = self._now
-        soon = now + max(pod.grace, 1)
         evictable = not pod.is_exempt and pod.uid not in self.unevictable
         if pod.deleted_by is not None:
-            return Step.LEAVES, pod.deleted_by if pod.deleted_by > now else soon
+            period = max(pod.grace, _LINGERING)
+            return Step.LEAVES, pod.deleted_by + max((now - pod.deleted_by) // period + 1, 0) * period
         if pod.wishes.interruptible and evictable and not sheltered:
             return Step.INTERRUPTIBLE, 0
         if end <= now:
-            return (Step.OVERDUE, soon) if evictable else None
+            return (Step.OVERDUE, now + max(pod.grace, 1)) if evictable else None
         return (Step.ENDS, end) if end < FOREVER else None
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:

@@ -38,7 +38,7 @@ async def preempt_for(context: Context, request: Preemption) -> dict[str, object
         context.record(Released(pod.uid))
     earlier = open_approval(state, pod, now)
     approved = approve(state, pod, candidates, now)
-    if approved and not earlier:
+    if approved:
         context.record(Approved(pod.uid, approved.node, approved.victims, now))
     # A veto clears the pod's nomination, so Berth keeps rivals off the room itself. On a claimed node the pod and
     # its victims together would look like an overfilled promise.

@@ -175,3 +175,11 @@ def test_a_gang_of_higher_priority_evicts(size, options, more, victims):
 def test_a_gang_is_told_when_no_node_suits_a_member():
     state = cluster(node("a"), *gang(2, berth={"drivers": "x"}))
     assert "didn't offer the driver x" in run_pass(state, 1, Tell)[0].message
+
+
+def test_a_gang_that_was_whole_only_between_two_passes_is_not_evicted():
+    members = gang(2)
+    state = cluster(node("a"), *members)
+    bind(state, members, planned(state))
+    state.apply(Gone(Pod, "g-1"))
+    assert not run_pass(state, LIFETIME + 1, Evict)

@@ -30,7 +30,7 @@ def test_a_lone_victim_is_preferred_to_a_gangs_and_a_member_never_preempts():
 def test_no_other_node_is_approved_until_the_victims_are_gone_or_time_is_up():
     state, urgent = full(), pod(gpus=8)
     state.apply(Approved(urgent.uid, "a", A.victims, at=0))
-    assert [approve(state, urgent, each, now) for each, now in [([B, A], 1), ([B], 29), ([B], 30)]] == [A, None, B]
+    assert [approve(state, urgent, each, now) for each, now in [([B, A], 1), ([B], 29), ([B], 30)]] == [None, None, B]
     state.apply(Gone(Pod, "on-a"))
     assert approve(state, urgent, [B], 1) is None, "the room is there now"
     see(state, pod("rival", gpus=8, on="a"))

@@ -1,0 +1,91 @@
+"""Claims beside one another, and news that comes in the middle of a pass."""
+
+from msgspec.structs import replace
+
+from extender.model.actions import Evict, Granted, Tell
+from extender.model.events import Chosen, Gone
+from extender.model.node import Node
+from extender.placement.planner import plan
+from tests.builders import booking, cluster, gang, grant, messages, node, owner, planned, pod, run_pass, see, waiting
+
+INTERRUPTIBLE = {"interruptible": "true"}
+
+
+def evicted(state, now):
+    return [action.pod.name for action in run_pass(state, now, Evict)]
+
+
+def test_running_owner_does_not_let_its_booking_extend_over_the_next():
+    first = booking("first", on=["a"], start=0, duration=100)
+    state = cluster(node("a", gpus=8), first, booking("next", on=["a"], owners="other", start=100, duration=100))
+    see(state, owner(gpus=8, on="a"), replace(first, duration=200))
+    run_pass(state, 50)
+    assert (grant(state, "first").end, grant(state, "first").reason) == (100, "NotExtended")
+
+
+def test_owner_is_overdue_between_two_of_its_bookings():
+    state = cluster(
+        node("a", gpus=8),
+        booking("monday", on=["a"], start=0, duration=100),
+        booking("tuesday", on=["a"], owners="other", start=100, duration=100),
+        booking("wednesday", on=["a"], start=200, duration=100),
+        owner(name="late", gpus=8, on="a"),
+        waiting(gpus=8, labels={"run": "other"}),
+    )
+    assert evicted(state, 110) == ["late"]
+
+
+def test_interruptible_owner_is_safe_only_from_the_start_of_its_booking():
+    state = cluster(
+        node("a", gpus=8),
+        booking("theirs", on=["a"], owners="other", start=0, duration=100),
+        booking(on=["a"], start=100, duration=100),
+        owner(name="early", gpus=8, on="a", berth=INTERRUPTIBLE),
+        waiting(gpus=8, labels={"run": "other"}),
+    )
+    assert evicted(state, 10) == ["early"]
+    assert "early" in state.loads.at(100)[state.nodes.rows["a"]].owners
+
+
+def test_owner_keeps_its_booking_from_one_placed_in_the_same_second():
+    state = cluster(node("a", gpus=4), booking(on=["a"], gpus=4, cpu=4, start=0))
+    state.apply(Chosen(owner(name="z", cpu=2, gpus=4), "a", 5))
+    state.apply(Chosen(owner(name="y", cpu=4), "a", 5))
+    assert state.loads.at(5)[state.nodes.rows["a"]].owners == {"z"}
+
+
+def test_gang_clears_its_due_booking_of_an_interruptible_pod_of_higher_priority():
+    guest = pod("guest", gpus=8, on="a", priority=9, berth=INTERRUPTIBLE)
+    members = gang(2, gpus=4, labels={"run": "big"})
+    state = cluster(node("a", gpus=8), booking(on=["a"], start=100), guest, *members)
+    assert evicted(state, 1) == []
+    assert evicted(state, 100) == ["guest"]
+
+
+def test_interruptible_gang_preempts_nobody():
+    state = cluster(node("a", gpus=8), pod(gpus=8, on="a"), *gang(2, gpus=4, priority=5, berth=INTERRUPTIBLE))
+    assert evicted(state, 1) == []
+
+
+def test_gang_is_complete_when_its_last_member_comes_during_a_pass():
+    *early, last = gang(3, cpu=8)
+    state = cluster(node("a"), *early)
+    for action in plan(state, 1):
+        state.apply(action)
+        if isinstance(action, Tell) and last.uid not in state.pods:
+            see(state, last)
+    assert "waiting for room" in messages(state, last)
+
+
+def test_plan_survives_the_loss_of_a_node_on_which_its_member_does_not_count():
+    members = gang(2, gpus=8)
+    state = cluster(node("a", gpus=8), node("b", gpus=8), node("c", gpus=8), *members)
+    lost = planned(state)["g-0"]
+    state.apply(Chosen(members[0], "", 1))
+    state.apply(Gone(Node, lost))
+    assert set(planned(state, 2).values()) == {"a", "b", "c"} - {lost}
+
+
+def test_hold_behind_a_pod_that_never_finishes_terminating_is_seldom_rewritten():
+    state = cluster(node("a", gpus=8), pod(gpus=8, on="a", deleted_by=10), waiting(gpus=8))
+    assert sum(len(run_pass(state, now, Granted)) for now in range(1000, 1060)) <= 6
