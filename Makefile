@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint e2e-kind manifests constraints
+.PHONY: demo test lint bench e2e-kind manifests constraints
 
 demo: .venv/ready
 	$(BIN)/berth demo
@@ -14,6 +14,11 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# About an hour, on a machine that does nothing else.
+bench: .venv/ready
+	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
+	for name in throughput filter scale queueing gang drain reaction failover; do $(BIN)/python -m bench.$$name || exit; done
 
 # Needs a Docker engine.
 e2e-kind: .venv/ready

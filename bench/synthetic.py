@@ -1,0 +1,69 @@
+"""A large cluster whose nodes and pods are copies of those in the EKS and minikube dumps."""
+
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from bench.rig import data_folder
+from extender.kube.files import Manifest, read_manifests
+from extender.model.selectors import HOSTNAME, ZONE
+from extender.model.times import format_time
+from extender.sandbox import objects
+
+PODS_PER_NODE = 30
+_REPLICAS = 10
+
+
+def _dump(*names: str) -> list[Manifest]:
+    return [each for name in names for each in read_manifests(data_folder() / "dumps" / name)]
+
+
+def nodes(count: int) -> Iterator[bytes]:
+    sample = _dump("eks-nodes.json")[0]
+    sample["spec"].pop("taints")
+    sample["status"]["allocatable"] |= {"cpu": "64", "memory": "512Gi", "nvidia.com/gpu": "8", "pods": "110"}
+    for number in range(count):
+        name = f"n{number}"
+        labels = sample["metadata"]["labels"] | {HOSTNAME: name, ZONE: f"z{number % 3}", "pool": f"p{number % 10}"}
+        yield msgspec.json.encode(sample | {"metadata": sample["metadata"] | {"name": name, "labels": labels}})
+
+
+def pods(node_count: int) -> Iterator[bytes]:
+    """Workloads of ten, each with a controller and labels of its own. A third state a duration."""
+    samples = [each for each in _dump("eks-pods.json", "minikube-pods.yaml") if each["status"]["phase"] == "Running"]
+    started = format_time(int(time.time()))
+    for number in range(node_count * PODS_PER_NODE):
+        workload = number // _REPLICAS
+        sample = samples[workload % len(samples)]
+        owners = [
+            each | {"uid": f"{workload:036}", "name": f"w{workload}"}
+            for each in sample["metadata"].get("ownerReferences", [])
+        ]
+        metadata = sample["metadata"] | {
+            "name": f"w{workload}-5b967cf596-{number}",
+            "uid": f"pod-{number:032}",
+            "ownerReferences": owners,
+            "labels": sample["metadata"].get("labels", {}) | {"workload": str(workload)},
+            "annotations": sample["metadata"].get("annotations", {})
+            | ({} if workload % 3 else {"berth.dev/duration": f"{workload % 48 + 1}h"}),
+        }
+        spec, status = (
+            sample["spec"] | {"nodeName": f"n{number % node_count}"},
+            sample["status"] | {"startTime": started},
+        )
+        yield msgspec.json.encode(sample | {"metadata": metadata, "spec": spec, "status": status})
+
+
+def waiting(count: int) -> Iterator[bytes]:
+    """Pods that need nearly a whole node, and so hold."""
+    failure = {"type": "PodScheduled", "status": "False", "lastTransitionTime": format_time(int(time.time()) - 3600)}
+    for number in range(count):
+        pod = objects.pod(f"big-{number}", cpu=63, gpus=8, berth={"duration": "1h"})
+        yield msgspec.json.encode(pod | {"status": {"conditions": [failure]}})
+
+
+def bookings(count: int) -> Iterator[bytes]:
+    for number in range(count):
+        booking = objects.booking(f"b{number}", count=2, start=int(time.time()) + 12 * 3600, duration="4h")
+        yield msgspec.json.encode(booking)

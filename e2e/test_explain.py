@@ -1,0 +1,164 @@
+"""`berth explain`: it names the true cause, its advice works, and its forecast comes true."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from e2e.harness import condition_of, member, soon, until
+from extender.model.selectors import HOSTNAME, ZONE
+from extender.model.times import parse_time
+from extender.sandbox.objects import job, node, pod, window
+from extender.sandbox.processes import free_port
+from tests.cli.test_simulate import EASY, swf
+
+
+def explain(cluster, *words):
+    return json.loads(cluster.berth("explain", *words, "-o", "json"))
+
+
+def hold(cluster):
+    cluster.set_holds(after="0s", limit=1)
+    cluster.run("running", berth={"duration": "2h"})
+    cluster.create(pod("big", cpu=8))
+    cluster.claimed("hold")
+
+
+def stated(advice):
+    return {"berth": {"duration": re.fullmatch(r"state berth.dev/duration of (\w+) or less", advice)[1]}}
+
+
+def plain(_):
+    return {}
+
+
+TAINT = {"key": "gpu", "effect": "NoSchedule"}
+CASES = {
+    # The cause, then what brings it about, the pod, part of the advice, and the pod that follows the advice.
+    "invalid": (plain, {"berth": {"duraton": "1h"}}, "correct", plain),
+    "constraint": (plain, {"berth": {"constraints": "k is_set"}}, "remove the constraint 'k is_set'", plain),
+    "driver": (plain, {"berth": {"drivers": "kata"}}, "remove kata", plain),
+    "balance": (
+        plain,
+        {"berth": {"balance": ZONE}},
+        "mode=soft",
+        lambda advice: {"berth": {"balance": advice.split("'")[1]}},
+    ),
+    "selector": (plain, {"nodeSelector": {"k": "v"}}, "node selector", plain),
+    "taint": (
+        lambda c: c.api.patch(node("a"), {"spec": {"taints": [TAINT]}}),
+        {},
+        "taint gpu",
+        lambda _: {"tolerations": [TAINT]},
+    ),
+    "too_small": (plain, {"cpu": 9}, "cpu or less", lambda advice: {"cpu": advice.split()[1]}),
+    "full": (lambda c: c.run("other", cpu="6500m"), {"cpu": 2}, "1500m cpu", lambda advice: {"cpu": advice.split()[1]}),
+    "booked": (
+        lambda c: c.book("b", start=soon(3 * 3600)),
+        {"gpus": 1},
+        "duration of 2h5",
+        lambda a: {"gpus": 1, **stated(a)},
+    ),
+    "held": (hold, {}, "duration of 1h5", stated),
+    "maintenance": (
+        lambda c: c.status(c.create(window("w", {HOSTNAME: "a"}, start=soon(3600)))),
+        {"berth": {"duration": "9h"}},
+        "duration of 5",
+        stated,
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", CASES)
+def test_it_names_the_cause_and_following_its_advice_binds_the_pod(cluster, cause):
+    arrange, options, expected, follow = CASES[cause]
+    cluster.add_nodes(node("a", gpus=8))
+    arrange(cluster)
+    made = cluster.create(pod("p", **options))
+    until(lambda: cluster.message("p"))
+    report = explain(cluster, "p")
+    assert [(stage["cause"], stage["remaining"]) for stage in report["stages"]] == [(cause, 0)]
+    assert expected in report["advice"][0]
+    assert report["autoscalerHelps"] == (cause in ("selector", "taint", "too_small", "full"))
+    cluster.delete(made)
+    assert cluster.run("advised", **follow(report["advice"][0])) == "a"
+
+
+def test_the_plain_causes_come_first(cluster):
+    cluster.add_nodes(node("a", unschedulable=True))
+    cluster.create(
+        pod("foreign", scheduler="volcano"),
+        pod("gated", schedulingGates=[{"name": "x/y"}]),
+        member("g", 0, 2),
+        pod("p"),
+    )
+    assert "uncordon a node" in cluster.berth("explain", "p")
+    cluster.kubectl("uncordon", "a")
+    assert "Its scheduler is volcano" in cluster.berth("explain", "foreign")
+    assert "scheduling gate" in cluster.berth("explain", "gated")
+    assert "create 1 more of its gang" in cluster.berth("explain", "g-0")
+    cluster.create(member("g", 1, 2))
+    assert cluster.bound("g-0") == cluster.bound("p") == "a"
+    assert "is bound to a" in cluster.berth("explain", "p")
+
+
+@pytest.mark.parametrize("obstacle", ["pod", "booking", "window"])
+def test_the_expected_start_is_the_real_one(cluster, obstacle):
+    cluster.add_nodes(node("a", gpus=8))
+    if obstacle == "pod":
+        cluster.run("first", gpus=8, run_for=12, berth={"duration": "12s"}, terminationGracePeriodSeconds=0)
+    elif obstacle == "booking":
+        cluster.book("b", duration=12)
+    else:
+        cluster.status(cluster.create(window("w", {HOSTNAME: "a"}, duration=12)))
+    cluster.create(pod("p", gpus=8))
+    report = explain(cluster, "p")
+    assert cluster.bound("p") == report["expectedNode"]
+    real = parse_time(condition_of(cluster.pod("p"), "PodScheduled")["lastTransitionTime"])
+    assert real == pytest.approx(parse_time(report["expectedStart"]), abs=3)
+
+
+def test_a_job_not_yet_submitted_and_one_node(cluster, tmp_path):
+    cluster.add_nodes(node("a", gpus=8), node("b", gpus=4), node("c"))
+    (file := tmp_path / "job.yaml").write_text(json.dumps(job("train", 4, gpus=4)))
+    report = explain(cluster, "-f", file)
+    assert ([each["node"] for each in report["candidates"]], report["startingNow"]) == (["a", "b"], 3)
+    assert {"Fragmentation", "BinPack"} <= report["candidates"][0]["keys"].keys()
+    assert "refused: were too small for the pod's nvidia.com/gpu" in cluster.berth("explain", "-f", file, "c")
+    assert not cluster.items("jobs", "/apis/batch/v1")
+
+
+@pytest.mark.parametrize("command", [["explain", "p"], ["timeline"], ["doctor"]])
+def test_an_unreachable_cluster_or_a_missing_permission_is_one_line(cluster, tmp_path, command):
+    box = cluster.box
+    unreachable = box.write_kubeconfig(tmp_path / "far", server=f"https://127.0.0.1:{free_port()}")
+    cluster.kubectl("create", "serviceaccount", "nobody")
+    forbidden = box.write_kubeconfig(tmp_path / "weak", token=cluster.kubectl("create", "token", "nobody").strip())
+    for kubeconfig, cause in [(unreachable, "no answer"), (forbidden, "forbidden"), (tmp_path / "none", "kubeconfig")]:
+        done = subprocess.run(
+            [sys.executable, "-m", "extender", *command, "--kubeconfig", kubeconfig], capture_output=True, text=True
+        )
+        assert (done.returncode, cause in done.stderr, done.stderr.count("\n")) == (1, True, 1), done.stderr
+
+
+def test_the_simulator_and_the_sandbox_start_pods_in_the_same_order(cluster, tmp_path):
+    jobs = [(0, 16, 3), (2, 4, 4), (4, 40, 1), (6, 3, 1), (8, 4, 2)]
+    (tmp_path / "t.swf").write_text(swf(*jobs))
+    (tmp_path / "easy.yaml").write_text(EASY)
+    words = ["simulate", "t.swf", "--policy=easy.yaml", "--schedule=out.csv", "--no-stock"]
+    subprocess.run([sys.executable, "-m", "extender", *words], cwd=tmp_path, check=True)
+    rows = [line.split(",") for line in (tmp_path / "out.csv").read_text().splitlines()[1:]]
+    simulated = [[row[0] for row in rows if int(row[1]) == start] for start in sorted({int(row[1]) for row in rows})]
+
+    cluster.set_holds(after="0s", limit=1)
+    cluster.add_nodes(*(node(f"n{i}", cpu=1) for i in range(4)))
+    began = soon(1)
+    for number, (at, run, size) in enumerate(jobs, start=1):
+        until(lambda at=at: soon(0) >= began + at)
+        cluster.create(*(member(f"j{number}", i, size, run_for=run, berth={"duration": str(run)}) for i in range(size)))
+    until(lambda: None not in cluster.spread())
+    starts = {str(n): condition_of(cluster.pod(f"j{n}-0"), "PodScheduled")["lastTransitionTime"] for n in range(1, 6)}
+    assert simulated == [["1"], ["4"], ["2"], ["3", "5"]]
+    assert max(starts["1"], starts["4"]) == starts["4"] < starts["2"] < min(starts["3"], starts["5"])

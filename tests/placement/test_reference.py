@@ -1,0 +1,62 @@
+"""The stack, with its arrays and caches, against the same rules written plainly."""
+
+import random
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+
+from extender.model.events import Gone
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.model.resources import GPU
+from extender.placement.stack import place
+from tests.builders import cluster, node, pod, see
+
+
+def plain_choice(nodes, pods, shapes, new, offer):
+    def fits(requests, free):
+        return all(free[name] >= amount for name, amount in requests)
+
+    def stranded(free):
+        return free[GPU] * sum(count for (requests, _), count in shapes if not fits(requests, free))
+
+    scored = []
+    for name in offer:
+        total, before = Counter(dict(nodes[name].allocatable)), Counter(dict(nodes[name].allocatable))
+        for each in pods.values():
+            before.subtract(dict(each.requests) if each.node == name else {})
+        after = before.copy()
+        after.subtract(dict(new.requests))
+        if fits(new.requests, before) and all(
+            rule.accepts(nodes[name].value(rule.key)) for rule in new.wishes.constraints
+        ):
+            score = 20 - 10 ** (after["cpu"] / total["cpu"]) - 10 ** (after["memory"] / total["memory"])
+            scored.append((stranded(+after) - stranded(+before), -round(score, 9), name))
+    return min(scored, default=[""])[-1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_fast_path_decides_as_the_plain_one(seed):
+    rng, state, nodes, pods, placed = random.Random(seed), cluster(), {}, {}, 0
+    for _ in range(250):
+        name = f"n{rng.randrange(25)}"
+        if name not in nodes or rng.random() < 0.1:
+            size = {"cpu": rng.choice([16, 32]), "memory": rng.choice([64, 96]), "gpus": rng.choice([0, 4, 8])}
+            nodes[name] = node(name, **size, labels={"gen": str(rng.randrange(3))})
+            see(state, nodes[name])
+        elif rng.random() < 0.1:
+            state.apply(Gone(Node, nodes.pop(name).name))
+        if pods and rng.random() < 0.3:
+            state.apply(Gone(Pod, pods.pop(rng.choice(sorted(pods))).uid))
+        size = {"cpu": rng.choice([1, 4, 9]), "memory": rng.choice([4, 20]), "gpus": rng.choice([0, 1, 2, 8])}
+        new, offer = (
+            pod(**size, berth={"constraints": rng.choice(["", "gen >= 1"])}),
+            rng.sample(sorted(nodes), len(nodes) // 2),
+        )
+        chosen = place(state, new, offer, 0).node
+        assert chosen == plain_choice(nodes, pods, state.history.commonest, new, offer)
+        if chosen:
+            placed, pods[new.uid] = placed + 1, replace(new, node=chosen)
+            see(state, pods[new.uid])
+    assert 50 < placed < 250
