@@ -1,6 +1,7 @@
 """`berth simulate`."""
 
 import csv
+import gc
 import io
 import multiprocessing
 import os
@@ -93,6 +94,7 @@ def _replay_all(workload: Workload, runs: list[tuple[str, Rules]]) -> list[Outco
 def _share(*values: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     _shared[:] = values
+    gc.freeze()
 
 
 def _replay_one(index: int, name: str, rules: Rules) -> Outcome:

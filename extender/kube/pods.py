@@ -135,6 +135,7 @@ def read_pod(wire: WirePod) -> Pod:
         deleted_by=read_time(meta.deletion_timestamp),
         finished=status.phase in ("Succeeded", "Failed"),
         succeeded=status.phase == "Succeeded",
+        ended=_ended(status) if status.phase == "Succeeded" else None,
     )
 
 
@@ -142,6 +143,11 @@ def _started(meta: Metadata, status: _Status) -> int:
     """Until its kubelet reports a start, the time of its binding stands in."""
     bound = (each.last_transition_time for each in status.conditions or () if each.type == "PodScheduled")
     return read_time(status.start_time or next(bound, None) or meta.creation_timestamp) or 0
+
+
+def _ended(status: _Status) -> int | None:
+    stopped = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
+    return next((read_time(each.last_transition_time) for each in stopped), None)
 
 
 def _failure(status: _Status) -> Condition | None:

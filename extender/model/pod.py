@@ -1,5 +1,6 @@
 """A pod, as far as placement cares. Equal parts are shared between pods."""
 
+import re
 from collections.abc import Hashable
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, Wishes
 
 GROUP = "berth.dev/group"
+_RUN_NUMBER = re.compile(r"-[0-9]+$")
 _SYSTEM_CRITICAL = 2_000_000_000
 
 
@@ -89,6 +91,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     """The end of its grace period, once it is terminating."""
     finished: bool = False
     succeeded: bool = False
+    ended: int | None = None
+    """When it succeeded."""
 
     @property
     def key(self) -> str:
@@ -149,6 +153,11 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         if group := self.labels.get(GROUP):
             return f"{self.namespace}/{group}"
         return self.controller.uid if self.controller else ""
+
+    @property
+    def workload(self) -> str:
+        """What it shares with earlier runs: its controller's name, less the number that a CronJob adds."""
+        return f"{self.namespace}/{_RUN_NUMBER.sub('', self.controller.name)}" if self.controller else ""
 
     @property
     def lineage(self) -> str:

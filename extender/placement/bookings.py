@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from extender.model.actions import Action, Granted, Pause, Revisit
 from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.times import FOREVER, after, format_time
+from extender.placement.ask import rules_of
 from extender.placement.fitting import warm_up
 from extender.placement.outlook import outlook
 from extender.placement.slots import SlotSearch, suitable_for
@@ -136,8 +137,7 @@ def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, str],
     return replace(grant, risk=f"No other node has room for its slots, and {listed}.")
 
 
-def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dict[str, str]:
-    """The booking's nodes that cannot keep the promise, each with the cause."""
+def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
     nodes, grant = state.nodes, booking.grant
     closures = [
         each for each in outlook(state, now).closures if each.start < grant.end and (grant.start or 0) < each.end
@@ -150,6 +150,16 @@ def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dic
             troubles[share.node] = "has maintenance during it"
         elif not suitable_for(state, booking.slots[share.slot], now).feasible[nodes.rows[share.node]]:
             troubles[share.node] = "is cordoned or no longer suits it"
+    return troubles
+
+
+def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dict[str, str]:
+    """The booking's nodes that cannot keep the promise, each with the cause."""
+    nodes, grant = state.nodes, booking.grant
+    depends_on = (booking.key, nodes.version, outlook(state, now).key, rules_of(state))
+    troubles = dict(state.claims.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
+    if not suspects:
+        return troubles
     doubtful = np.sort(nodes.find({share.node for share in grant.shares if share.node in suspects} - troubles.keys()))
     if len(doubtful):
         excess = _timeline(state, doubtful, now).excess(max(grant.start or 0, now), grant.end)

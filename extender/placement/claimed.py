@@ -65,7 +65,9 @@ def _own_plan(ask: Ask) -> set[str]:
 def _departed(ask: Ask) -> Mask:
     """An offer of a node that looks full shows that its terminating pods have gone."""
     nodes = ask.nodes
-    return ask.offered & (nodes.allocatable[ask.places] - nodes.used[ask.places] < ask.amounts).any(axis=0)
+    rows = np.flatnonzero(ask.offered)
+    cells = ask.places[:, None], rows
+    return nodes.mask(rows[(nodes.allocatable[cells] - nodes.used[cells] < ask.amounts).any(axis=0)])
 
 
 def _blame(ask: Ask, timeline: Timeline, short: Mask, end: int) -> Iterator[Refusal]:

@@ -1,5 +1,6 @@
 """Finding nodes for a whole gang now: in free room, then in room that evictions would free."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Generator
 from typing import NamedTuple
@@ -36,10 +37,10 @@ def map_gang(
     state: State, party: Party, now: int, last: Callable[[Pod], str | None]
 ) -> Generator[Action, None, Outcome]:
     """`last` gives the node that a member would like."""
-    if has_too_many_shapes(state, party):
-        return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
     if _is_plainly_short(state, party, now):
         return Outcome([])
+    if has_too_many_shapes(state, party):
+        return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
     outcome = _Search(state, party, now, last).without_preemption()
     if outcome.assignments or outcome.note or not may_preempt(party.members):
         return outcome
@@ -51,14 +52,15 @@ def _is_plainly_short(state: State, party: Party, now: int) -> bool:
     """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
     nodes, loads = state.nodes, state.loads.at(now)
 
-    def survey() -> tuple[Ints, bool]:
-        free = np.maximum(nodes.allocatable - nodes.used, 0).sum(axis=1)
-        return free, bool((loads.steps(np.flatnonzero(nodes.present))[:, STEP] >= Step.LEAVES).any())
+    def survey() -> tuple[dict[str, int], float]:
+        """What is free in all, and the priority above which a gang has someone to evict."""
+        free = np.maximum(nodes.allocatable - nodes.used, 0).sum(axis=1).tolist()
+        has_evictable = (loads.steps(np.flatnonzero(nodes.present))[:, STEP] >= Step.LEAVES).any()
+        lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
+        return dict(zip(nodes.resources, free, strict=True)), lowest
 
-    free, has_evictable = loads.memo.get(("survey", nodes.version), survey)
-    places, amounts = nodes.vector(party.requests)
-    has_lower = any(priority < party.priority for priority in state.residents.priorities)
-    return not has_evictable and not has_lower and bool((amounts[:, 0] > free[places]).any())
+    free, lowest = loads.memo.get(("survey", nodes.version), survey)
+    return party.priority <= lowest and any(amount > free.get(name, 0) for name, amount in party.requests)
 
 
 def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:

@@ -15,6 +15,7 @@ from extender.placement.mapping import copies
 from extender.placement.outlook import outlook
 from extender.placement.party import Party
 from extender.placement.problem import Problem, has_too_many_shapes, own_claim
+from extender.placement.roster import planned_nodes
 from extender.placement.timeline import Timeline, View
 from extender.state.arrays import Floats, Ints, Scores
 from extender.state.cluster import State
@@ -88,7 +89,12 @@ class Holds:
         closures = outlook(state, now).closures if must_end_before_windows(party.lead) else ()
         view = View(state.claims.by_kind[Kind.HOLD], party.priority, evicts_overdue=True, closures=closures)
         timeline = Timeline(state, problem.rows[~held[problem.rows]], now, view)
-        elsewhere = ~nodes.mask(nodes.find(share.node for share in (old.grant.shares if old else ())))
+        present = planned_nodes(state, old) if old else {}
+
+        def last(pod: Pod) -> str | None:
+            return present.get(pod.uid)
+
+        elsewhere = ~nodes.mask(nodes.find(present.values()))
         ties: list[Scores] = [nodes.name_ranks(), -outlook(state, now).start, elsewhere]
 
         run_time = party.run_time(state)
@@ -103,7 +109,7 @@ class Holds:
         if fit and fit.mapping.nodes:
             was_due = old is not None and old.is_due(now) and fit.start == now
             start = (old.grant.start or now) if old and was_due else fit.start
-            return self._hold(party, problem.assignments(fit.mapping), start, after(start, run_time))
+            return self._hold(party, problem.assignments(fit.mapping, last), start, after(start, run_time))
 
         free, ever = room_on(nodes, timeline, now, now + 1), self._room_ever()
         gaps = [shortfall(chunks.demand, free) for chunks in problem.chunks]
@@ -112,7 +118,7 @@ class Holds:
             never = problem.lacks_only_room and not problem.solve(ever, lambda _: ties).nodes
             self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if never else ""
             return None
-        hold = self._hold(party, problem.assignments(mapping), None, FOREVER)
+        hold = self._hold(party, problem.assignments(mapping, last), None, FOREVER)
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
         return hold if (yield from self._is_patient(party, gap)) else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -70,6 +71,9 @@ class Mapping:
 
 def copies(room: Ints, demand: Ints) -> Ints:
     """How many times the demand fits in each column of room."""
+    if demand.shape[1] == 1:
+        asked = demand[:, 0].nonzero()[0]
+        return np.maximum((room[asked] // demand[asked]).min(axis=0, initial=_MANY), 0)
     return np.where(demand > 0, np.maximum(room, 0) // np.maximum(demand, 1), _MANY).min(axis=0, initial=_MANY)
 
 
@@ -121,6 +125,10 @@ def _by_domain(room: Ints, chunks: Chunks, domains: Ints) -> Chunks:
 
 def _search(room: Ints, problem: Sequence[Chunks], effort: Effort) -> list[Rows]:
     """Depth first, from the chunks with the least choice. The first descent is greedy, and is all that most need."""
+    if len(problem) == 1:
+        # Identical chunks never need a step back.
+        effort.spend(len(problem[0].nodes))
+        return [np.repeat(problem[0].nodes, counts) for counts in islice(_spreads(problem[0], room), 1)]
     slack = [chunks.capacity(room).sum() / chunks.count for chunks in problem]
     if min(slack) < 1:
         effort.spend(len(problem[0].nodes))

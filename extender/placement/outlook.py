@@ -1,5 +1,6 @@
 """Each node's coming maintenance, from every window and sign, as arrays. Where they overlap, the worst counts."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,8 @@ _UNKNOWN = 0
 
 @dataclass(slots=True)
 class Outlook:
+    key: tuple[int, int]
+    """It is the same outlook while this and the nodes stay the same."""
     draining: Mask
     start: Ints
     """Of its next maintenance, or FOREVER."""
@@ -34,9 +37,9 @@ class Outlook:
 
 def outlook(state: State, now: int) -> Outlook:
     windows = state.windows
-    moments = state.nodes.memo.get(("moments", windows.version), lambda: np.sort(turning_points(state)))
-    era = int(moments.searchsorted(now, side="right"))
-    return state.nodes.memo.get(("outlook", windows.version, era), lambda: _survey(state, now))
+    moments = state.nodes.memo.get(("moments", windows.version), lambda: sorted(turning_points(state)))
+    era = bisect_right(moments, now)
+    return state.nodes.memo.get(("outlook", windows.version, era), lambda: _survey(state, (windows.version, era), now))
 
 
 def turning_points(state: State) -> list[int]:
@@ -58,10 +61,10 @@ def members(state: State, window: Window) -> Mask:
     return selected & births.where(began, lambda created: (created or 0) <= began)
 
 
-def _survey(state: State, now: int) -> Outlook:
+def _survey(state: State, key: tuple[int, int], now: int) -> Outlook:
     nodes, size = state.nodes, len(state.nodes)
     never, zero = np.full(size, FOREVER), np.zeros(size, dtype=np.int64)
-    found = Outlook(nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [])
+    found = Outlook(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [])
     _add_signs(state, found)
     if found.draining.any():
         found.closures.append(Closure(found.draining.copy(), 0, FOREVER))

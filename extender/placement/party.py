@@ -35,10 +35,9 @@ class Party:
             total.update({name: amount * count for name, amount in requests})
         return resources(total)
 
-    @cached_property
-    def seniority(self) -> tuple[int, int, str]:
-        """By priority, then age. A gang is as old as its youngest member."""
-        return -self.priority, self.members[-1].created, self.lead.path
+    def seniority(self, state: State) -> tuple[int, int, bool, str]:
+        """By priority, then age. A gang is as old as its youngest member. Within one second, a holder stays ahead."""
+        return -self.priority, self.members[-1].created, self.hold_key not in state.claims.live, self.lead.path
 
     @property
     def likeness(self) -> Hashable:
@@ -48,7 +47,7 @@ class Party:
     def unschedulable_since(self) -> int | None:
         return self.members[-1].created if self.gang else self.lead.unschedulable_since
 
-    @property
+    @cached_property
     def hold_key(self) -> str:
         digest = zlib.crc32(self.lead.uid.encode())
         return f"{self.lead.namespace}/berth-hold-{self.lead.name[:200].rstrip('.-')}-{digest:08x}"

@@ -53,14 +53,12 @@ class Problem:
         return all(chunks.capacity(room).sum() >= chunks.count for chunks in self.chunks)
 
     def solve(self, room: Ints, keys: Keys, effort: Effort | None = None, wanted: list[Ints] | None = None) -> Mapping:
-        if not self.may_fit(room):
-            return Mapping()
         tokens = self._tokens()
-        room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)])
+        room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)]) if len(tokens) else room
         problem = []
         for index, chunks in enumerate(self.chunks):
             nodes = chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])]
-            demand = np.concatenate([chunks.demand, tokens[:, [index]]])
+            demand = np.concatenate([chunks.demand, tokens[:, [index]]]) if len(tokens) else chunks.demand
             ordered = Chunks(chunks.count, demand, nodes, chunks.limit, wanted[index] if wanted else None)
             problem.append(within_quotas(self.asks[index], ordered, room))
         return find_mapping(room, problem, self._topology(), effort)

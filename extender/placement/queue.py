@@ -17,14 +17,14 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
     others = []
-    for party in sorted(parties, key=lambda party: party.seniority):
+    for party in sorted(parties, key=lambda party: party.seniority(state)):
         if party.is_waiting(state) and (yield from holds.consider(party)):
             yield from _try(state, party, waker, holds, now, holding=True)
         else:
             others.append(party)
     yield from holds.withdraw_the_rest()
     if rules_of(state).holds.backfill is Backfill.SHORTEST:
-        others.sort(key=lambda party: (-party.priority, party.run_time(state)))
+        others.sort(key=lambda party: (-party.priority, state.history.estimate(party.lead, party.run_time(state))))
     waker = Waker(state, now)
     for party in others:
         if party.is_waiting(state):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from extender.model.reasons import Cause, Reason
 from extender.placement.ask import Ask
 from extender.placement.verdict import Refusal
@@ -10,6 +12,8 @@ from extender.placement.verdict import Refusal
 def refuse_full(ask: Ask) -> Iterator[Refusal]:
     """An offer shows that a node's terminating pods are no longer in the way, even if our watch lags."""
     nodes = ask.nodes
-    for (name, amount), place in zip(ask.pod.requests, ask.places.tolist(), strict=True):
-        free = nodes.allocatable[place] - nodes.used[place] + nodes.leaving[place] * ask.offered
-        yield Refusal(Reason(Cause.FULL, f"Insufficient {name}"), free < amount)
+    rows = np.flatnonzero(ask.remaining)
+    cells = ask.places[:, None], rows
+    short = nodes.allocatable[cells] - nodes.used[cells] + nodes.leaving[cells] * ask.offered[rows] < ask.amounts
+    for index in np.flatnonzero(short.any(axis=1)).tolist():
+        yield Refusal(Reason(Cause.FULL, f"Insufficient {ask.pod.requests[index][0]}"), nodes.mask(rows[short[index]]))

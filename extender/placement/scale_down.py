@@ -13,11 +13,19 @@ _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh
 
 
 def guard_promised_nodes(state: State) -> Iterator[Action]:
-    nodes = state.nodes
+    yield from map(Annotate, state.claims.memo.get((MARK, state.nodes.version), lambda: _out_of_date(state)))
+
+
+def _out_of_date(state: State) -> list[str]:
+    nodes, claims = state.nodes, state.claims.by_kind
     marked = nodes.memo.get(MARK, lambda: nodes.named(nodes.attribute(f"annotation:{MARK}").codes != 0))
-    for name in {*marked, *state.claims.on}:
-        if (node := nodes.get(name)) and guard_changes(state, node):
-            yield Annotate(name)
+    promised = (
+        share.node
+        for kind in (Kind.BOOKING, Kind.GANG)
+        for claim in claims[kind].values()
+        for share in claim.grant.shares
+    )
+    return [name for name in {*marked, *promised} if (node := nodes.get(name)) and guard_changes(state, node)]
 
 
 def guard_changes(state: State, node: Node) -> dict[str, str | None]:

@@ -82,23 +82,25 @@ class Timeline:
         first = self._keys.searchsorted(rows << _TIME_BITS | start, side="right") - 1
         beyond = np.maximum(self._keys.searchsorted(rows << _TIME_BITS | end), first + 1)
         padded = np.concatenate([self._free, self._free[:1]])
-        return np.minimum.reduceat(padded, np.stack([first, beyond], axis=1).ravel())[::2].T
+        return np.minimum.reduceat(padded, np.array([first, beyond]).ravel(order="F"))[::2].T
 
 
 def _steps(state: State, rows: Rows, now: int, view: View) -> Ints:
     steps = state.loads.at(now).steps(rows)
     kind, tag = steps[:, STEP], steps[:, TAG]
-    counts = (steps[:, TIME] < FOREVER) & ~((kind >= Step.OVERDUE) & (tag > view.may_evict))
+    counts = (kind < Step.OVERDUE) | (tag <= view.may_evict)
     if view.freed is not None:
         counts &= (kind != Step.ENDS) | (tag >= view.may_evict)
     if view.ignored:
         ignored = np.array(sorted(state.claims.numbers[key] for key in view.ignored))
         counts &= (kind != Step.CLAIM) | (ignored.take(ignored.searchsorted(tag), mode="clip") != tag)
+    steps = steps[counts]
     if view.evicts_overdue:
-        steps[kind == Step.OVERDUE, TIME] = now
+        steps[steps[:, STEP] == Step.OVERDUE, TIME] = now
     if view.departed is not None:
-        steps[(kind == Step.LEAVES) & view.departed[steps[:, ROW]], TIME] = now
-    steps = np.concatenate([steps[counts], *(_closing(state, rows, closure) for closure in view.closures)])
+        steps[(steps[:, STEP] == Step.LEAVES) & view.departed[steps[:, ROW]], TIME] = now
+    if view.closures:
+        steps = np.concatenate([steps, *(_closing(state, rows, closure) for closure in view.closures)])
     steps[:, TIME] = np.maximum(steps[:, TIME], now)
     return steps
 

@@ -42,12 +42,14 @@ class Clock:
 
     def advance(self, now: int) -> bool:
         """Whether any pod has ended."""
-        self.now, ended = now, False
+        self.now, last = now, None
         while self._ends and self._ends[0][0] <= now:
             if pod := self.state.pods.get(heapq.heappop(self._ends)[1]):
+                if last is None or last.controller != pod.controller:  # one pod shows how long a whole job took
+                    self.state.apply(Seen(replace(pod, finished=True, succeeded=True, ended=now)))
                 self.state.apply(Gone(Pod, pod.uid))
-                ended = True
-        return ended
+                last = pod
+        return last is not None
 
     def submit(self, pod: Pod) -> None:
         self.state.apply(Seen(pod))

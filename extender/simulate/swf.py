@@ -54,7 +54,7 @@ def _job(fields: list[str]) -> Submission | None:
     pod = Pod(
         uid=name,
         name=name.zfill(11),
-        controller=Controller("Job", f"user-{field(12, 'the user')}", name),
+        controller=Controller("Job", f"user{field(12, 'the user')}", name),
         requests=_ONE_PROCESSOR,
         wishes=Wishes(duration=stated if stated > 0 else None),
         gang=Membership(f"default/berth-gang-{name}", name, size),

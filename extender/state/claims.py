@@ -59,16 +59,22 @@ class Claims:
             return set()
         self.version += 1
         self.memo.clear()
+        number = self.numbers.get(key, self.version)
         if old:
             self._unindex(old)
         if new:
-            self._index(new)
-        return {share.node for claim in (old, new) if claim for share in claim.grant.shares}
+            self._index(new, number)
+        shares = [set(claim.grant.shares) for claim in (old, new) if claim]
+        # A hold often trades one node for another, which changes nothing on the rest.
+        same_terms = (
+            old and new and new.kind is Kind.HOLD and (old.slots, old.grant.start) == (new.slots, new.grant.start)
+        )
+        return {share.node for share in (shares[0] ^ shares[1] if same_terms else set().union(*shares))}
 
-    def _index(self, claim: Claim) -> None:
+    def _index(self, claim: Claim, number: int) -> None:
         key = claim.key
-        self.numbers[key] = self.version
-        self.live[key] = self.by_kind[claim.kind][key] = self.numbered[self.version] = claim
+        self.numbers[key] = number
+        self.live[key] = self.by_kind[claim.kind][key] = self.numbered[number] = claim
         if claim.kind is Kind.BOOKING:
             self.bookings_in.setdefault(claim.namespace, {})[key] = claim
         for share in claim.grant.shares:

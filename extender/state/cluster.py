@@ -168,6 +168,7 @@ class State:
             self.gangs.see(pod)
         if pod.node and (pod.finished or pod.terminating):
             self.history.left(pod)
+            self.history.ran(pod)
         if pod.finished or (pod.terminating and not pod.node):
             self._remove_pod(pod.uid)
             return

@@ -11,6 +11,8 @@ _COMMONEST = 64
 _MAX_SHAPES = 2048
 _MAX_WEIGHT = 100_000
 _MAX_LAST_NODES = 50_000
+_MAX_WORKLOADS = 10_000
+_RUNS_KEPT = 2
 
 
 class History:
@@ -19,6 +21,8 @@ class History:
         self._weight = 0
         self._ranked_at = 0
         self._last_nodes: OrderedDict[str, str] = OrderedDict()
+        self._runs: OrderedDict[str, dict[str, int]] = OrderedDict()
+        """By workload: how long each of its last runs took, by controller."""
         self.commonest: tuple[tuple[Shape, int], ...] = ()
         """The commonest shapes of pods that ask for accelerators, each with its count."""
 
@@ -44,3 +48,17 @@ class History:
 
     def last_node(self, pod: Pod) -> str | None:
         return self._last_nodes.get(pod.lineage)
+
+    def ran(self, pod: Pod) -> None:
+        """Note how long a pod took to succeed."""
+        if pod.controller is None or pod.ended is None:
+            return
+        runs = self._runs.pop(pod.workload, {}) | {pod.controller.uid: max(pod.ended - pod.started, 0)}
+        self._runs[pod.workload] = dict(list(runs.items())[-_RUNS_KEPT:])
+        if len(self._runs) > _MAX_WORKLOADS:
+            self._runs.popitem(last=False)
+
+    def estimate(self, pod: Pod, stated: int) -> float:
+        """How long it will probably run. This may order work, but only what is stated is a promise."""
+        runs = self._runs.get(pod.workload)
+        return min(sum(runs.values()) / len(runs), stated) if runs else stated

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from enum import IntEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -82,8 +83,13 @@ class Loads(dict[int, Load]):
             self._lapses.pop(row, None)
 
     def steps(self, rows: Rows) -> Ints:
-        none = np.zeros((0, AMOUNTS + self._width), dtype=np.int64)
-        return np.concatenate([none, *(load.steps for load in map(self.__getitem__, rows.tolist()))])
+        """Shared between callers, so never change it."""
+
+        def joined() -> Ints:
+            none = np.zeros((0, AMOUNTS + self._width), dtype=np.int64)
+            return np.concatenate([none, *map(attrgetter("steps"), map(self.__getitem__, rows.tolist()))])
+
+        return self.memo.get(rows.tobytes(), joined)
 
     def run_time(self, pod: Pod) -> int:
         """How long after its start a pod is sure to be gone."""
@@ -163,7 +169,11 @@ class Loads(dict[int, Load]):
         number = self._claims.numbers[claim.key]
         if end <= self._now:
             return []
-        return [self._step(row, time, Step.CLAIM, number, room, sign) for time, sign in ((start, 1), (end, -1))]
+        return [
+            self._step(row, time, Step.CLAIM, number, room, sign)
+            for time, sign in ((start, 1), (end, -1))
+            if time < FOREVER
+        ]
 
     def _departure(self, pod: Pod, end: int, *, sheltered: bool) -> tuple[Step, int] | None:
         now = self._now
@@ -178,7 +188,7 @@ class Loads(dict[int, Load]):
         return (Step.ENDS, end) if end < FOREVER else None
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
-        return [row, time, kind, tag, *(sign * amounts.get(name, 0) for name in self._nodes.resources)]
+        return [row, time, int(kind), tag] + [sign * amounts.get(name, 0) for name in self._nodes.resources]
 
 
 def fits_in(pod: Pod, spare: Counter[str]) -> bool:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from extender.model.actions import Evict, Nominate, Revisit, Tell
 from extender.model.claim import Kind
 from extender.model.events import Gone, Refused
-from extender.model.pod import Pod
+from extender.model.pod import Controller, Pod
 from extender.placement.holds import shortfall
 from tests.builders import (
     REPLICA_SET,
@@ -128,3 +128,16 @@ def test_backfill_order(order, first):
     for each in pods:
         state.apply(Refused(each.uid, frozenset(), at=2))
     assert [each.pod.name for each in run_pass(state, 3, Nominate)] == [first]
+
+
+def test_earlier_runs_order_backfill_but_promise_nothing():
+    def run(name, number, **options):
+        return {"controller": Controller("Job", f"{name}-{number}", f"{name}-{number}"), **options}
+
+    quick = waiting("quick", **run("nightly", 2, berth={"duration": 500}))
+    pods = [waiting("slow", **run("other", 1, berth={"duration": 100})), quick]
+    state = cluster(node("a", cpu=1, gpus=8), pod(**run("nightly", 1, on="a", finished=True, ended=5)), *pods)
+    for each in pods:
+        state.apply(Refused(each.uid, frozenset(), at=2))
+    assert [each.pod.name for each in run_pass(state, 3, Nominate)] == ["quick"]
+    assert state.loads.run_time(quick) == 500

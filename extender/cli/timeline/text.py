@@ -21,6 +21,7 @@ _TICK = 12
 def print_chart(chart: Chart, span: int) -> None:
     """Nodes whose lines are the same share one."""
     label = min(max((len(lane.node) for lane in chart.nodes), default=0) + 6, 40)
+    label = max(label, len(chart.resource))
     width = max(out.width - label - 1, _TICK)
     times = [chart.now + span * column // width for column in range(width + 1)]
     lines: dict[str, list[str]] = {}
@@ -30,7 +31,7 @@ def print_chart(chart: Chart, span: int) -> None:
     ticks = "".join(
         f"|{datetime.fromtimestamp(time):{style}}".ljust(_TICK) for time in times[: width - _TICK + 1 : _TICK]
     )
-    say(f"{chart.resource[:label]:{label}} {ticks}".rstrip(), "bold")
+    say(f"{chart.resource:{label}} {ticks}".rstrip(), "bold")
     for line, names in list(lines.items())[:_MOST_LINES]:
         others = f" +{len(names) - 1}" if len(names) > 1 else ""
         name = f"{printable(names[0])[: label - len(others)] + others:{label}} "
