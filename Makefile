@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench e2e-kind manifests constraints
+.PHONY: demo test lint bench soak fuzz e2e-kind manifests constraints
 
 demo: .venv/ready
 	$(BIN)/berth demo
@@ -18,7 +18,14 @@ lint: .venv/ready
 # About an hour, on a machine that does nothing else.
 bench: .venv/ready
 	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
-	for name in throughput filter scale queueing gang drain reaction failover; do $(BIN)/python -m bench.$$name || exit; done
+	for name in throughput filter hostile scale queueing gang drain reaction failover; do $(BIN)/python -m bench.$$name || exit; done
+
+soak: .venv/ready
+	$(BIN)/python -m e2e.soak.run
+
+fuzz: .venv/ready
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz -max_total_time=120 -timeout=2 -rss_limit_mb=1024 -max_len=256
 
 # Needs a Docker engine.
 e2e-kind: .venv/ready
@@ -35,4 +42,4 @@ manifests: .venv/ready
 
 # Pins whatever is installed in .venv.
 constraints:
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip freeze --exclude-editable --exclude atheris > constraints.txt

@@ -35,11 +35,16 @@ def build(size: int) -> Context:
             state.apply(Seen(source.decode(body)))
     for action in plan(state, now):
         state.apply(action)
+    return context_of(state)
+
+
+def context_of(state: State) -> Context:
+    """With only the parts that filter uses."""
     return Context(state, state.apply, lambda: int(time.time()), None, None, Metrics(state, None), None)
 
 
 async def latencies(context: Context, size: int) -> np.ndarray:
-    """In ms. The pods are of 24 shapes: with and without GPUs, a duration and balance."""
+    """In ms. The pods are of 24 shapes: with and without GPUs, a duration and balance. A few are steered."""
     decode, times = msgspec.json.Decoder(Offer).decode, []
     for number in range(CALLS):
         wishes = [{}, {"duration": "3h"}, {"balance": f"{ZONE} mode=soft"}][number % 3]
@@ -52,7 +57,6 @@ async def latencies(context: Context, size: int) -> np.ndarray:
         reply = await filter_nodes(context, decode(body))
         msgspec.json.encode(reply)
         times.append(time.perf_counter() - began)
-        assert reply["NodeNames"]
         context.record(Gone(Pod, f"default/new-{number - 500}"))
     for number in range(CALLS):
         context.record(Gone(Pod, f"default/new-{number}"))

@@ -30,7 +30,7 @@ def nodes(count: int) -> Iterator[bytes]:
 
 
 def pods(node_count: int) -> Iterator[bytes]:
-    """Workloads of ten, each with a controller and labels of its own. A third state a duration."""
+    """Workloads of ten, with their own controllers and labels. A third state a duration. One to a node has a GPU."""
     samples = [each for each in _dump("eks-pods.json", "minikube-pods.yaml") if each["status"]["phase"] == "Running"]
     started = format_time(int(time.time()))
     for number in range(node_count * PODS_PER_NODE):
@@ -52,14 +52,17 @@ def pods(node_count: int) -> Iterator[bytes]:
             sample["spec"] | {"nodeName": f"n{number % node_count}"},
             sample["status"] | {"startTime": started},
         )
+        if number < node_count:
+            metadata["annotations"] |= {"berth.dev/duration": f"{number % 600 + 60}m"}
+            spec["containers"] = [spec["containers"][0] | {"resources": {"limits": {"nvidia.com/gpu": "1"}}}]
         yield msgspec.json.encode(sample | {"metadata": metadata, "spec": spec, "status": status})
 
 
 def waiting(count: int) -> Iterator[bytes]:
-    """Pods that need nearly a whole node, and so hold."""
+    """Pods that need all of a node's GPUs, and so hold."""
     failure = {"type": "PodScheduled", "status": "False", "lastTransitionTime": format_time(int(time.time()) - 3600)}
     for number in range(count):
-        pod = objects.pod(f"big-{number}", cpu=63, gpus=8, berth={"duration": "1h"})
+        pod = objects.pod(f"big-{number}", gpus=8, berth={"duration": "1h"})
         yield msgspec.json.encode(pod | {"status": {"conditions": [failure]}})
 
 

@@ -62,7 +62,7 @@ class Replica:
         )
 
     def leads(self):
-        return b"berth_leader 1" in urllib3.request("GET", f"http://{self.address}/metrics").data
+        return b"\nberth_leader 1" in urllib3.request("GET", f"http://{self.address}/metrics").data
 
     def _command(self, container):
         pod = self.box.api.get(f"/apis/apps/v1/namespaces/{HOME}/deployments/berth")["spec"]["template"]["spec"]

@@ -4,6 +4,7 @@ import yaml
 
 from e2e.chart import CHART, helm
 from e2e.harness import ROOT
+from e2e.reference import reference
 from extender.kube.scheduler_config import scheduler_config
 
 _HEADER = "# Written by `make manifests`.\n"
@@ -14,6 +15,7 @@ def derived():
     for crd in sorted((ROOT / "manifests" / "crds").glob("*.yaml")):
         yield CHART / "files" / "crds" / crd.name, _HEADER + crd.read_text()
     yield CHART / "files" / "scheduler-config.yaml", _HEADER + yaml.safe_dump(scheduler_config("http://127.0.0.1:8888"))
+    yield ROOT / "docs" / "reference.md", reference()
     shown = [f"--show-only=templates/{name}.yaml" for name in ("rbac", "deployment")]
     yield (
         ROOT / "manifests" / "install" / "berth.yaml",

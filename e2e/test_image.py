@@ -1,6 +1,7 @@
 """The image, built and run with buildah. It needs root, and a base image named in BERTH_BASE_IMAGE."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -37,5 +38,6 @@ def test_berth_runs_from_the_image_as_non_root_and_places_a_pod():
             cluster = Cluster(box, "test")
             cluster.add_nodes(node("a"))
             assert cluster.run("p") == "a"
+            berth.stop(signal.SIGTERM)  # buildah passes this on, as it could not SIGKILL
     finally:
         subprocess.run(["buildah", "rm", container], check=True)

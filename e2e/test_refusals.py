@@ -74,3 +74,17 @@ def test_a_node_that_kube_scheduler_rejects_is_dropped_for_another(cluster):
     affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     for number in range(3):
         assert cluster.run(f"p{number}", cpu=2, affinity=affinity, berth={"constraints": "ok is_set"}) == "z"
+
+
+def test_a_pod_with_costly_constraints_is_prepared_between_calls_and_then_placed(cluster):
+    cluster.add_nodes(*(node(f"n{i}") for i in range(120)))
+    before = cluster.metric("berth_refusals_total", reason="preparing")
+    patterns = "\n".join(f"metadata.name regexp ^n77$|{number}x" for number in range(32))
+    assert cluster.run("costly", berth={"constraints": patterns}) == "n77"
+    assert cluster.metric("berth_refusals_total", reason="preparing") > before
+
+
+def test_a_pod_past_a_limit_is_told_so(cluster):
+    cluster.add_nodes(node("a"))
+    cluster.create(pod("p", tolerations=[{"key": f"k{i}", "operator": "Exists"} for i in range(1001)]))
+    cluster.refused("p", "limit of 1000")

@@ -5,6 +5,7 @@ import pytest
 from e2e.harness import until
 from extender.kube.scheduler_config import scheduler_config
 from extender.sandbox.objects import node, pod
+from extender.webhook.app import MAX_REQUEST_BYTES
 
 MALFORMED = [
     b"",
@@ -60,3 +61,7 @@ def test_whole_nodes_are_answered_in_kind(cluster):
         assert cluster.run("p", scheduler="whole", berth={"constraints": "metadata.name = n7"}) == "n7"
     finally:
         cluster.box.stop("whole")
+
+
+def test_a_request_past_the_size_limit_gets_a_413(cluster):
+    assert cluster.verb("filter", b" " * (MAX_REQUEST_BYTES + 1)).status == 413

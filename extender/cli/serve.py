@@ -109,12 +109,17 @@ async def _serve(state: State, access: Access, listeners: _Listeners, lease: str
         for app, address in zip((verbs_app(context), status_app(context), adopt_app()), listeners, strict=True):
             if address:
                 await addresses.listen(servers, app, address)
-        gc.freeze()  # the collector would otherwise walk every imported module while a verb waits
         async with asyncio.TaskGroup() as group:
             operating = operator.follow(Follower(client, *lease.split("/"))) if lease else operator.run()
-            tasks = [group.create_task(feed.run()), group.create_task(operating)]
+            tasks = [group.create_task(feed.run()), group.create_task(operating), group.create_task(_freeze(feed))]
             log.info("listening on %s", listeners.verbs)
             await stopping.wait()
             await servers.aclose()
             for task in tasks:
                 task.cancel()
+
+
+async def _freeze(feed: Feed) -> None:
+    """The collector would otherwise walk every module, and the whole first listing, while a verb waits."""
+    await feed.until_synced()
+    gc.freeze()

@@ -9,7 +9,7 @@ from extender.cli.options import Format, remark
 from extender.kube.files import Manifest
 from extender.model.constraints import parse_label_key
 from extender.model.errors import InputError, quoted, within
-from extender.model.times import format_duration, format_time, parse_duration
+from extender.model.times import checked_time, format_duration, format_time, parse_duration
 
 _ZONED = re.compile(r"(.*\d)\s+([A-Za-z][\w/+-]*)")
 _TERM = re.compile(r"\s*(!?)\s*([^\s=!,()]+)\s*(?:(==?|!=)\s*([^\s,=]*)|\s(in|notin)\s*\(([^()]+)\))?\s*(?:,|$)")
@@ -41,6 +41,7 @@ def parse_moment(text: str, now: int) -> int:
         raise InputError(
             f"{quoted(text)} is not a time; write it like '2027-01-15 20:00', with a zone or not"
         ) from None
+    checked_time(moment.replace(tzinfo=UTC).timestamp() - 86400, text)
     if moment.tzinfo and zoned:
         raise InputError(f"{quoted(text)} has both an offset and a zone; give one")
     if moment.tzinfo:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -43,6 +44,8 @@ class Access:
 
     async def load(self) -> tuple[Any, str]:
         """The `kubernetes` configuration, and the context's namespace."""
+        if self.kubeconfig is not None and not Path(self.kubeconfig).expanduser().exists():
+            raise InputError(f"there is no kubeconfig {self.kubeconfig}")
         settings = Configuration()
         try:
             if self.kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:

@@ -10,6 +10,8 @@ import yaml
 from extender.model.errors import InputError, within
 
 MAX_FILE_BYTES = 2 << 30
+_MAX_DEPTH = 100
+_MAX_ALIASED = 1_000_000
 
 Manifest = dict[str, Any]
 
@@ -36,13 +38,33 @@ def read_manifests(path: Path) -> list[Manifest]:
     text = read_text(path)
     with within(str(path)):
         try:
-            documents = [msgspec.json.decode(text)] if path.suffix == ".json" else list(yaml.load_all(text, _Loader))
+            documents = [msgspec.json.decode(text)] if path.suffix == ".json" else _load_yaml(text)
         except (yaml.YAMLError, msgspec.DecodeError, RecursionError) as error:
             raise InputError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from None
         manifests = [found for document in documents if document is not None for found in _flatten(document, {})]
         if not manifests and not any(documents):
             raise InputError("the file holds no Kubernetes object")
         return manifests
+
+
+def _load_yaml(text: str) -> list[object]:
+    """Parsed once beforehand, since deep nesting would overflow the loader's stack and aliases can multiply."""
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    aliased = 0
+    for values, event in enumerate(yaml.parse(text, _Loader)):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values + aliased))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values + aliased - before
+        elif isinstance(event, yaml.AliasEvent):
+            aliased += sizes.get(event.anchor, 1)
+        if len(opened) > _MAX_DEPTH or aliased > _MAX_ALIASED:
+            raise InputError(
+                f"it is nested more than {_MAX_DEPTH} deep, or its aliases stand for over {_MAX_ALIASED} values"
+            )
+    return list(yaml.load_all(text, _Loader))
 
 
 def _flatten(document: object, implied: Manifest) -> Iterator[Manifest]:

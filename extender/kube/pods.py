@@ -4,18 +4,22 @@ import sys
 from functools import lru_cache
 
 from msgspec import Raw, field
+from msgspec.structs import replace
 
 from extender.kube.affinity import read_affinity
 from extender.kube.gangs import read_membership
 from extender.kube.requests import Part, pod_requests
 from extender.kube.wire import NULL, Condition, Metadata, Wire, read_labels, read_time
-from extender.model.pod import Controller, HostPort, Pod
-from extender.model.resources import Resources
+from extender.model.pod import Aversion, Controller, HostPort, Pod, Reach
+from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
 
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
 _UNDISRUPTABLE = {("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")}
+_MAX_CONTAINERS = 256
+_MAX_RULES = 1000
+_MAX_AFFINITY_BYTES = 256 << 10
 _REPLICA_INDEX = "apps.kubernetes.io/pod-index"
 
 
@@ -98,12 +102,15 @@ def read_pod(wire: WirePod) -> Pod:
     reach, aversions, prefers = read_affinity(
         meta.namespace,
         bytes(spec.node_selector),
-        bytes(spec.affinity),
+        b"null" if len(spec.affinity) > _MAX_AFFINITY_BYTES else bytes(spec.affinity),
         bytes(spec.tolerations),
         spec.runtime_class_name or "",
     )
     spreads = spec.topology_spread_constraints or ()
     controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
+    ports = _ports(spec)
+    if excess := _excess(spec, reach, aversions, ports):
+        wishes = replace(wishes, problem=excess)
     return Pod(
         uid=meta.uid or meta.path,
         name=meta.name,
@@ -118,7 +125,7 @@ def read_pod(wire: WirePod) -> Pod:
         requests=_requests(spec, status),
         reach=reach,
         wishes=wishes,
-        ports=_ports(spec),
+        ports=ports,
         aversions=aversions,
         volume_claims=_volume_claims(meta, spec),
         has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
@@ -137,6 +144,20 @@ def read_pod(wire: WirePod) -> Pod:
         succeeded=status.phase == "Succeeded",
         ended=_ended(status) if status.phase == "Succeeded" else None,
     )
+
+
+def _excess(spec: _Spec, reach: Reach, aversions: tuple[Aversion, ...], ports: tuple[HostPort, ...]) -> str:
+    if len(spec.affinity) > _MAX_AFFINITY_BYTES:
+        return f"the pod's affinity is larger than Berth's limit of {_MAX_AFFINITY_BYTES >> 10} KiB"
+    if _has_too_many_containers(spec):
+        return f"the pod has more containers than Berth's limit of {_MAX_CONTAINERS}"
+    if reach.size + sum(len(each.selector) + 1 for each in aversions) + len(ports) > _MAX_RULES:
+        return f"the pod has more selector requirements, tolerations and host ports than Berth's limit of {_MAX_RULES}"
+    return ""
+
+
+def _has_too_many_containers(spec: _Spec) -> bool:
+    return len(spec.containers or ()) + len(spec.init_containers or ()) > _MAX_CONTAINERS
 
 
 def _started(meta: Metadata, status: _Status) -> int:
@@ -158,6 +179,8 @@ def _failure(status: _Status) -> Condition | None:
 
 
 def _requests(spec: _Spec, status: _Status) -> Resources:
+    if not spec.node_name and _has_too_many_containers(spec):
+        return ((PODS, 1),)  # it is refused anyway
     return pod_requests(
         _parts(spec.containers or [], status.container_statuses or []),
         _parts(spec.init_containers or [], status.init_container_statuses or []),

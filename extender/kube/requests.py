@@ -28,14 +28,17 @@ class _Requirements(Wire):
 
 @lru_cache(maxsize=4096)
 def pod_requests(containers: tuple[Part, ...], init: tuple[Part, ...], pod_level: bytes, overhead: bytes) -> Resources:
-    total: Counter[str] = sum(map(_container, containers), Counter())
+    total: Counter[str] = Counter()
     sidecars: Counter[str] = Counter()
     peak: Counter[str] = Counter()
+    for part in containers:
+        total.update(_container(part))
     for part in init:
         if part.sidecar:
-            sidecars += _container(part)
+            sidecars.update(_container(part))
         else:
-            peak |= sidecars + _container(part)
+            for name, amount in _container(part).items():
+                peak[name] = max(peak[name], sidecars[name] + amount)
     total = (total + sidecars) | peak
     for name, amount in _amounts(_requirements(pod_level).requests).items():
         if name in (CPU, MEMORY) or name.startswith("hugepages-"):

@@ -81,4 +81,5 @@ def _labels(text: bytes) -> Labels:
 
 @lru_cache(maxsize=1024)
 def read_time(text: str | None) -> int | None:
-    return parse_time(text) if text else None
+    # Go writes a time that was never set as the year 1.
+    return parse_time(text) if text and not text.startswith("0001") else None

@@ -25,6 +25,10 @@ class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
     runtime_class: str = ""
 
     @property
+    def size(self) -> int:
+        return len(self.selector) + sum(map(len, self.affinity or ())) + len(self.tolerations)
+
+    @property
     def tolerates_cordon(self) -> bool:
         return tolerated(CORDON, self.tolerations)
 
@@ -47,7 +51,7 @@ class Aversion(Struct, frozen=True, cache_hash=True):
     """None for every namespace."""
 
 
-class Controller(Struct, frozen=True):
+class Controller(Struct, frozen=True, gc=False):
     kind: str
     name: str
     uid: str

@@ -25,6 +25,7 @@ class Cause(StrEnum):
     BOOKED = "booked"
     HELD = "held"
     GANG = "gang"
+    PREPARING = "preparing"
     DROPPED = "dropped"
     STEERED = "steered"
 

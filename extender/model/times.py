@@ -11,6 +11,7 @@ FOREVER = 2**40
 """The end of what has no end. It is later than any time that can be written."""
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_YEAR_9000 = 221_845_392_000
 _LONGEST_DAYS = 3650
 _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
 _PART = re.compile(rf"({_NUMBER})\s*([dhms]?)")
@@ -48,7 +49,13 @@ def parse_time(text: str) -> int:
         raise InputError(f"{quoted(text)} is not a time; write it like 2027-01-15T20:00:00Z") from None
     if moment.tzinfo is None:
         raise InputError(f"{quoted(text)} has no time zone; end it with Z or an offset like +01:00")
-    return int(moment.timestamp())
+    return checked_time(moment.timestamp(), text)
+
+
+def checked_time(time: float, text: str) -> int:
+    if not 0 <= time < _YEAR_9000:
+        raise InputError(f"{quoted(text)} is not between the years 1970 and 9000")
+    return int(time)
 
 
 def format_time(time: int) -> str:

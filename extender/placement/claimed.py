@@ -36,7 +36,7 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
     if pod.wishes.interruptible:
         ignored |= state.claims.live.keys() - state.claims.awaited
         end, may_evict = ask.now + 1, -ANY_PRIORITY
-    timeline = Timeline(state, rows, ask.now, View(ignored, may_evict, departed=_departed(ask)))
+    timeline = Timeline(state, rows, ask.now, View(ignored, may_evict, departed=_departed(ask)), ask.places)
     short = timeline.room(ask.now, end)[ask.places] < ask.amounts
     if short.any():
         yield from _blame(ask, timeline, short, end)

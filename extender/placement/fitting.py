@@ -42,6 +42,11 @@ def rows_of(nodes: Nodes, problem: Sequence[Chunks]) -> Rows:
     return np.flatnonzero(nodes.mask(np.concatenate([chunks.nodes for chunks in problem])))
 
 
+def places_of(problem: Sequence[Chunks]) -> Ints:
+    """The resources that any of the chunks needs."""
+    return np.flatnonzero(np.any([chunks.demand.any(axis=1) for chunks in problem], axis=0))
+
+
 class Openings:
     """When each node has room for each set of chunks, for a run of a given length."""
 

@@ -14,7 +14,7 @@ from extender.model.pod import Pod
 from extender.model.records import Budget
 from extender.model.resources import PODS
 from extender.model.times import after
-from extender.placement.fitting import demand_of, room_on
+from extender.placement.fitting import demand_of, places_of, room_on
 from extender.placement.mapping import Mapping, copies
 from extender.placement.ownership import holds_that_yield, own_bookings, spare_in
 from extender.placement.party import Party
@@ -124,14 +124,18 @@ class _Search:
         """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
         state, nodes, party, now = self._state, self._nodes, self._party, self._now
 
+        places = places_of(self._problem.chunks)
+
         def room(ignored: set[str], rows: np.ndarray, end: int, ceiling: int) -> Ints:
             departed = None if freed is None else nodes.present
             view = View(ignored, ceiling, evicts_overdue=True, departed=departed, freed=freed)
             if freed is not None:
-                return room_on(nodes, Timeline(state, rows, now, view), now, end)
+                return room_on(nodes, Timeline(state, rows, now, view, places), now, end)
             # Gangs that wait side by side mostly see one timeline.
-            key = (frozenset(ignored), ceiling, rows.tobytes(), now, nodes.version)
-            return room_on(nodes, state.loads.at(now).memo.get(key, lambda: Timeline(state, rows, now, view)), now, end)
+            key = (frozenset(ignored), ceiling, rows.tobytes(), places.tobytes(), now, nodes.version)
+            return room_on(
+                nodes, state.loads.at(now).memo.get(key, lambda: Timeline(state, rows, now, view, places)), now, end
+            )
 
         own = {party.gang} & state.claims.live.keys()
         ignored, end = own | holds_that_yield(state, party.lead), after(now, party.run_time(state))

@@ -9,9 +9,9 @@ from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
-from extender.placement.fitting import Openings, room_on, warm_up
+from extender.placement.fitting import Openings, places_of, room_on, warm_up
 from extender.placement.maintenance import must_end_before_windows
-from extender.placement.mapping import copies
+from extender.placement.mapping import Mapping, copies, is_valid
 from extender.placement.outlook import outlook
 from extender.placement.party import Party
 from extender.placement.problem import Problem, has_too_many_shapes, own_claim
@@ -38,6 +38,10 @@ class Holds:
         self._rules = rules_of(state).holds
         self._picked: dict[str, Claim] = {}
         self._hopeless: dict[object, str] = {}
+        self._rivals: list[tuple[int, set[int]]] = []
+        """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
+        self.deferred: set[str] = set()
+        """The leads of parties that were owed a hold, but have room now and take their turn as backfill."""
         self.notes: dict[str, str] = {}
         """What to tell a party's lead."""
 
@@ -86,9 +90,11 @@ class Holds:
             return None
         problem = Problem(state, party, now)
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
+        if held.any() and problem.may_fit(nodes.allocatable) and not problem.may_fit(nodes.allocatable * ~held):
+            return None
         closures = outlook(state, now).closures if must_end_before_windows(party.lead) else ()
         view = View(state.claims.by_kind[Kind.HOLD], party.priority, evicts_overdue=True, closures=closures)
-        timeline = Timeline(state, problem.rows[~held[problem.rows]], now, view)
+        timeline = Timeline(state, problem.rows[~held[problem.rows]], now, view, places_of(problem.chunks))
         present = planned_nodes(state, old) if old else {}
 
         def last(pod: Pod) -> str | None:
@@ -107,6 +113,11 @@ class Holds:
 
         fit = openings.earliest_fit(lambda room, effort: problem.solve(room, last_to_free_up, effort))
         if fit and fit.mapping.nodes:
+            if fit.start > now:
+                self._rivals.append((party.priority, set(problem.rows.tolist())))
+            elif self._defers(party, problem, fit.mapping, free_now):
+                self.deferred.add(party.lead.uid)
+                return None
             was_due = old is not None and old.is_due(now) and fit.start == now
             start = (old.grant.start or now) if old and was_due else fit.start
             return self._hold(party, problem.assignments(fit.mapping, last), start, after(start, run_time))
@@ -121,6 +132,15 @@ class Holds:
         hold = self._hold(party, problem.assignments(mapping, last), None, FOREVER)
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
         return hold if (yield from self._is_patient(party, gap)) else None
+
+    def _defers(self, party: Party, problem: Problem, mapping: Mapping, free: Ints) -> bool:
+        """Behind a senior that waits for the same nodes, a party that has room goes in backfill order.
+
+        Otherwise every old party would pass every short one. It cannot starve, since the senior's start is known.
+        """
+        rows = set(np.concatenate(mapping.nodes).tolist())
+        is_behind = any(priority == party.priority and rows <= usable for priority, usable in self._rivals)
+        return is_behind and party.run_time(self._state) < FOREVER and is_valid(free, problem.chunks, mapping.nodes)
 
     def _hold(self, party: Party, assignments: list[tuple[Pod, str]], start: int | None, end: int) -> Claim:
         phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED

@@ -8,6 +8,7 @@ from extender.placement.ask import rules_of
 from extender.placement.gang_plans import start_gang
 from extender.placement.holds import Holds
 from extender.placement.party import Party
+from extender.placement.preparation import prepare
 from extender.placement.roster import Roster, party_of, roster_of, starts_singly
 from extender.placement.waking import Waker
 from extender.state.cluster import State
@@ -16,6 +17,9 @@ from extender.state.cluster import State
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
+    unlike = {party.lead.wishes: party.lead for party in parties if not party.lead.problem}
+    for pod in unlike.values():
+        yield from prepare(state, pod)
     others = []
     for party in sorted(parties, key=lambda party: party.seniority(state)):
         if party.is_waiting(state) and (yield from holds.consider(party)):
@@ -28,7 +32,7 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     waker = Waker(state, now)
     for party in others:
         if party.is_waiting(state):
-            yield from _try(state, party, waker, holds, now, holding=False)
+            yield from _try(state, party, waker, holds, now, holding=party.lead.uid in holds.deferred)
     for key in {pod.gang.key for pod in state.stuck.values() if pod.gang}:
         yield from waker.attend_gang(key, holds.notes)
 

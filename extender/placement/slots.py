@@ -9,7 +9,7 @@ from extender.model.claim import Claim, Kind, Share, Slot
 from extender.model.pod import Pod
 from extender.model.resources import PODS
 from extender.placement.ask import ask_for
-from extender.placement.fitting import Fit, Openings, demand_of, room_on, rows_of, shares_of
+from extender.placement.fitting import Fit, Openings, demand_of, places_of, room_on, rows_of, shares_of
 from extender.placement.mapping import Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
 from extender.placement.outlook import outlook
 from extender.placement.suitability import suitability
@@ -37,7 +37,7 @@ class SlotSearch:
         ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
         self._ahead = outlook(state, now)
         view = View(ignored, evicts_overdue=bool(booking.grant.shares), closures=self._ahead.closures)
-        self._timeline = Timeline(state, rows_of(state.nodes, self._problem), now, view)
+        self._timeline = Timeline(state, rows_of(state.nodes, self._problem), now, view, places_of(self._problem))
 
     def at(self, start: int, end: int, *, in_place: bool = False) -> Mapping:
         """With `in_place`, each slot must stay on the node that it has."""

@@ -62,6 +62,11 @@ def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Plac
     return Placement(verdict, node=nodes.names[best(ask, rows)])
 
 
+def refused_everywhere(state: State, reason: Reason) -> Placement:
+    everywhere = state.nodes.present
+    return Placement(Verdict(everywhere).after([Refusal(reason, everywhere)]))
+
+
 def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = False) -> bool:
     """Whether Berth would put the pod on this node."""
     only = state.nodes.mask(state.nodes.find([node]))
@@ -91,8 +96,7 @@ def judge_alone(ask: Ask) -> Verdict:
 
 def judge_apart_from_room(ask: Ask, among: Mask | None = None) -> Verdict:
     if problem := problem_of(ask.state, ask.pod):
-        everywhere = ask.nodes.present
-        return Verdict(everywhere).after([Refusal(Reason(Cause.INVALID, f"node(s) refused: {problem}"), everywhere)])
+        return refused_everywhere(ask.state, Reason(Cause.INVALID, f"node(s) refused: {problem}")).verdict
     verdict = suitability(ask)
     return _run(ask, STAGES, verdict if among is None else Verdict(verdict.feasible & among))
 

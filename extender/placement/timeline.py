@@ -44,13 +44,15 @@ class View:
 class Timeline:
     """Each node's free resources as a step function. All the nodes' segments lie in one array, by node and time."""
 
-    def __init__(self, state: State, rows: Rows, now: int, view: View) -> None:
-        """`rows` must be in ascending order."""
+    def __init__(self, state: State, rows: Rows, now: int, view: View, places: Ints | None = None) -> None:
+        """`rows` must be in ascending order. With `places`, only those resources are followed and the rest read 0."""
         nodes = state.nodes
         self.rows = rows
+        self._width = len(nodes.resources)
+        self._places = places = np.arange(self._width) if places is None else places
         self.steps = _steps(state, rows, now, view)
         keys = np.concatenate([rows << _TIME_BITS | now, self.steps[:, ROW] << _TIME_BITS | self.steps[:, TIME]])
-        changes = np.concatenate([np.zeros((len(rows), len(nodes.resources)), dtype=np.int64), self.steps[:, AMOUNTS:]])
+        changes = np.concatenate([np.zeros((len(rows), len(places)), dtype=np.int64), self.steps[:, AMOUNTS + places]])
         order = np.argsort(keys, kind="stable")
         keys, totals = keys[order], changes[order].cumsum(axis=0)
         before = totals[keys.searchsorted(rows << _TIME_BITS)]
@@ -60,9 +62,10 @@ class Timeline:
         """For each segment, its node's position in `rows`."""
         self.times: Ints = self._keys & (1 << _TIME_BITS) - 1
         """When each segment begins."""
-        free = (nodes.allocatable[:, rows] - nodes.used[:, rows]).T + before
+        cells = places[:, None], rows
+        free = (nodes.allocatable[cells] - nodes.used[cells]).T + before
         if view.freed is not None:
-            free += view.freed[:, rows].T
+            free += view.freed[cells].T
         self._free = free[self.owner] - totals[last_at_its_time]
 
     def room(self, start: int, end: int) -> Ints:
@@ -74,15 +77,17 @@ class Timeline:
         return np.maximum(-self._least(self.rows, start, end), 0)
 
     def room_from_each_segment(self, earliest: int, duration: int) -> Ints:
-        """The room for a run that begins with each segment, or at `earliest` if that is later."""
+        """The room for a run that begins with each segment, or at `earliest` if that is later. May be negative."""
         starts = np.maximum(self.times, earliest)
-        return np.maximum(self._least(self.rows[self.owner], starts, np.minimum(starts + duration, FOREVER)), 0)
+        return self._least(self.rows[self.owner], starts, np.minimum(starts + duration, FOREVER))
 
     def _least(self, rows: Rows, start: Ints | int, end: Ints | int) -> Ints:
         first = self._keys.searchsorted(rows << _TIME_BITS | start, side="right") - 1
         beyond = np.maximum(self._keys.searchsorted(rows << _TIME_BITS | end), first + 1)
         padded = np.concatenate([self._free, self._free[:1]])
-        return np.minimum.reduceat(padded, np.array([first, beyond]).ravel(order="F"))[::2].T
+        least = np.zeros((self._width, len(rows)), dtype=np.int64)
+        least[self._places] = np.minimum.reduceat(padded, np.array([first, beyond]).ravel(order="F"))[::2].T
+        return least
 
 
 def _steps(state: State, rows: Rows, now: int, view: View) -> Ints:

@@ -4,6 +4,8 @@ import secrets
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,7 +28,8 @@ CRDS = _PACKAGED_CRDS if _PACKAGED_CRDS.is_dir() else Path(__file__).parents[2] 
 class Sandbox:
     """Entering starts etcd and the API server. `start_all`, or its parts, start the rest."""
 
-    def __init__(self, version: str = KUBERNETES) -> None:
+    def __init__(self, version: str = KUBERNETES, api_server_flags: Sequence[str] = ()) -> None:
+        self._api_server_flags = api_server_flags
         self.bin = control_plane(version)
         self.folder = Path(tempfile.mkdtemp(prefix="berth-sandbox-"))
         self.ca = self.folder / "ca.crt"
@@ -36,7 +39,7 @@ class Sandbox:
         self.processes: dict[str, Process] = {}
         self.token = secrets.token_hex(16)
         self._api_port = free_port()
-        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self.api = Api(f"https://127.0.0.1:{self._api_port}", self.ca, self.token)
 
     def __enter__(self) -> Self:
@@ -76,7 +79,7 @@ class Sandbox:
         for path in sorted(CRDS.glob("*.yaml")):
             for crd in self.api.create_all(read_manifests(path)):
                 served = collection_path(API_VERSION, crd["spec"]["names"]["plural"])
-                self.processes["kube-apiserver"].wait_until(lambda served=served: self.api.has(served))  # type: ignore[misc]
+                self.processes["kube-apiserver"].wait_until(partial(self.api.has, served))
 
     def start_workloads(self) -> None:
         """Start the controller manager and the stand-in for the kubelet."""
@@ -94,15 +97,13 @@ class Sandbox:
         )
         self.run("kubelet", sys.executable, "-m", "extender.sandbox.kubelet", self.kubeconfig)
 
-    def start_berth(self, *flags: str, kubeconfig: Path | None = None) -> None:
+    def start_berth(self, *, kubeconfig: Path | None = None) -> None:
         access = ("--kubeconfig", kubeconfig or self.kubeconfig)
-        berth = self.run(
-            "berth", sys.executable, "-m", "extender", "serve", *access, "--listen", self.berth_address, *flags
-        )
+        berth = self.run("berth", sys.executable, "-m", "extender", "serve", *access, "--listen", self.berth_address)
         berth.wait_until(lambda: answers(f"{self.berth_url}/readyz"))
 
-    def start_berth_scheduler(self, url: str = "") -> None:
-        self.start_scheduler("berth-scheduler", scheduler_config(url or self.berth_url))
+    def start_berth_scheduler(self) -> None:
+        self.start_scheduler("berth-scheduler", scheduler_config(self.berth_url))
 
     def start_stock_scheduler(self, **profile: object) -> None:
         """kube-scheduler at its defaults but for `profile`, with the same API rate limits as Berth's."""
@@ -138,7 +139,7 @@ class Sandbox:
         server = self.run(
             "kube-apiserver",
             self.bin / "kube-apiserver",
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd_url}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self._api_port}",
@@ -153,6 +154,7 @@ class Sandbox:
             "--allow-privileged",
             "--endpoint-reconciler-type=none",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._api_server_flags,
         )
         server.wait_until(lambda: self.api.has("/readyz") and self.api.has("/api/v1/namespaces/default"))
 
@@ -162,8 +164,8 @@ class Sandbox:
             "etcd",
             self.bin / "etcd",
             f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
@@ -171,7 +173,7 @@ class Sandbox:
             "--election-timeout=100",
             "--unsafe-no-fsync",
         )
-        etcd.wait_until(lambda: answers(f"{self._etcd_url}/health"))
+        etcd.wait_until(lambda: answers(f"{self.etcd_url}/health"))
 
     def _write_credentials(self) -> None:
         authority = trustme.CA()

@@ -43,6 +43,8 @@ class Clock:
     def advance(self, now: int) -> bool:
         """Whether any pod has ended."""
         self.now, last = now, None
+        if self._revisit <= now:
+            self._revisit = FOREVER
         while self._ends and self._ends[0][0] <= now:
             if pod := self.state.pods.get(heapq.heappop(self._ends)[1]):
                 if last is None or last.controller != pod.controller:  # one pod shows how long a whole job took

@@ -18,7 +18,7 @@ class Column(Generic[V]):
     def __init__(self, read: Callable[[Node], V | None], nodes: list[Node | None]) -> None:
         self._read = read
         self._codes: dict[V | None, int] = {None: 0}
-        self._results = Memo(64)
+        self._results = Memo(256)
         self.values: list[V | None] = [None]
         self.codes: Ints = np.array([self._code(node) for node in nodes], dtype=np.int64)
 
@@ -27,9 +27,16 @@ class Column(Generic[V]):
 
     def where(self, name: Hashable, test: Callable[[V | None], bool]) -> Mask:
         """The nodes whose value passes the test. Its results are kept under `name`."""
+        return np.frombuffer(bytes(self.test(name, test, len(self.values))), dtype=np.bool_)[self.codes]
+
+    def test(self, name: Hashable, test: Callable[[V | None], bool], most: int) -> bytearray:
+        """The results so far, once up to `most` more values have been tested."""
         results: bytearray = self._results.get(name, bytearray)
-        results.extend(map(test, self.values[len(results) :]))
-        return np.frombuffer(bytes(results), dtype=np.bool_)[self.codes]
+        results.extend(map(test, self.values[len(results) : len(results) + most]))
+        return results
+
+    def untested(self, name: Hashable) -> int:
+        return len(self.values) - len(self._results.get(name, bytearray))
 
     def among(self, values: tuple[V, ...]) -> Mask:
         wanted = np.zeros(len(self.values), dtype=np.bool_)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from extender.model.node import Node
+from extender.model.node import ANNOTATION, NODE_INFO, Node
 from extender.model.pod import Pod
 from extender.model.resources import CPU, MEMORY, PODS, Resources
-from extender.model.selectors import Affinity, Requirement, Selector
+from extender.model.selectors import NODE_NAME, Affinity, Requirement, Selector
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.column import Column, V
 from extender.state.memo import Memo
@@ -38,6 +38,7 @@ class Nodes:
         self.version = 0
         self._vectors = Memo(4096)
         self._columns: dict[Hashable, Column[Any]] = {}
+        self._label_keys: set[str] = set()
         self._spare: list[int] = []
 
     def __len__(self) -> int:
@@ -118,10 +119,19 @@ class Nodes:
         return column
 
     def attribute(self, key: str) -> Column[str]:
+        key = self._known(key)
         return self.column(("attribute", key), lambda node: node.value(key))
+
+    def has_attribute(self, key: str) -> bool:
+        return ("attribute", self._known(key)) in self._columns
+
+    def _known(self, key: str) -> str:
+        """Labels that no node has ever had share one column, so that a pod cannot cost much by naming many."""
+        return key if key in self._label_keys or key.startswith((NODE_NAME, NODE_INFO, ANNOTATION)) else ""
 
     def domains(self, key: str) -> Column[str]:
         """As `attribute`, but an empty value is missing."""
+        key = self._known(key)
         return self.column(("domain", key), lambda node: node.value(key) or None)
 
     def matching(self, selector: Selector) -> Mask:
@@ -141,6 +151,7 @@ class Nodes:
 
     def _define(self, row: int, node: Node | None) -> None:
         self.nodes[row] = node
+        self._label_keys.update(node.labels if node else ())
         self.present[row] = node is not None
         self.cordoned[row] = node is not None and node.cordoned
         self.allocatable[:, row] = 0

@@ -4,7 +4,15 @@ from extender.kube.pods import read_pod
 from extender.model.events import Chosen, Dropped, Refused, Released
 from extender.model.pod import Pod
 from extender.model.reasons import STEERED, Cause, Reason
-from extender.placement.stack import SMALLEST_SAMPLE, Placement, accepts, passed_over_with_room, place
+from extender.placement.preparation import PREPARING, needs_preparing
+from extender.placement.stack import (
+    SMALLEST_SAMPLE,
+    Placement,
+    accepts,
+    passed_over_with_room,
+    place,
+    refused_everywhere,
+)
 from extender.webhook.context import Context, VerbError
 from extender.webhook.offers import Offer
 
@@ -17,7 +25,9 @@ async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
         raise VerbError(f"pod {pod.path} is already bound")
     _release(context, pod, names, now)
     with context.metrics.placements.time():
-        placement = place(state, pod, names, now)
+        placement = (
+            refused_everywhere(state, PREPARING) if needs_preparing(state, pod) else place(state, pod, names, now)
+        )
     if placement.node or placement.advised:
         context.record(Chosen(pod, placement.node, now))
         return offer.reply([placement.node] if placement.node else list(placement.advised))

@@ -79,3 +79,7 @@ def test_completion_for_kubectl(words, offered):
         subprocess.check_output([Path(sys.executable).with_name("kubectl_complete-berth"), *words], text=True)
         == offered
     )
+
+
+def test_a_job_that_starts_before_it_would_hold_leaves_the_clock_running(simulate):
+    assert simulate("t.swf", t_swf=swf((0, 10, 4), (1, 500, 4), (900, 1, 1)))[0]["longestWait"] == 9

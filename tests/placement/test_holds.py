@@ -141,3 +141,22 @@ def test_earlier_runs_order_backfill_but_promise_nothing():
         state.apply(Refused(each.uid, frozenset(), at=2))
     assert [each.pod.name for each in run_pass(state, 3, Nominate)] == ["quick"]
     assert state.loads.run_time(quick) == 500
+
+
+@pytest.mark.parametrize(("seniors_end", "first"), [({"duration": 900}, "short"), ({}, "junior")])
+def test_a_junior_with_room_goes_in_backfill_order_only_behind_a_known_start(seniors_end, first):
+    running = [pod(cpu=8, on="a", berth=seniors_end), pod(cpu=7, on="b")]
+    pods = [
+        waiting("senior", cpu=8),
+        waiting("junior", since=2, berth={"duration": 500}),
+        waiting("short", since=9, berth={"duration": 5}),
+    ]
+    nodes = [node("a"), node("b")]
+    state = cluster(
+        policy(holds={"after": 5}),
+        *nodes,
+        *(replace(each, controller=REPLICA_SET) if each.node == "b" else each for each in running),
+        *pods,
+    )
+    state.apply(Refused("short", frozenset(), at=9))
+    assert [each.pod.name for each in run_pass(state, 10, Nominate)] == [first]

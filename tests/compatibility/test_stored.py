@@ -1,0 +1,33 @@
+from pathlib import Path
+
+from extender.kube.files import read_manifests
+from extender.kube.workloads import read_object
+from extender.model.claim import Kind, Share
+from extender.model.maintenance import Drain, Turn
+from extender.model.policy import HoldRules
+from extender.model.times import parse_time
+
+STORED = Path(__file__).parent / "v1alpha1" / "stored.yaml"
+
+
+def test_what_v1alpha1_stored_opens_whole():
+    policy, booking, plan, window, pod = map(read_object, read_manifests(STORED))
+    assert policy.rules.holds == HoldRules(after=30, limit=2, patience=600, backfill="Oldest")
+    assert (policy.rules.order, policy.rules.advise, policy.rules.balance[0].expected) == (
+        ("RevocableCPU", "BinPack"),
+        True,
+        3,
+    )
+    assert (booking.problem, booking.start, booking.duration) == ("", booking.grant.start, 12 * 3600)
+    assert (booking.grant.shares, booking.grant.risk) == ((Share(0, "gpu-3", 2), Share(1, "gpu-7", 1)), "lost")
+    assert (plan.kind, plan.pods, plan.grant.reason, plan.key) == (
+        Kind.GANG,
+        ["uid-1", "uid-2"],
+        "Planned",
+        pod.gang.key,
+    )
+    assert window.drain == Drain(max_unavailable=25, in_percent=True, job_wait=1800, paused=True)
+    assert window.progress.turns[1] == Turn(
+        "gpu-3", "Draining", ("ml/notebook",), "waits", parse_time("2027-01-17T02:10:00Z"), "abc"
+    )
+    assert (pod.problem, pod.wishes.duration, pod.gang.size, len(pod.wishes.constraints)) == ("", 5400, 2, 2)
