@@ -52,6 +52,8 @@ def soak(seed, seconds, faults_wanted):
             checker.violations += [("written to while idle", each) for each in proxy.writes()[writes:]]
             box.processes["berth"].check()
             box.stop("berth")
+            log = (box.folder / "berth.log").read_text().splitlines()
+            checker.violations += [("crashed", line) for line in log if "Traceback" in line and '"kopf' not in line][:3]
     quarter = len(memory) // 4 + 1
     early, late = max(memory[:quarter]), max(memory[-quarter:])
     if late > early * _FLAT:

@@ -3,13 +3,13 @@
 import sys
 from functools import lru_cache
 
-from msgspec import Raw, field
 from msgspec.structs import replace
 
 from extender.kube.affinity import read_affinity
 from extender.kube.gangs import read_membership
+from extender.kube.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
 from extender.kube.requests import Part, pod_requests
-from extender.kube.wire import NULL, Condition, Metadata, Wire, read_labels, read_time
+from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.pod import Aversion, Controller, HostPort, Pod, Reach
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
@@ -21,74 +21,6 @@ _MAX_CONTAINERS = 256
 _MAX_RULES = 1000
 _MAX_AFFINITY_BYTES = 256 << 10
 _REPLICA_INDEX = "apps.kubernetes.io/pod-index"
-
-
-class _Port(Wire):
-    host_port: int = 0
-    host_ip: str = field(name="hostIP", default="")
-    protocol: str = "TCP"
-
-
-class _Container(Wire):
-    name: str = ""
-    resources: Raw = NULL
-    restart_policy: str = ""
-    ports: list[_Port] | None = None
-
-
-class _ClaimSource(Wire):
-    claim_name: str = ""
-
-
-class _Volume(Wire):
-    name: str = ""
-    persistent_volume_claim: _ClaimSource | None = None
-    ephemeral: Raw = NULL
-
-
-class _Spread(Wire):
-    when_unsatisfiable: str = ""
-
-
-class _Spec(Wire):
-    containers: list[_Container] | None = None
-    init_containers: list[_Container] | None = None
-    resources: Raw = NULL
-    overhead: Raw = NULL
-    node_selector: Raw = NULL
-    affinity: Raw = NULL
-    tolerations: Raw = NULL
-    topology_spread_constraints: list[_Spread] | None = None
-    volumes: list[_Volume] | None = None
-    scheduling_gates: list[Raw] | None = None
-    runtime_class_name: str | None = None
-    scheduler_name: str = "default-scheduler"
-    node_name: str = ""
-    priority: int | None = None
-    preemption_policy: str | None = None
-    active_deadline_seconds: int | None = None
-    termination_grace_period_seconds: int = 30
-
-
-class _ContainerStatus(Wire):
-    name: str = ""
-    resources: Raw = NULL
-    allocated_resources: Raw = NULL
-
-
-class _Status(Wire):
-    phase: str = ""
-    nominated_node_name: str = ""
-    start_time: str | None = None
-    conditions: list[Condition] | None = None
-    container_statuses: list[_ContainerStatus] | None = None
-    init_container_statuses: list[_ContainerStatus] | None = None
-
-
-class WirePod(Wire):
-    metadata: Metadata
-    spec: _Spec
-    status: _Status = field(default_factory=_Status)
 
 
 _controller = lru_cache(maxsize=8192)(Controller)
@@ -146,7 +78,7 @@ def read_pod(wire: WirePod) -> Pod:
     )
 
 
-def _excess(spec: _Spec, reach: Reach, aversions: tuple[Aversion, ...], ports: tuple[HostPort, ...]) -> str:
+def _excess(spec: PodSpec, reach: Reach, aversions: tuple[Aversion, ...], ports: tuple[HostPort, ...]) -> str:
     if len(spec.affinity) > _MAX_AFFINITY_BYTES:
         return f"the pod's affinity is larger than Berth's limit of {_MAX_AFFINITY_BYTES >> 10} KiB"
     if _has_too_many_containers(spec):
@@ -156,29 +88,29 @@ def _excess(spec: _Spec, reach: Reach, aversions: tuple[Aversion, ...], ports: t
     return ""
 
 
-def _has_too_many_containers(spec: _Spec) -> bool:
+def _has_too_many_containers(spec: PodSpec) -> bool:
     return len(spec.containers or ()) + len(spec.init_containers or ()) > _MAX_CONTAINERS
 
 
-def _started(meta: Metadata, status: _Status) -> int:
+def _started(meta: Metadata, status: PodStatus) -> int:
     """Until its kubelet reports a start, the time of its binding stands in."""
     bound = (each.last_transition_time for each in status.conditions or () if each.type == "PodScheduled")
     return read_time(status.start_time or next(bound, None) or meta.creation_timestamp) or 0
 
 
-def _ended(status: _Status) -> int | None:
+def _ended(status: PodStatus) -> int | None:
     stopped = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
     return next((read_time(each.last_transition_time) for each in stopped), None)
 
 
-def _failure(status: _Status) -> Condition | None:
+def _failure(status: PodStatus) -> Condition | None:
     for condition in status.conditions or ():
         if (condition.type, condition.status) == ("PodScheduled", "False") and condition.reason != "SchedulingGated":
             return condition
     return None
 
 
-def _requests(spec: _Spec, status: _Status) -> Resources:
+def _requests(spec: PodSpec, status: PodStatus) -> Resources:
     if not spec.node_name and _has_too_many_containers(spec):
         return ((PODS, 1),)  # it is refused anyway
     return pod_requests(
@@ -189,14 +121,14 @@ def _requests(spec: _Spec, status: _Status) -> Resources:
     )
 
 
-def _parts(containers: list[_Container], statuses: list[_ContainerStatus]) -> tuple[Part, ...]:
+def _parts(containers: list[Container], statuses: list[ContainerStatus]) -> tuple[Part, ...]:
     running = {each.name: (bytes(each.resources), bytes(each.allocated_resources)) for each in statuses}
     return tuple(
         Part(bytes(each.resources), each.restart_policy == "Always", *running.get(each.name, ())) for each in containers
     )
 
 
-def _wishes(meta: Metadata, spec: _Spec) -> Wishes:
+def _wishes(meta: Metadata, spec: PodSpec) -> Wishes:
     ours = [item for item in (meta.annotations or {}).items() if item[0].lower().startswith(PREFIX) and item[0] != WAKE]
     if not ours:
         return NO_WISHES
@@ -204,7 +136,7 @@ def _wishes(meta: Metadata, spec: _Spec) -> Wishes:
     return parse_wishes(tuple(sorted(ours)), tuple(container.name for container in containers))
 
 
-def _ports(spec: _Spec) -> tuple[HostPort, ...]:
+def _ports(spec: PodSpec) -> tuple[HostPort, ...]:
     sidecars = (container for container in spec.init_containers or () if container.restart_policy == "Always")
     return tuple(
         HostPort(port.protocol, port.host_port, "" if port.host_ip == "0.0.0.0" else port.host_ip)
@@ -214,7 +146,7 @@ def _ports(spec: _Spec) -> tuple[HostPort, ...]:
     )
 
 
-def _volume_claims(meta: Metadata, spec: _Spec) -> tuple[str, ...]:
+def _volume_claims(meta: Metadata, spec: PodSpec) -> tuple[str, ...]:
     return tuple(
         volume.persistent_volume_claim.claim_name if volume.persistent_volume_claim else f"{meta.name}-{volume.name}"
         for volume in spec.volumes or ()

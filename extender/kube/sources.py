@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from extender.kube import gangs, nodes, pods, policies, records, reservations, signs, windows
+from extender.kube.pod_wire import WirePod
 from extender.kube.wire import Wire
 from extender.model.claim import Claim
 from extender.model.events import Object
@@ -76,7 +77,7 @@ WINDOWS = Source(
     API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
 )
 NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
-PODS = Source("v1", "Pod", "pods", pods.WirePod, pods.read_pod, Pod)
+PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
 
 SOURCES: tuple[Source[Object], ...] = (
     NODES,

@@ -1,6 +1,7 @@
 """Running a planning pass whenever something has happened, or a time that matters has come."""
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 
@@ -11,6 +12,9 @@ from extender.operator.executor import Executor
 from extender.placement.planner import plan
 from extender.state.cluster import State
 
+log = logging.getLogger(__name__)
+
+_AFTER_A_FAILURE = 1
 _SLICE = 0.002
 """The longest that a pass goes on before it lets verbs run."""
 _SHORTEST_REST = 0.02
@@ -25,7 +29,13 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
         await feed.until_synced()
         asked.clear()
         began = time.monotonic()
-        again = FOREVER if feed.doubt() else await _one_pass(state, executor)
+        try:
+            again = FOREVER if feed.doubt() else await _one_pass(state, executor)
+        except Exception:
+            # A restart would meet the same object again, and meanwhile stop the verbs too.
+            log.exception("a planning pass failed, and will be tried again")
+            await asyncio.sleep(_AFTER_A_FAILURE)
+            continue
         # Resting gathers a burst of events into one pass, and leaves most of the loop's time to the verbs.
         await asyncio.sleep(min(max(_SHORTEST_REST, (time.monotonic() - began) * _REST_PER_WORK), _LONGEST_REST))
         while not asked.is_set() and (seconds := again - time.time()) > 0:

@@ -63,9 +63,7 @@ class Problem:
             problem.append(within_quotas(self.asks[index], ordered, room))
         return find_mapping(room, problem, self._topology(), effort)
 
-    def assignments(
-        self, mapping: Mapping, last: Callable[[Pod], str | None] = lambda _: None
-    ) -> list[tuple[Pod, str]]:
+    def assignments(self, mapping: Mapping, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
         """A node for each member. Where the mapping allows, it is the one that `last` gives."""
         found = []
         for kind, rows in zip(self.kinds, mapping.nodes, strict=True):

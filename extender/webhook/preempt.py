@@ -2,7 +2,8 @@
 
 from msgspec import Struct, field
 
-from extender.kube.pods import WirePod, read_pod
+from extender.kube.pod_wire import WirePod
+from extender.kube.pods import read_pod
 from extender.kube.wire import Metadata
 from extender.model.events import Approved, Chosen, Released
 from extender.placement.preemption import Candidate, approve, open_approval

@@ -1,7 +1,8 @@
 import msgspec
 import pytest
 
-from extender.kube.pods import WirePod, read_pod
+from extender.kube.pod_wire import WirePod
+from extender.kube.pods import read_pod
 
 
 def container(name="c", *, sidecar=False, **requests):

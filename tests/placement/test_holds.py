@@ -6,7 +6,7 @@ from extender.model.actions import Evict, Nominate, Revisit, Tell
 from extender.model.claim import Kind
 from extender.model.events import Gone, Refused
 from extender.model.pod import Controller, Pod
-from extender.placement.holds import shortfall
+from extender.placement.hold_search import shortfall
 from tests.builders import (
     REPLICA_SET,
     booked_nodes,
