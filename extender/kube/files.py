@@ -1,5 +1,6 @@
 """Kubernetes objects from files: manifests, and what `kubectl get -o yaml|json` or the API prints."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import msgspec
 import yaml
 
-from extender.model.errors import InputError, within
+from extender.model.errors import InputError, quoted, within
 
 MAX_FILE_BYTES = 2 << 30
+_SPELLINGS = {"apiVersion": (r"([-.a-z0-9]+/)?[a-z0-9]+", "apps/v1"), "kind": (r"[A-Z][A-Za-z0-9]*", "Pod")}
 _MAX_DEPTH = 100
 _MAX_ALIASED = 1_000_000
 
@@ -71,9 +73,11 @@ def _flatten(document: object, implied: Manifest) -> Iterator[Manifest]:
     if not isinstance(document, dict):
         raise InputError("expected a Kubernetes object, with apiVersion, kind and metadata")
     manifest = implied | document
-    for field in ("apiVersion", "kind"):
+    for field, (spelling, example) in _SPELLINGS.items():
         if not isinstance(manifest.get(field), str) or not manifest[field]:
             raise InputError(f"an object has no {field}")
+        if not re.fullmatch(spelling, manifest[field]):
+            raise InputError(f"{quoted(manifest[field])} is not a valid {field}; write it like {example}")
     if manifest["kind"].endswith("List") and "items" in manifest:
         # The items of a typed list, as the API returns it, carry no kind of their own.
         implied = {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"].removesuffix("List")}
@@ -81,5 +85,7 @@ def _flatten(document: object, implied: Manifest) -> Iterator[Manifest]:
             yield from _flatten(item, implied)
     elif not isinstance(manifest.get("metadata"), dict):
         raise InputError(f"a {manifest['kind']} has no metadata")
+    elif not (manifest["metadata"].get("name") or manifest["metadata"].get("generateName")):
+        raise InputError(f"a {manifest['kind']} has no metadata.name")
     else:
         yield manifest

@@ -30,6 +30,8 @@ def describe(manifest: Manifest) -> str:
 def read_object(manifest: Manifest) -> Object | None:
     """None for a kind that placement does not read."""
     for source in SOURCES:
+        if source.kind != manifest["kind"] and source.kind.lower() == manifest["kind"].lower():
+            raise InputError(f"there is no kind {manifest['kind']}; did you mean {source.kind}?")
         if (source.api_version, source.kind) == (manifest["apiVersion"], manifest["kind"]):
             with within(describe(manifest)):
                 try:

@@ -21,6 +21,9 @@ from extender.placement.cordons import cordon_change
 from extender.placement.scale_down import guard_changes
 from extender.state.cluster import State
 
+_BETWEEN_EVENTS = 0.05
+"""Thousands of pods may have news at once, and binds need the API server more."""
+
 
 class Executor:
     """An action counts in the state at once. Its write follows, and checks first that it is still wanted."""
@@ -86,6 +89,7 @@ class Executor:
     async def _tell(self, pod: Pod, message: str) -> None:
         if pod.uid in self._state.stuck:
             await pod_writes.post_event(self._client, pod, "Waiting", message)
+            await asyncio.sleep(_BETWEEN_EVENTS)
 
     async def _store(self, key: str) -> None:
         claims = self._state.claims

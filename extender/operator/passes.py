@@ -19,7 +19,7 @@ _SLICE = 0.002
 """The longest that a pass goes on before it lets verbs run."""
 _SHORTEST_REST = 0.02
 _LONGEST_REST = 0.5
-_REST_PER_WORK = 8
+_REST_PER_WORK = 15
 _LONGEST_SLEEP = 30
 """A step in the wall clock is noticed within this long."""
 

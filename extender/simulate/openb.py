@@ -51,6 +51,8 @@ def _add(row: Row, workload: Workload, names: set[str]) -> None:
     name = row.get("sn") or row.get("name")
     if not name or name in names:
         raise InputError(f"{quoted(name)} comes twice" if name else "it has no name, or for a node no sn")
+    if name.lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
+        raise InputError(f"{quoted(name)} looks like a row of totals; remove it")
     names.add(name)
     if "sn" in row:
         labels = Labels({HOSTNAME: name, "model": row.get("model", "")})

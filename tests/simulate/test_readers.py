@@ -20,6 +20,7 @@ def read(tmp_path, **files):
     "saved",
     [
         pytest.param("\ufeff" + PODS.replace("\n", "\r\n"), id="Windows"),
+        pytest.param(PODS.replace("12000", "1.2E+04"), id="an exponent"),
         pytest.param(PODS.replace(",", ";"), id="semicolons"),
         pytest.param("Pods in May\n\n" + PODS + ",,,,,,\n", id="a title and an empty row"),
         pytest.param(PODS.replace("name", "Name ").replace("12000", '" 12000.0"'), id="case, quotes and a decimal"),
@@ -34,6 +35,9 @@ def test_csv_as_spreadsheets_save_it(tmp_path, saved):
     [
         ("p_csv", PODS.replace("12000", "12.000"), "p.csv: line 2: cpu_milli is '12.000'"),
         ("p_csv", PODS + "q,1\n", "p.csv: line 3: it has 2 fields"),
+        ("n_csv", NODES + "Total,64000,262144,8,\n", "n.csv: line 3: 'Total' looks like a row of totals"),
+        ("n_yaml", "{apiVersion: v1, kind: node, metadata: {name: a}}", "'node' is not a valid kind"),
+        ("n_yaml", "{apiVersion: v1, kind: NODE, metadata: {name: a}}", "did you mean Node"),
         ("p_csv", "a,b\n1,2\n", "no line has the column cpu_milli"),
         ("t_swf", "; header\n" + JOB + JOB, "t.swf: line 3: job 1 comes twice"),
         ("t_swf", JOB.replace(" 10 ", " ten "), "t.swf: line 1: field 4, the run time, is 'ten'"),
