@@ -109,11 +109,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--setups", nargs="+", default=list(SETUPS), choices=SETUPS)
+    parser.add_argument("--keep", help="a folder in which to keep the prepared clusters, for some hours")
     options = parser.parse_args()
     rates: dict[str, list[float]] = {name: [] for name in options.setups}
-    with tempfile.TemporaryDirectory() as saved:
+    with tempfile.TemporaryDirectory() as scratch:
+        saved = options.keep or scratch
         for contents in {SETUPS[name].contents for name in rates}:
-            prepare(contents, Path(saved, contents.__name__))
+            if not Path(saved, contents.__name__).exists():
+                prepare(contents, Path(saved, contents.__name__))
         for _ in range(options.rounds):
             for name, values in rates.items():
                 values.append(rate(SETUPS[name], Path(saved, SETUPS[name].contents.__name__)))
