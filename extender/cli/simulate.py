@@ -95,6 +95,7 @@ def _share(*values: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     _shared[:] = values
     gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def _replay_one(index: int, name: str, rules: Rules) -> Outcome:
