@@ -53,7 +53,8 @@ async def _one_pass(state: State, executor: Executor) -> int:
             again = min(again, action.at)
         elif not isinstance(action, Pause):
             executor.execute(action)
-        if time.monotonic() > yield_at:
-            await asyncio.sleep(0)
+        if (overrun := time.monotonic() - yield_at) > 0:
+            # A request needs several turns of the loop, and must not wait for a long step in each.
+            await asyncio.sleep(_SLICE if overrun > _SLICE else 0)
             yield_at = time.monotonic() + _SLICE
     return again
