@@ -138,14 +138,21 @@ class Cluster:
     def told(self, name, text):
         until(lambda: text in self.events(name), lambda: f"an Event with {text!r}: {self.events(name)}")
 
+    def _knows(self, names):
+        probe = {"Pod": objects.pod("probe", cpu=10**6), "NodeNames": list(names)}
+        return "not yet known" not in json.dumps(self.verb("filter", probe).json())
+
     def knows_nodes(self, *names):
         """Wait until Berth's watch has shown these nodes."""
-        probe = {"Pod": objects.pod("probe", cpu=10**6), "NodeNames": list(names)}
-        until(lambda: "not yet known" not in json.dumps(self.verb("filter", probe).json()), "Berth to see the nodes")
+        until(lambda: self._knows(names), "Berth to see the nodes")
 
     def add_nodes(self, *nodes):
         self.create_at_once(nodes)
         self.knows_nodes(*(node["metadata"]["name"] for node in nodes))
+
+    def remove_node(self, name):
+        self.delete(objects.node(name))
+        until(lambda: not self._knows([name]), "Berth to see the node go")
 
     def verb(self, verb, body):
         data = body if isinstance(body, bytes) else json.dumps(body)

@@ -7,6 +7,8 @@ from extender.model.selectors import HOSTNAME
 from extender.sandbox.objects import budget, deployment, job, node, window
 
 POOL = {"pool": "x"}
+UNSPENT = 170
+"""An eviction that a kill cuts off can spend the budget without deleting the pod. It is given back after 2 minutes."""
 
 
 def pool(cluster, names, **options):
@@ -45,7 +47,7 @@ def test_a_pool_rolls_one_at_a_time_and_each_way_to_finish_works(cluster, crash)
     for finish in [reboot, lambda c, name: c.kubectl("uncordon", name), reboot, lambda c, name: c.delete(node(name))]:
         until(lambda: cordoned(cluster) - set(done))
         crash()
-        (name,) = until(lambda: set(drained(cluster)) - set(done), lambda: cluster.read(made)["status"])
+        (name,) = until(lambda: set(drained(cluster)) - set(done), lambda: cluster.read(made)["status"], UNSPENT)
         assert cordoned(cluster) == {name}
         assert name not in cluster.all_bound(8)
         finish(cluster, name)

@@ -42,7 +42,7 @@ def test_the_whole_gang_runs_in_the_end(cluster, proxy, step, fault):
         cluster.delete(cluster.pod("g-2"), gracePeriodSeconds=0)
         cluster.create(member("g", 3, 3))
     else:
-        cluster.delete(node(min({"n0", "n1", "n2"} - set(cluster.spread()))))
+        cluster.remove_node(min({"n0", "n1", "n2"} - set(cluster.spread())))
     keeping.times = 0
     nodes = {each["metadata"]["name"] for each in cluster.api.get("/api/v1/nodes")["items"]}
     assert len(set(cluster.all_bound(3)) & nodes) == 3

@@ -105,7 +105,8 @@ def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Grant:
     if booking.problem:
         grant = replace(grant, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
     elif (end := _wanted_end(booking)) <= grant.end:
-        grant = replace(grant, end=end)
+        # An end in the past would disown the pods that have started in it since, and they would never be overdue.
+        grant = replace(grant, end=max(end, min(now + 1, grant.end)))
     elif now < grant.end:
         grant = _extended(state, booking, grant, end, now)
     if now >= grant.end or grant.shares != booking.grant.shares:

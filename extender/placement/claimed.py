@@ -8,7 +8,7 @@ from extender.model.claim import Claim, Kind
 from extender.model.reasons import Cause, Reason
 from extender.model.times import FOREVER, after, format_time
 from extender.placement.ask import Ask
-from extender.placement.ownership import holds_that_yield
+from extender.placement.ownership import claims_that_yield
 from extender.placement.timeline import ANY_PRIORITY, Timeline, View
 from extender.placement.verdict import Refusal
 from extender.state.arrays import Ints, Mask, Rows
@@ -31,7 +31,7 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
     rows = np.flatnonzero(strange)
     if not len(rows):
         return
-    ignored, end, may_evict = holds_that_yield(state, pod), after(ask.now, state.loads.run_time(pod)), ANY_PRIORITY
+    ignored, end, may_evict = claims_that_yield(state, pod), after(ask.now, state.loads.run_time(pod)), ANY_PRIORITY
     ignored |= _own_plan(ask)
     if pod.wishes.interruptible:
         ignored |= state.claims.live.keys() - state.claims.awaited

@@ -19,7 +19,8 @@ from extender.placement.stack import judge_apart_from_room
 from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, may_preempt, preemptible
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.loads import Step, fits_in
+from extender.state.loads import Step
+from extender.state.lodging import fits_in
 
 _RETRY = 10
 """Seconds before an eviction is tried again, if something other than a budget refused it."""

@@ -16,7 +16,7 @@ from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.fitting import demand_of, places_of, room_on
 from extender.placement.mapping import Mapping, copies
-from extender.placement.ownership import holds_that_yield, own_bookings, spare_in
+from extender.placement.ownership import claims_that_yield, own_bookings, spare_in
 from extender.placement.party import Party
 from extender.placement.problem import Problem, has_too_many_shapes
 from extender.placement.ranking import ranked
@@ -138,7 +138,7 @@ class _Search:
             )
 
         own = {party.gang} & state.claims.live.keys()
-        ignored, end = own | holds_that_yield(state, party.lead), after(now, party.run_time(state))
+        ignored, end = own | claims_that_yield(state, party.lead), after(now, party.run_time(state))
         if party.lead.wishes.interruptible:
             ignored, end = ignored | (state.claims.live.keys() - state.claims.awaited), now + 1
         found = room(ignored, self._problem.rows, end, may_evict)

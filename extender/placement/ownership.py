@@ -8,7 +8,7 @@ from extender.model.pod import Pod
 from extender.placement.roster import planned_node, planned_nodes
 from extender.state.arrays import Mask
 from extender.state.cluster import State
-from extender.state.loads import fits_in
+from extender.state.lodging import fits_in
 
 
 def own_room(state: State, pod: Pod, now: int) -> list[tuple[Claim, Mask]]:
@@ -65,9 +65,9 @@ def holders(state: State, claim: Claim) -> Iterator[Pod]:
     return (pod for uid in planned_nodes(state, claim) if (pod := state.pods.get(uid)) and not pod.node)
 
 
-def holds_that_yield(state: State, pod: Pod) -> set[str]:
-    """The pod's own hold, those of a lower priority, and those whose pods have bound or gone."""
-    return {
+def claims_that_yield(state: State, pod: Pod) -> set[str]:
+    """The pod's own hold, those of a lower priority, and Berth's own claims whose pods have bound or gone."""
+    return (state.gangs.whole & state.claims.live.keys()) | {
         key
         for key, hold in state.claims.by_kind[Kind.HOLD].items()
         if all(holder.priority < pod.priority for holder in holders(state, hold))

@@ -80,7 +80,7 @@ class SlotSearch:
             if not room[nodes.resources[PODS], row]:
                 continue  # closed for maintenance
             load = self._state.loads.at(self._now)[row]
-            for resource, amount in load.sheltered[booking.key].items():
+            for resource, amount in load.taken[booking.key].items():
                 room[nodes.resources[resource], row] += amount
             for share in set(shares).intersection(self._kept):
                 demand = self._demand(booking.slots[share.slot])

@@ -61,7 +61,7 @@ def preemptible(state: State, row: int, priority: int, now: int) -> list[Pod]:
     found = [
         pod
         for pod in state.residents.on(row)
-        if pod.node and pod.priority < priority and not pod.is_exempt and pod.uid not in load.owners
+        if pod.node and pod.priority < priority and not pod.is_exempt and pod.uid not in load.homes
         if load.departures.get(pod.uid, (Step.ENDS,))[0] is Step.ENDS and pod.uid not in state.loads.unevictable
     ]
     return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))

@@ -91,15 +91,15 @@ class State:
 
     @contextmanager
     def without(self, uids: Iterable[str]) -> Iterator[None]:
-        """A what-if, for code that does not await: these bound pods are off their nodes."""
-        pods = [self.pods[uid] for uid in set(uids) if self.is_bound(uid)]
-        for pod in pods:
+        """A what-if, for code that does not await: these pods, bound or assumed, are off their nodes."""
+        places = [(pod, self.nodes.names[row]) for pod, row in self.residents.find(set(uids))]
+        for pod, _ in places:
             self._unsettle(pod.uid)
         try:
             yield
         finally:
-            for pod in pods:
-                self._settle(pod, pod.node)
+            for pod, node in places:
+                self._settle(pod, node)
 
     def apply(self, event: Action) -> None:
         match event:

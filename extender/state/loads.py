@@ -11,10 +11,10 @@ import numpy as np
 from extender.model.claim import Claim, Kind, Phase, Share
 from extender.model.pod import Pod
 from extender.model.records import Job
-from extender.model.resources import PODS
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
 from extender.state.claims import Claims
+from extender.state.lodging import Lodging
 from extender.state.memo import Memo
 from extender.state.nodes import Nodes
 from extender.state.residents import Residents
@@ -41,10 +41,10 @@ class Load(NamedTuple):
     """How and when each pod with a known end will go."""
     spare: dict[str, Counter[str]]
     """By booking: what its owners on this node have left of each resource that it names."""
-    sheltered: dict[str, Counter[str]]
+    taken: dict[str, Counter[str]]
     """By booking: what they use of it."""
-    owners: set[str]
-    """The pods that run inside a booking."""
+    homes: dict[str, Claim]
+    """For each pod that runs inside a booking, that booking."""
 
 
 class Loads(dict[int, Load]):
@@ -100,37 +100,47 @@ class Loads(dict[int, Load]):
     def __missing__(self, row: int) -> Load:
         pods = self._residents.on(row)
         ends = {pod.uid: after(pod.started, self.run_time(pod)) for pod in pods}
-        sheltered: set[str] = set()
-        spare: dict[str, Counter[str]] = {}
-        inside: dict[str, Counter[str]] = {}
-        steps: list[list[int]] = []
-        claims = self._claims.on.get(self._nodes.names[row], {})
-        for claim in sorted(map(self._claims.live.__getitem__, claims), key=self._precedence):
-            unused = self._room(claim, claims[claim.key], row)
-            if claim.kind is Kind.BOOKING:
-                spare[claim.key] = self._shelter(claim, unused.copy(), pods, ends, sheltered)
-                inside[claim.key], unused = unused - spare[claim.key], spare[claim.key]
-                if (start := claim.grant.start or 0) > self._now:
-                    self._lapses[row] = min(self._lapses.get(row, FOREVER), start)
-            steps += self._claim_steps(claim, unused, row)
+        shares = self._claims.on.get(self._nodes.names[row], {})
+        rooms = [(claim := self._claims.live[key], self._room(claim, shares[key], row)) for key in shares]
+        booked = [(claim, room) for claim, room in rooms if claim.kind is Kind.BOOKING]
+        homes, spare = self._lodge(row, booked, pods, ends) if booked else ({}, {})
+        steps = [step for claim, room in rooms for step in self._claim_steps(claim, spare.get(claim.key, room), row)]
         departures = {}
         for pod in pods:
-            end = ends[pod.uid]
-            if departure := self._departure(pod, end, sheltered=pod.uid in sheltered and end > self._now):
+            if departure := self._departure(pod, ends[pod.uid], homes.get(pod.uid)):
                 kind, time = departures[pod.uid] = departure
                 steps.append(self._step(row, time, kind, pod.priority, dict(pod.requests), -1))
-                if kind is not Step.INTERRUPTIBLE:
-                    lapse = self._now + 1 if kind is Step.OVERDUE else time
-                    self._lapses[row] = min(self._lapses.get(row, FOREVER), lapse)
+                self._lapse(row, self._now + 1 if kind is Step.OVERDUE else time)
         steps.sort()
+        table = np.array(steps, dtype=np.int64).reshape(-1, AMOUNTS + self._width)
         self[row] = Load(
-            np.array(steps, dtype=np.int64).reshape(-1, AMOUNTS + self._width), departures, spare, inside, sheltered
+            table, departures, spare, {claim.key: room - spare[claim.key] for claim, room in booked}, homes
         )
         return self[row]
 
-    def _precedence(self, claim: Claim) -> tuple[bool, int, str]:
-        """A pod belongs to a booking that is due, else to the earliest: one yet to start saves no overdue owner."""
-        return not claim.is_due(self._now), claim.grant.start or 0, claim.key
+    def _lodge(
+        self, row: int, booked: list[tuple[Claim, Counter[str]]], pods: list[Pod], ends: dict[str, int]
+    ) -> tuple[dict[str, Claim], dict[str, Counter[str]]]:
+        """Each owner's booking, and what each booking has left."""
+
+        def stay(pod: Pod, home: Claim | None) -> int:
+            kind, time = self._departure(pod, ends[pod.uid], home) or (Step.ENDS, FOREVER)
+            return time if kind is Step.ENDS else self._now
+
+        lodging = Lodging(booked, pods, self._now)
+        for pod in sorted(pods, key=attrgetter("started")):
+            lodging.admit(pod, ends[pod.uid])
+        lodging.relieve(dict(zip(self._nodes.resources, self._nodes.allocatable[:, row].tolist(), strict=True)), stay)
+        for booking, _ in booked:
+            self._lapse(row, booking.grant.start or 0, booking.grant.end)
+        self._lapse(row, *map(ends.__getitem__, lodging.homes))
+        return lodging.homes, {booking.key: lodging.spare(booking.key) for booking, _ in booked}
+
+    def _lapse(self, row: int, *times: int) -> None:
+        """The row's load must be worked out again at the first of these times that is still to come."""
+        for time in times:
+            if self._now < time < self._lapses.get(row, FOREVER):
+                self._lapses[row] = time
 
     def _room(self, claim: Claim, shares: list[Share], row: int) -> Counter[str]:
         """What a claim takes of a node. The pods of Berth's own claims count by themselves once they are there."""
@@ -143,21 +153,6 @@ class Loads(dict[int, Load]):
                 room -= Counter(dict(pod.requests))
         return room
 
-    def _shelter(
-        self, booking: Claim, room: Counter[str], pods: list[Pod], ends: dict[str, int], sheltered: set[str]
-    ) -> Counter[str]:
-        """Take in the owners that fit, oldest first. They end with the booking. Gives the room that is left."""
-        grant = booking.grant
-        for pod in sorted(filter(booking.selects, pods), key=lambda pod: pod.started):
-            if pod.wishes.interruptible and self._now < (grant.start or 0):
-                continue  # it counts as absent until then, so its room may be promised to others
-            overlaps = pod.started < grant.end and max(ends[pod.uid], self._now + pod.grace) > (grant.start or 0)
-            if overlaps and pod.uid not in sheltered and not pod.terminating and fits_in(pod, room):
-                sheltered.add(pod.uid)
-                ends[pod.uid] = grant.end
-                room.subtract({name: min(amount, room[name]) for name, amount in pod.requests if name in room})
-        return room
-
     def _claim_steps(self, claim: Claim, room: Counter[str], row: int) -> list[list[int]]:
         start, end = claim.grant.start or 0, claim.grant.end
         # Berth's own claims last until their pods bind, however late that is.
@@ -165,7 +160,7 @@ class Loads(dict[int, Load]):
             end = FOREVER
         elif claim.kind is Kind.GANG:
             end = 0 if claim.grant.phase is Phase.EXPIRED else after(self._now, max(end - start, 1))
-            self._lapses[row] = self._now + 1
+            self._lapse(row, self._now + 1)
         number = self._claims.numbers[claim.key]
         if end <= self._now:
             return []
@@ -175,13 +170,14 @@ class Loads(dict[int, Load]):
             if time < FOREVER
         ]
 
-    def _departure(self, pod: Pod, end: int, *, sheltered: bool) -> tuple[Step, int] | None:
-        now = self._now
+    def _departure(self, pod: Pod, end: int, home: Claim | None) -> tuple[Step, int] | None:
+        """An owner ends with its booking, whatever its own `end`."""
+        now, end = self._now, home.grant.end if home else end
         evictable = not pod.is_exempt and pod.uid not in self.unevictable
         if pod.deleted_by is not None:
             period = max(pod.grace, _LINGERING)
             return Step.LEAVES, pod.deleted_by + max((now - pod.deleted_by) // period + 1, 0) * period
-        if pod.wishes.interruptible and evictable and not sheltered:
+        if pod.wishes.interruptible and evictable and not (home and now < end):
             return Step.INTERRUPTIBLE, 0
         if end <= now:
             return (Step.OVERDUE, now + max(pod.grace, 1)) if evictable else None
@@ -189,9 +185,3 @@ class Loads(dict[int, Load]):
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
         return [row, time, int(kind), tag] + [sign * amounts.get(name, 0) for name in self._nodes.resources]
-
-
-def fits_in(pod: Pod, spare: Counter[str]) -> bool:
-    """Whether an owner fits in what is left of a booking, in the resources that the booking names."""
-    asked = [(name, amount) for name, amount in pod.requests if name in spare and name != PODS]
-    return all(amount <= spare[name] for name, amount in asked)

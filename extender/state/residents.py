@@ -1,6 +1,6 @@
 """The pods that count on each node, bound or assumed, indexed for the stages that ask about neighbours."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -60,6 +60,10 @@ class Residents:
 
     def row_of(self, uid: str) -> int | None:
         return self._rows.get(uid)
+
+    def find(self, uids: Iterable[str]) -> list[tuple[Pod, int]]:
+        """Those of the pods that count on a node, each with its row."""
+        return [(self._on[self._rows[uid]][uid], self._rows[uid]) for uid in uids if uid in self._rows]
 
     def put(self, pod: Pod, node: str) -> None:
         old_row = self._rows.get(pod.uid)

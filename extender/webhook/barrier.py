@@ -61,4 +61,4 @@ class Barriers:
             is_bound = uid in members and (members[uid].node or (uid in state.choices and state.choices[uid].posted))
             if not (is_bound and not members[uid].terminating) and current.get(uid) != node:
                 return None
-        return ""
+        return "" if all(map(state.nodes.get, current.values())) else "a node of its gang's plan is gone"

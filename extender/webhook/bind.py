@@ -52,7 +52,7 @@ def _choice(context: Context, pod: Pod, node: str) -> Choice:
     """Filter's choice or, if kube-scheduler chose or Berth has restarted since, one that is checked now."""
     state, now = context.state, context.now()
     choice = state.choices.get(pod.uid)
-    if choice is None or choice.node != node or choice.steered:
+    if choice is None or choice.node != node or choice.steered or not state.nodes.get(node):
         context.record(Released(pod.uid))
         if not accepts(state, pod, node, now, offered=True):
             raise VerbError("the node no longer suits the pod")

@@ -1,9 +1,9 @@
 from msgspec.structs import replace
 
-from extender.model.events import Approved, Gone
+from extender.model.events import Approved, Chosen, Gone
 from extender.model.pod import Pod
 from extender.placement.preemption import Candidate, approve
-from tests.builders import booking, cluster, gang, node, pod, see, where
+from tests.builders import booking, cluster, gang, node, planned, pod, see, where
 
 A, B = Candidate("a", ("on-a",)), Candidate("b", ("on-b",))
 
@@ -35,3 +35,19 @@ def test_no_other_node_is_approved_until_the_victims_are_gone_or_time_is_up():
     assert approve(state, urgent, [B], 1) is None, "the room is there now"
     see(state, pod("rival", gpus=8, on="a"))
     assert approve(state, urgent, [B], 1) == B
+
+
+def test_a_gang_can_be_preempted_before_the_next_pass_withdraws_its_plan():
+    members = gang(2, gpus=4)
+    state = cluster(node("a", gpus=8), *members)
+    assert planned(state) == {"g-0": "a", "g-1": "a"}
+    see(state, *(replace(each, node="a") for each in members))
+    both = Candidate("a", ("g-0", "g-1"))
+    assert approve(state, pod(gpus=8, priority=9), [both], 1) == both
+
+
+def test_a_victim_whose_binding_the_watch_has_yet_to_show_counts_as_one():
+    state = cluster(node("a", gpus=8))
+    state.apply(Chosen(pod("on-a", gpus=8), "a", 0))
+    assert approve(state, pod(gpus=8), [A], 0) == A
+    assert not where(state, pod(gpus=8)), "the victim is still there"

@@ -44,14 +44,14 @@ def test_interruptible_owner_is_safe_only_from_the_start_of_its_booking():
         waiting(gpus=8, labels={"run": "other"}),
     )
     assert evicted(state, 10) == ["early"]
-    assert "early" in state.loads.at(100)[state.nodes.rows["a"]].owners
+    assert "early" in state.loads.at(100)[state.nodes.rows["a"]].homes
 
 
 def test_owner_keeps_its_booking_from_one_placed_in_the_same_second():
     state = cluster(node("a", gpus=4), booking(on=["a"], gpus=4, cpu=4, start=0))
     state.apply(Chosen(owner(name="z", cpu=2, gpus=4), "a", 5))
     state.apply(Chosen(owner(name="y", cpu=4), "a", 5))
-    assert state.loads.at(5)[state.nodes.rows["a"]].owners == {"z"}
+    assert state.loads.at(5)[state.nodes.rows["a"]].homes.keys() == {"z"}
 
 
 def test_gang_clears_its_due_booking_of_an_interruptible_pod_of_higher_priority():
@@ -89,3 +89,37 @@ def test_plan_survives_the_loss_of_a_node_on_which_its_member_does_not_count():
 def test_hold_behind_a_pod_that_never_finishes_terminating_is_seldom_rewritten():
     state = cluster(node("a", gpus=8), pod(gpus=8, on="a", deleted_by=10), waiting(gpus=8))
     assert sum(len(run_pass(state, now, Granted)) for now in range(1000, 1060)) <= 6
+
+
+def test_booking_does_not_keep_an_owner_on_cpus_that_another_has_booked():
+    state = cluster(
+        node("a", cpu=8, gpus=8),
+        booking("cpus", on=["a"], gpus=0, cpu=8, owners="other", start=100, duration=100),
+        owner(name="short", cpu=4, gpus=4, on="a", berth={"duration": 50}),
+        booking(start=0, duration=300, gpus=4),
+        waiting(cpu=8, labels={"run": "other"}),
+    )
+    assert (evicted(state, 10), grant(state).phase, grant(state, "cpus").risk) == ([], "Active", "")
+    assert evicted(state, 100) == ["short"]
+
+
+def test_new_booking_does_not_take_an_owner_from_the_one_that_has_its_cpus():
+    state = cluster(
+        node("a", cpu=4, gpus=8),
+        booking("old", on=["a"], gpus=4, cpu=4, start=100, duration=100),
+        owner(name="early", cpu=4, gpus=4, on="a"),
+        booking(start=0, duration=300, gpus=4),
+    )
+    run_pass(state, 10)
+    run_pass(state, 10)
+    assert (grant(state).phase, grant(state, "old").risk) == ("Active", "")
+    assert state.loads[state.nodes.rows["a"]].homes["early"].name == "old"
+
+
+def test_booking_cut_short_leaves_its_late_owner_overdue():
+    first = booking("first", on=["a"], start=0, duration=100)
+    state = cluster(node("a", gpus=8), first, booking("next", on=["a"], owners="other", start=100, duration=100))
+    see(state, owner(name="late", gpus=8, on="a", started=50), replace(first, duration=10))
+    run_pass(state, 60)
+    see(state, waiting(gpus=8, labels={"run": "other"}))
+    assert (evicted(state, 100), grant(state, "first").end) == (["late"], 61)
