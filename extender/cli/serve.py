@@ -5,6 +5,7 @@ import gc
 import logging
 import re
 import signal
+import sys
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -84,6 +85,8 @@ def serve(
         else None,
     )
     set_up_logs()
+    # numpy gives up the interpreter's lock many times in each decision, and kopf's thread would keep it for 5 ms.
+    sys.setswitchinterval(0.0002)
     state = State(scheduler_name or [SCHEDULER_NAME], started=int(time.time()))
     uvloop.run(_serve(state, Access(kubeconfig), listeners, follow_lease))
 

@@ -46,15 +46,16 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
 
 
 async def _one_pass(state: State, executor: Executor) -> int:
-    again = FOREVER
+    now, again = int(time.time()), FOREVER
     yield_at = time.monotonic() + _SLICE
-    for action in plan(state, int(time.time())):
-        if isinstance(action, Revisit):
-            again = min(again, action.at)
-        elif not isinstance(action, Pause):
-            executor.execute(action)
-        if (overrun := time.monotonic() - yield_at) > 0:
-            # A request needs several turns of the loop, and must not wait for a long step in each.
-            await asyncio.sleep(_SLICE if overrun > _SLICE else 0)
-            yield_at = time.monotonic() + _SLICE
+    with state.loads.planning(now):
+        for action in plan(state, now):
+            if isinstance(action, Revisit):
+                again = min(again, action.at)
+            elif not isinstance(action, Pause):
+                executor.execute(action)
+            if (overrun := time.monotonic() - yield_at) > 0:
+                # A request needs several turns of the loop, and must not wait for a long step in each.
+                await asyncio.sleep(_SLICE if overrun > _SLICE else 0)
+                yield_at = time.monotonic() + _SLICE
     return again

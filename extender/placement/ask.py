@@ -32,6 +32,8 @@ class Ask:
     """The pod's claims, each with the nodes on which it has room for the pod."""
     remaining: Mask
     """The nodes that no earlier stage has refused. A costly stage looks at no others."""
+    explained: bool = True
+    """Whether the reasons will be read. If not, a stage may lump them."""
 
 
 def ask_for(state: State, pod: Pod, now: int, offered: Mask | None = None) -> Ask:

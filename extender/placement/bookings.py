@@ -173,7 +173,7 @@ def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dic
 
 def _overfilled(state: State, now: int) -> set[str]:
     """The claimed nodes that are promised more than they have, at any time."""
-    rows = np.flatnonzero(state.claimed())
+    rows = np.flatnonzero(state.claimed_from() < FOREVER)
     return set(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
 
 

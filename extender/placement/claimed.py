@@ -12,10 +12,11 @@ from extender.placement.ownership import claims_that_yield
 from extender.placement.timeline import ANY_PRIORITY, Timeline, View
 from extender.placement.verdict import Refusal
 from extender.state.arrays import Ints, Mask, Rows
-from extender.state.loads import AMOUNTS, ROW, STEP, TAG, TIME, Step
+from extender.state.loads import AMOUNTS, ROW, TAG
 
 _CAUSES = {Kind.BOOKING: Cause.BOOKED, Kind.HOLD: Cause.HELD, Kind.GANG: Cause.HELD}
 _WORDS = {Kind.BOOKING: "booked", Kind.HOLD: "held for a waiting pod", Kind.GANG: "planned for a gang"}
+_CLAIMED = Reason(Cause.BOOKED, "node(s) were claimed")
 _NAMED = 3
 """How many of the claims in the way a message names."""
 
@@ -24,21 +25,23 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
     state, pod = ask.state, ask.pod
     if not state.claims.on or pod.is_exempt:
         return
-    strange = state.claimed() & ask.remaining
+    end = ask.now + 1 if pod.wishes.interruptible else after(ask.now, state.loads.run_time(pod))
+    strange = (state.claimed_from() < end) & ask.remaining
     for claim, where in ask.own:
         if claim.kind is Kind.BOOKING and (where & strange).any():
             strange = strange & ~_suits_owner(ask, claim, where & strange)
     rows = np.flatnonzero(strange)
     if not len(rows):
         return
-    ignored, end, may_evict = claims_that_yield(state, pod), after(ask.now, state.loads.run_time(pod)), ANY_PRIORITY
-    ignored |= _own_plan(ask)
+    ignored, may_evict = claims_that_yield(state, pod) | _own_plan(ask), ANY_PRIORITY
     if pod.wishes.interruptible:
         ignored |= state.claims.live.keys() - state.claims.awaited
-        end, may_evict = ask.now + 1, -ANY_PRIORITY
+        may_evict = -ANY_PRIORITY
     timeline = Timeline(state, rows, ask.now, View(ignored, may_evict, departed=_departed(ask)), ask.places)
     short = timeline.room(ask.now, end)[ask.places] < ask.amounts
-    if short.any():
+    if not ask.explained:
+        yield Refusal(_CLAIMED, ask.nodes.mask(rows[short.any(axis=0)]))
+    elif short.any():
         yield from _blame(ask, timeline, short, end)
 
 
@@ -66,17 +69,15 @@ def _departed(ask: Ask) -> Mask:
     """An offer of a node that looks full shows that its terminating pods have gone."""
     nodes = ask.nodes
     rows = np.flatnonzero(ask.offered)
-    cells = ask.places[:, None], rows
-    return nodes.mask(rows[(nodes.allocatable[cells] - nodes.used[cells] < ask.amounts).any(axis=0)])
+    return nodes.mask(rows[(nodes.free(ask.places, rows) < ask.amounts).any(axis=0)])
 
 
 def _blame(ask: Ask, timeline: Timeline, short: Mask, end: int) -> Iterator[Refusal]:
     """Put each refusal down to the first claim on that node that takes what the pod lacks."""
-    steps = timeline.steps
-    takes = ((steps[:, AMOUNTS + ask.places] > 0) & short.T[timeline.rows.searchsorted(steps[:, ROW])]).any(axis=1)
-    steps = steps[takes & (steps[:, STEP] == Step.CLAIM) & (steps[:, TIME] < end)]
-    rows, first = np.unique(steps[:, ROW], return_index=True)
-    yield from _by_claim(ask, rows, steps[first, TAG], endless=end >= FOREVER)
+    steps = timeline.claim_steps(end)
+    steps = steps[:, ((steps[AMOUNTS + ask.places] > 0) & short[:, timeline.rows.searchsorted(steps[ROW])]).any(axis=0)]
+    rows, first = np.unique(steps[ROW], return_index=True)
+    yield from _by_claim(ask, rows, steps[TAG, first], endless=end >= FOREVER)
 
 
 def _by_claim(ask: Ask, rows: Rows, numbers: Ints, *, endless: bool) -> Iterator[Refusal]:

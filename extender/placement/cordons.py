@@ -25,7 +25,7 @@ class NodeChange(NamedTuple):
 
 def settle_cordons(state: State) -> Iterator[Action]:
     nodes = state.nodes
-    marked = nodes.memo.get(TURN_MARK, lambda: nodes.named(nodes.attribute(f"annotation:{TURN_MARK}").codes != 0))
+    marked = nodes.named(nodes.annotated(TURN_MARK))
     busy = [turn.node for window in state.windows.live.values() for turn in window.progress.turns if turn.is_under_way]
     for name in {*marked, *busy}:
         if (node := nodes.get(name)) and cordon_change(state, node):

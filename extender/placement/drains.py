@@ -86,7 +86,7 @@ def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> N
     """A turn begins only if every running drain that selects the node can spare another."""
     nodes = state.nodes
     windows = [each for each in (state.windows.live | {window.key: window}).values() if each.drain]
-    marked = nodes.attribute(f"annotation:{CORDON_MARK}").codes != 0
+    marked = nodes.annotated(CORDON_MARK)
     busy = nodes.find(turn.node for each in windows for turn in each.progress.turns if turn.is_under_way)
     out = nodes.mask(busy) | (marked & nodes.cordoned)
     pools = [

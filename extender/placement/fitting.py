@@ -52,10 +52,12 @@ class Openings:
 
     def __init__(self, nodes: Nodes, timeline: Timeline, problem: Sequence[Chunks], earliest: int, duration: int):
         self._nodes, self._timeline, self._problem, self._duration = nodes, timeline, problem, duration
-        self._times = np.maximum(timeline.times, earliest)
-        self._rows = timeline.rows[timeline.owner]
-        room = timeline.room_from_each_segment(earliest, duration)
-        self._copies = [self._copies_of(chunks, room) for chunks in problem]
+        rows, starts, room = timeline.segments(earliest, duration)
+        fitting = np.array([self._copies_of(chunks, rows, room) for chunks in problem])
+        # Most pods that end change nothing for these chunks.
+        matters = np.ones(len(rows), dtype=np.bool_)
+        matters[1:] = (rows[1:] != rows[:-1]) | (fitting[:, 1:] != fitting[:, :-1]).any(axis=0)
+        self._rows, self._times, self._copies = rows[matters], starts[matters], fitting[:, matters]
 
     def first(self, index: int) -> Ints:
         """For each node, when it first has room for one of these chunks."""
@@ -86,10 +88,12 @@ class Openings:
             possible &= changes[order].cumsum() >= chunks.count
         return times[possible]
 
-    def _copies_of(self, chunks: Chunks, room: Ints) -> Ints:
-        demand = chunks.demand if chunks.demand.shape[1] == 1 else chunks.demand[:, self._rows]
-        most = chunks.count if chunks.limit is None else chunks.limit[self._rows].clip(0, chunks.count)
-        return np.minimum(copies(room, demand), most) * self._nodes.mask(chunks.nodes)[self._rows]
+    def _copies_of(self, chunks: Chunks, rows: Rows, room: Ints) -> Ints:
+        demand = chunks.demand[self._timeline.places]
+        most = self._nodes.mask(chunks.nodes) * (
+            chunks.count if chunks.limit is None else chunks.limit.clip(0, chunks.count)
+        )
+        return np.minimum(copies(room, demand if demand.shape[1] == 1 else demand[:, rows]), most[rows])
 
 
 def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Share]:

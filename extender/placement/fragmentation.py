@@ -27,6 +27,7 @@ class _Demand(NamedTuple):
     """Which of `places` are accelerators."""
     weights: Floats
     """Accelerators by shapes: how often the shape was seen, if it wants that accelerator."""
+    total: float
 
 
 def stranding(ask: Ask, rows: Rows) -> Floats:
@@ -36,18 +37,17 @@ def stranding(ask: Ask, rows: Rows) -> Floats:
         return np.zeros(len(rows))
     # The cached value keeps `shapes` alive, so that its id is not used again.
     _, demand = nodes.memo.get(("demand", id(shapes)), lambda: (shapes, _demand(nodes, shapes)))
-    before = nodes.allocatable[:, rows] - nodes.used[:, rows]
-    after = before.copy()
-    after[ask.places] -= ask.amounts
-    reach = demand.reach[:, rows]
-    return _stranded(demand, after[demand.places], reach) - _stranded(demand, before[demand.places], reach)
+    free = np.repeat((nodes.allocatable.take(rows, axis=1) - nodes.used.take(rows, axis=1))[None], 2, axis=0)
+    free[1, ask.places] -= ask.amounts
+    before, after = _stranded(demand, np.maximum(free[:, demand.places], 0), demand.reach[:, rows])
+    growth: Floats = after - before
+    return growth
 
 
 def _stranded(demand: _Demand, free: Ints, reach: Mask) -> Floats:
-    free = np.maximum(free, 0)
-    fits = reach & (demand.requests[:, :, None] <= free[:, None, :]).all(axis=0)
-    unable = demand.weights.max(axis=0, initial=0).sum() - demand.weights @ fits
-    stranded: Floats = (free[demand.accelerators] * unable).sum(axis=0)
+    """`free` is cases by resources by nodes."""
+    fits = reach & (demand.requests[:, :, None] <= free[:, :, None, :]).all(axis=1)
+    stranded: Floats = (free[:, demand.accelerators] * (demand.total - demand.weights @ fits)).sum(axis=1)
     return stranded
 
 
@@ -60,4 +60,4 @@ def _demand(nodes: Nodes, shapes: tuple[tuple[Shape, int], ...]) -> _Demand:
     accelerators = np.array([is_accelerator(name) for name in nodes.resources])[places]
     weights = (requests[places][accelerators] > 0) * np.array([count for _, count in shapes], dtype=np.float64)
     reach = np.array([selected(nodes, reach) & ~tainted(nodes, reach) for (_, reach), _ in shapes])
-    return _Demand(places, requests[places], reach, accelerators, weights)
+    return _Demand(places, requests[places], reach, accelerators, weights, weights.max(axis=0, initial=0).sum())

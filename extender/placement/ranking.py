@@ -27,7 +27,7 @@ def may_be_beaten(ask: Ask, row: int) -> bool:
 
 def best(ask: Ask, rows: Rows) -> int:
     """The first of `ranked`, without scoring the nodes that are already beaten."""
-    rows = _sample(ask, _leaders(ask, rows))
+    rows = _sample(ask, leaders(ask, rows))
     for key in ask.rules.order:
         if len(rows) > 1:
             scores = KEYS[key](ask, rows)
@@ -39,7 +39,7 @@ def ranked(ask: Ask, rows: Rows) -> Rows:
     """The rows, best first."""
     keys = [key for _, key in _preferences(ask, rows)]
     if ask.rules.log2_limit and len(rows):
-        keys.append(~np.isin(rows, _sample(ask, _leaders(ask, rows))))
+        keys.append(~np.isin(rows, _sample(ask, leaders(ask, rows))))
     keys += [KEYS[key](ask, rows) for key in ask.rules.order]
     keys.append(ask.nodes.name_ranks()[rows])
     return rows[np.lexsort(keys[::-1])]
@@ -71,7 +71,7 @@ def _preferences(ask: Ask, rows: Rows) -> Iterator[tuple[str, Scores]]:
         yield "not its last node", rows != ask.nodes.rows.get(last, -1)
 
 
-def _leaders(ask: Ask, rows: Rows) -> Rows:
+def leaders(ask: Ask, rows: Rows) -> Rows:
     """The rows that tie for the lead before `order`."""
     return _narrowed(rows, _preferences(ask, rows))
 

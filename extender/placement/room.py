@@ -13,7 +13,9 @@ def refuse_full(ask: Ask) -> Iterator[Refusal]:
     """An offer shows that a node's terminating pods are no longer in the way, even if our watch lags."""
     nodes = ask.nodes
     rows = np.flatnonzero(ask.remaining)
-    cells = ask.places[:, None], rows
-    short = nodes.allocatable[cells] - nodes.used[cells] + nodes.leaving[cells] * ask.offered[rows] < ask.amounts
+    short = nodes.free(ask.places, rows) < ask.amounts
+    if (doubtful := np.flatnonzero(short.any(axis=0) & ask.offered[rows])).size:
+        leaving = nodes.leaving[ask.places[:, None], rows[doubtful]]
+        short[:, doubtful] = nodes.free(ask.places, rows[doubtful]) + leaving < ask.amounts
     for index in np.flatnonzero(short.any(axis=1)).tolist():
         yield Refusal(Reason(Cause.FULL, f"Insufficient {ask.pod.requests[index][0]}"), nodes.mask(rows[short[index]]))

@@ -18,7 +18,7 @@ def guard_promised_nodes(state: State) -> Iterator[Action]:
 
 def _out_of_date(state: State) -> list[str]:
     nodes, claims = state.nodes, state.claims.by_kind
-    marked = nodes.memo.get(MARK, lambda: nodes.named(nodes.attribute(f"annotation:{MARK}").codes != 0))
+    marked = nodes.named(nodes.annotated(MARK))
     promised = (
         share.node
         for kind in (Kind.BOOKING, Kind.GANG)

@@ -7,12 +7,13 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
+from extender.model.times import FOREVER
 from extender.placement import balance, claimed, constraints, drops, maintenance, membership, neighbours, room
 from extender.placement.ask import Ask, ask_for, problem_of
-from extender.placement.ranking import best, best_tier, may_be_beaten
+from extender.placement.ranking import best, best_tier, leaders, may_be_beaten
 from extender.placement.suitability import suitability
 from extender.placement.verdict import Refusal, Verdict
-from extender.state.arrays import Mask
+from extender.state.arrays import Mask, Rows
 from extender.state.cluster import State
 
 SMALLEST_SAMPLE = 100
@@ -36,7 +37,7 @@ class Placement:
     """At most one of `node`, `advised` and `steer_to` is set. With none, the pod is refused."""
 
     verdict: Verdict
-    """Over the whole cluster if the pod is refused or steered. Otherwise it may cover only the offer."""
+    """Over the whole cluster if the pod is refused. Otherwise it may cover only a sample."""
     node: str = ""
     advised: Sequence[str] = ()
     """The nodes that kube-scheduler may choose from."""
@@ -51,7 +52,7 @@ def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Plac
     verdict = judge(ask, None if offer is None else ask.offered)
     rows = best_tier(ask, np.flatnonzero(verdict.feasible))
     if offer is not None and (not len(rows) or (len(offer) >= SMALLEST_SAMPLE and may_be_beaten(ask, rows[0]))):
-        verdict = judge(ask)
+        verdict = judge(ask, _second_look(ask, rows) if len(offer) >= SMALLEST_SAMPLE else None)
         better = best_tier(ask, np.flatnonzero(verdict.feasible))
         if len(offer) >= SMALLEST_SAMPLE and len(better) and not ask.offered[better].any():
             return Placement(verdict, steer_to=nodes.names[best(ask, better)])
@@ -60,6 +61,19 @@ def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Plac
     if offer is not None and len(rows) > 1 and (ask.rules.advise or pod.has_preferences):
         return Placement(verdict, advised=nodes.named(rows))
     return Placement(verdict, node=nodes.names[best(ask, rows)])
+
+
+def _second_look(ask: Ask, acceptable: Rows) -> Mask | None:
+    """Where to look beyond the offer: at a sample of sure nodes if that many tie for the lead, and otherwise at all.
+
+    The best of a sample packs as well as the best of all, and only a claimed node is costly to judge.
+    """
+    roomy = _run(ask, (membership.refuse_outside_the_plan, room.refuse_full), judge_apart_from_room(ask)).feasible
+    if np.count_nonzero(roomy) < SMALLEST_SAMPLE:
+        return None
+    leading = leaders(ask, np.flatnonzero(roomy))
+    sure = leading[ask.state.claimed_from()[leading] == FOREVER][:SMALLEST_SAMPLE]
+    return ask.nodes.mask(np.concatenate([acceptable, sure])) if len(sure) == SMALLEST_SAMPLE else None
 
 
 def refused_everywhere(state: State, reason: Reason) -> Placement:
@@ -81,7 +95,8 @@ def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int
 
 
 def judge(ask: Ask, among: Mask | None = None) -> Verdict:
-    """Which nodes may take the pod now."""
+    """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons."""
+    ask.explained = among is None
     if ask.pod.gang and not problem_of(ask.state, ask.pod):
         planned = Verdict(ask.nodes.present).after(membership.refuse_outside_the_plan(ask))
         if not planned.feasible.any():

@@ -13,6 +13,7 @@ from extender.state.cluster import State
 from extender.state.loads import AMOUNTS, ROW, STEP, TAG, TIME, Step
 
 _TIME_BITS = FOREVER.bit_length()
+_TIME_MASK = (1 << _TIME_BITS) - 1
 ANY_PRIORITY = 2**32
 
 
@@ -41,6 +42,15 @@ class View:
     """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
 
 
+class Segments(NamedTuple):
+    """The times at which a run could begin, by node and then by time."""
+
+    rows: Rows
+    starts: Ints
+    room: Ints
+    """For the whole run, as resources by segments. May be negative."""
+
+
 class Timeline:
     """Each node's free resources as a step function. All the nodes' segments lie in one array, by node and time."""
 
@@ -49,72 +59,95 @@ class Timeline:
         nodes = state.nodes
         self.rows = rows
         self._width = len(nodes.resources)
-        self._places = places = np.arange(self._width) if places is None else places
-        self.steps = _steps(state, rows, now, view)
-        keys = np.concatenate([rows << _TIME_BITS | now, self.steps[:, ROW] << _TIME_BITS | self.steps[:, TIME]])
-        changes = np.concatenate([np.zeros((len(rows), len(places)), dtype=np.int64), self.steps[:, AMOUNTS + places]])
-        order = np.argsort(keys, kind="stable")
-        keys, totals = keys[order], changes[order].cumsum(axis=0)
-        before = totals[keys.searchsorted(rows << _TIME_BITS)]
-        last_at_its_time = np.append(keys[1:] != keys[:-1], True)[: len(keys)]
-        self._keys = keys[last_at_its_time]
-        self.owner: Ints = rows.searchsorted(self._keys >> _TIME_BITS)
-        """For each segment, its node's position in `rows`."""
-        self.times: Ints = self._keys & (1 << _TIME_BITS) - 1
-        """When each segment begins."""
-        cells = places[:, None], rows
-        free = (nodes.allocatable[cells] - nodes.used[cells]).T + before
+        self.places = places = np.arange(self._width) if places is None else places
+        self._steps = steps = state.loads.at(now).steps(rows)
+        if view.closures:
+            steps = np.concatenate([steps, *(_closing(state, rows, closure) for closure in view.closures)], axis=1)
+        keys = steps[ROW] << _TIME_BITS | _times(steps, now, view)
+        order = keys.argsort(kind="stable")
+        self._counts = _counts(state, steps, view)
+        order = order[self._counts[order]]
+        keys, totals = keys[order], steps[AMOUNTS + places].take(order, axis=1).cumsum(axis=1)
+        self._origins = rows << _TIME_BITS
+        free = nodes.free(places, rows) + totals.take(keys.searchsorted(self._origins), axis=1)
         if view.freed is not None:
-            free += view.freed[cells].T
-        self._free = free[self.owner] - totals[last_at_its_time]
+            free += view.freed[places[:, None], rows]
+        last_at_its_time = np.flatnonzero(keys != np.append(keys[1:], -1))
+        self._keys = keys[last_at_its_time]
+        lengths = np.diff(self._keys.searchsorted(self._origins), append=len(self._keys))
+        self._free = free.repeat(lengths, axis=1) - totals.take(last_at_its_time, axis=1)
 
     def room(self, start: int, end: int) -> Ints:
         """The least that is free on each node from `start` to `end`, as resources by `rows`."""
-        return np.maximum(self._least(self.rows, start, end), 0)
+        return np.maximum(self._least_between(start, end), 0)
 
     def excess(self, start: int, end: int) -> Ints:
         """The most by which each node is promised more than it has."""
-        return np.maximum(-self._least(self.rows, start, end), 0)
+        return np.maximum(-self._least_between(start, end), 0)
 
-    def room_from_each_segment(self, earliest: int, duration: int) -> Ints:
-        """The room for a run that begins with each segment, or at `earliest` if that is later. May be negative."""
-        starts = np.maximum(self.times, earliest)
-        return self._least(self.rows[self.owner], starts, np.minimum(starts + duration, FOREVER))
+    def claim_steps(self, end: int) -> Ints:
+        """The starts and ends before `end` of the claims that count."""
+        steps = self._steps
+        return steps[:, self._counts[: steps.shape[1]] & (steps[STEP] == Step.CLAIM) & (steps[TIME] < end)]
 
-    def _least(self, rows: Rows, start: Ints | int, end: Ints | int) -> Ints:
-        first = self._keys.searchsorted(rows << _TIME_BITS | start, side="right") - 1
-        beyond = np.maximum(self._keys.searchsorted(rows << _TIME_BITS | end), first + 1)
-        padded = np.concatenate([self._free, self._free[:1]])
-        least = np.zeros((self._width, len(rows)), dtype=np.int64)
-        least[self._places] = np.minimum.reduceat(padded, np.array([first, beyond]).ravel(order="F"))[::2].T
+    def segments(self, earliest: int, duration: int) -> Segments:
+        """The room, in `places` only, for a run that begins with each segment, or at `earliest` if that is later."""
+        origins = self._keys & ~_TIME_MASK
+        begun = origins | earliest
+        following = np.append(self._keys[1:], np.iinfo(np.int64).max)
+        first = np.flatnonzero(following > begun)
+        origins, starts = origins[first], np.maximum(self._keys[first] & _TIME_MASK, earliest)
+        room = self._free.take(first, axis=1)
+        # Room only grows as pods end. So it is only on nodes where it shrinks that a run must look ahead.
+        shrinks = (self._free[:, 1:] < self._free[:, :-1]).any(axis=0) & (
+            self._keys[1:] ^ self._keys[:-1] <= _TIME_MASK
+        )
+        rows = origins >> _TIME_BITS
+        if shrinks.any():
+            ahead = np.flatnonzero(np.isin(rows, self._keys[1:][shrinks] >> _TIME_BITS, kind="table"))
+            room[:, ahead] = self._least(first[ahead], origins[ahead] | np.minimum(starts[ahead] + duration, FOREVER))
+        return Segments(rows, starts, room)
+
+    def _least_between(self, start: int, end: int) -> Ints:
+        least = np.zeros((self._width, len(self.rows)), dtype=np.int64)
+        first = self._keys.searchsorted(self._origins | start, side="right") - 1
+        least[self.places] = self._least(first, self._origins | end)
+        return least
+
+    def _least(self, first: Ints, end_keys: Ints) -> Ints:
+        bounds = np.empty(2 * len(first), dtype=np.int64)
+        bounds[::2], bounds[1::2] = first, np.maximum(self._keys.searchsorted(end_keys), first + 1)
+        padded = np.concatenate([self._free, self._free[:, :1]], axis=1)
+        least: Ints = np.minimum.reduceat(padded, bounds, axis=1)[:, ::2]
         return least
 
 
-def _steps(state: State, rows: Rows, now: int, view: View) -> Ints:
-    steps = state.loads.at(now).steps(rows)
-    kind, tag = steps[:, STEP], steps[:, TAG]
-    counts = (kind < Step.OVERDUE) | (tag <= view.may_evict)
+def _counts(state: State, steps: Ints, view: View) -> Mask:
+    kind, tag = steps[STEP], steps[TAG]
+    counts: Mask = (kind < Step.OVERDUE) | (tag <= view.may_evict)
     if view.freed is not None:
         counts &= (kind != Step.ENDS) | (tag >= view.may_evict)
     if view.ignored:
+        claims = np.flatnonzero(kind == Step.CLAIM)
         ignored = np.array(sorted(state.claims.numbers[key] for key in view.ignored))
-        counts &= (kind != Step.CLAIM) | (ignored.take(ignored.searchsorted(tag), mode="clip") != tag)
-    steps = steps[counts]
+        counts[claims] = ignored.take(ignored.searchsorted(tag[claims]), mode="clip") != tag[claims]
+    return counts
+
+
+def _times(steps: Ints, now: int, view: View) -> Ints:
+    times: Ints = np.maximum(steps[TIME], now)
     if view.evicts_overdue:
-        steps[steps[:, STEP] == Step.OVERDUE, TIME] = now
+        times[steps[STEP] == Step.OVERDUE] = now
     if view.departed is not None:
-        steps[(steps[:, STEP] == Step.LEAVES) & view.departed[steps[:, ROW]], TIME] = now
-    if view.closures:
-        steps = np.concatenate([steps, *(_closing(state, rows, closure) for closure in view.closures)])
-    steps[:, TIME] = np.maximum(steps[:, TIME], now)
-    return steps
+        times[(steps[STEP] == Step.LEAVES) & view.departed[steps[ROW]]] = now
+    return times
 
 
 def _closing(state: State, rows: Rows, closure: Closure) -> Ints:
     """Everything asks for a place for a pod, so taking all of those closes a node."""
     closed = rows[closure.where[rows]]
-    steps = np.zeros((2, len(closed), AMOUNTS + len(state.nodes.resources)), dtype=np.int64)
-    steps[:, :, ROW], steps[:, :, STEP] = closed, Step.ENDS
-    steps[:, :, TIME] = [[closure.start], [closure.end]]
-    steps[:, :, AMOUNTS + state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
-    return steps[: 2 if closure.end < FOREVER else 1].reshape(-1, steps.shape[2])
+    steps = np.zeros((AMOUNTS + len(state.nodes.resources), 2, len(closed)), dtype=np.int64)
+    steps[ROW], steps[STEP] = closed, Step.FIXED
+    steps[TIME] = [[closure.start], [closure.end]]
+    steps[AMOUNTS + state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
+    return steps[:, : 2 if closure.end < FOREVER else 1].reshape(len(steps), -1)

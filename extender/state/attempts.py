@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from extender.model.events import Approved
+from extender.model.actions import Progressed, Tell, Wake
+from extender.model.events import Approved, Dropped, Refused
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 
+Setback = Refused | Dropped | Approved | Wake | Tell | Progressed
 _FIRST_DROP = 10
 _LONGEST_DROP = 3600
 
@@ -39,9 +41,21 @@ class Setbacks:
     drops: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node: until when it is dropped, and for how long that was."""
 
-    def drop(self, node: str, now: int) -> None:
-        length = min(2 * self.drops[node][1], _LONGEST_DROP) if node in self.drops else _FIRST_DROP
-        self.drops[node] = (now + length, length)
+    def note(self, event: Setback) -> None:
+        match event:
+            case Refused(_, reasons, at):
+                self.reasons, self.at = reasons, at
+            case Dropped(_, node, at):
+                length = min(2 * self.drops[node][1], _LONGEST_DROP) if node in self.drops else _FIRST_DROP
+                self.drops[node], self.at = (at + length, length), at
+            case Approved():
+                self.approval, self.at = event, event.at
+            case Wake(_, reasons):
+                self.reasons = reasons
+            case Tell(_, message):
+                self.told = message
+            case Progressed(_, shortfall, at):
+                self.progress = shortfall, at
 
     def dropped(self, now: int) -> dict[str, int]:
         """The nodes that are dropped now, and until when."""

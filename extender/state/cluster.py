@@ -41,8 +41,8 @@ from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import Job
 from extender.model.times import FOREVER
-from extender.state.arrays import Mask
-from extender.state.attempts import Choice, Setbacks
+from extender.state.arrays import Ints
+from extender.state.attempts import Choice, Setback, Setbacks
 from extender.state.claims import Claims
 from extender.state.gangs import Gangs
 from extender.state.history import History
@@ -84,10 +84,9 @@ class State:
     def is_bound(self, uid: str) -> bool:
         return uid in self.pods and bool(self.pods[uid].node)
 
-    def claimed(self) -> Mask:
-        """The nodes that have claims."""
-        key = ("claimed", self.nodes.version)
-        return self.claims.memo.get(key, lambda: self.nodes.mask(self.nodes.find(self.claims.on)) & self.nodes.present)
+    def claimed_from(self) -> Ints:
+        """For each node, the start of its first claim, or FOREVER."""
+        return self.claims.first_starts(self.nodes)
 
     @contextmanager
     def without(self, uids: Iterable[str]) -> Iterator[None]:
@@ -164,6 +163,8 @@ class State:
 
     def _see_pod(self, pod: Pod) -> None:
         old = self.pods.get(pod.uid)
+        if pod.node and pod == old:
+            return  # as most are, when everything is listed again
         if pod.scheduler in self._schedulers:
             self.gangs.see(pod)
         if pod.node and (pod.finished or pod.terminating):
@@ -270,23 +271,10 @@ class State:
                 self.loads.unevictable.pop(uid, None)
                 self.loads.outdate(self.residents.row_of(uid))
 
-    def _note(self, event: Refused | Dropped | Approved | Wake | Tell | Progressed) -> None:
+    def _note(self, event: Setback) -> None:
         uid = event.uid if isinstance(event, Refused | Dropped | Approved) else event.pod.uid
-        setbacks = self.setbacks.setdefault(uid, Setbacks(at=0))
-        match event:
-            case Refused(_, reasons, at):
-                setbacks.reasons, setbacks.at = reasons, at
-            case Dropped(_, node, at):
-                self._release(uid)
-                setbacks.drop(node, at)
-                setbacks.at = at
-            case Approved():
-                setbacks.approval, setbacks.at = event, event.at
-            case Wake(_, reasons):
-                setbacks.reasons = reasons
-            case Tell(_, message):
-                setbacks.told = message
-            case Progressed(_, shortfall, at):
-                setbacks.progress = shortfall, at
+        if isinstance(event, Dropped):
+            self._release(uid)
+        self.setbacks.setdefault(uid, Setbacks(at=0)).note(event)
         if uid in self.pods and not self.is_bound(uid):
             self.stuck[uid] = self.pods[uid]

@@ -1,8 +1,11 @@
 """How each node's load will change: its steps in time, worked out when asked for and kept until the node changes."""
 
+from array import array
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from enum import IntEnum
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,12 +23,14 @@ from extender.state.nodes import Nodes
 from extender.state.residents import Residents
 
 ROW, TIME, STEP, TAG, AMOUNTS = range(5)
-"""The columns of a table of steps. TAG is a claim's number or a pod's priority. AMOUNTS has one for each resource."""
+"""The fields of a table of steps. TAG is a claim's number or a pod's priority. AMOUNTS has one for each resource."""
 _LINGERING = 10
 """A pod that outstays its deletion gets at least this long at a time, since each new end rewrites a hold."""
 
 
 class Step(IntEnum):
+    FIXED = -1
+    """No view leaves it out. Each node's steps begin with one that changes nothing."""
     CLAIM = 0
     """A claim starts or ends."""
     ENDS = 1
@@ -36,7 +41,8 @@ class Step(IntEnum):
 
 
 class Load(NamedTuple):
-    steps: Ints
+    steps: bytes
+    """Packed, since thousands are joined far faster so than as arrays."""
     departures: dict[str, tuple[Step, int]]
     """How and when each pod with a known end will go."""
     spare: dict[str, Counter[str]]
@@ -56,6 +62,7 @@ class Loads(dict[int, Load]):
         self._claims = claims
         self._jobs = jobs
         self._now = 0
+        self._planning: int | None = None
         self._width = 0
         self.memo = Memo(8)
         """For what is worked out from the loads. Emptied whenever one changes."""
@@ -65,16 +72,26 @@ class Loads(dict[int, Load]):
 
     def at(self, now: int) -> "Loads":
         """Forget what time has outdated."""
-        if self._width != len(self._nodes.resources) or now < self._now - 1:
+        if now == self._planning:
+            now = max(now, self._now)
+        if self._width != len(self._nodes.resources) or now < self._now:
             self.clear()
             self.memo.clear()
         elif now > self._now:
             for row in [row for row, lapse in self._lapses.items() if lapse <= now]:
                 self.outdate(row)
-        # A pass may ask about the second before the one that a verb has just asked about.
-        self._now = self._now if now == self._now - 1 else now
-        self._width = len(self._nodes.resources)
+        self._now, self._width = now, len(self._nodes.resources)
         return self
+
+    @contextmanager
+    def planning(self, now: int) -> Iterator[None]:
+        """A long pass goes on asking about `now` after verbs have moved on. That is no step back of the clock."""
+        self.at(now)
+        self._planning = now
+        try:
+            yield
+        finally:
+            self._planning = None
 
     def outdate(self, row: int | None) -> None:
         if row is not None:
@@ -83,11 +100,11 @@ class Loads(dict[int, Load]):
             self._lapses.pop(row, None)
 
     def steps(self, rows: Rows) -> Ints:
-        """Shared between callers, so never change it."""
+        """As fields by steps. It is shared between callers, so never change it."""
 
         def joined() -> Ints:
-            none = np.zeros((0, AMOUNTS + self._width), dtype=np.int64)
-            return np.concatenate([none, *map(attrgetter("steps"), map(self.__getitem__, rows.tolist()))])
+            packed = b"".join(map(attrgetter("steps"), map(self.__getitem__, rows.tolist())))
+            return np.frombuffer(packed, dtype=np.int64).reshape(-1, AMOUNTS + self._width).T.copy()
 
         return self.memo.get(rows.tobytes(), joined)
 
@@ -105,17 +122,16 @@ class Loads(dict[int, Load]):
         booked = [(claim, room) for claim, room in rooms if claim.kind is Kind.BOOKING]
         homes, spare = self._lodge(row, booked, pods, ends) if booked else ({}, {})
         steps = [step for claim, room in rooms for step in self._claim_steps(claim, spare.get(claim.key, room), row)]
+        steps.append(self._step(row, 0, Step.FIXED, 0, {}, 0))
         departures = {}
         for pod in pods:
             if departure := self._departure(pod, ends[pod.uid], homes.get(pod.uid)):
                 kind, time = departures[pod.uid] = departure
                 steps.append(self._step(row, time, kind, pod.priority, dict(pod.requests), -1))
                 self._lapse(row, self._now + 1 if kind is Step.OVERDUE else time)
-        steps.sort()
-        table = np.array(steps, dtype=np.int64).reshape(-1, AMOUNTS + self._width)
-        self[row] = Load(
-            table, departures, spare, {claim.key: room - spare[claim.key] for claim, room in booked}, homes
-        )
+        packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
+        taken = {claim.key: room - spare[claim.key] for claim, room in booked}
+        self[row] = Load(packed, departures, spare, taken, homes)
         return self[row]
 
     def _lodge(
@@ -173,15 +189,17 @@ class Loads(dict[int, Load]):
     def _departure(self, pod: Pod, end: int, home: Claim | None) -> tuple[Step, int] | None:
         """An owner ends with its booking, whatever its own `end`."""
         now, end = self._now, home.grant.end if home else end
-        evictable = not pod.is_exempt and pod.uid not in self.unevictable
         if pod.deleted_by is not None:
             period = max(pod.grace, _LINGERING)
             return Step.LEAVES, pod.deleted_by + max((now - pod.deleted_by) // period + 1, 0) * period
-        if pod.wishes.interruptible and evictable and not (home and now < end):
-            return Step.INTERRUPTIBLE, 0
-        if end <= now:
-            return (Step.OVERDUE, now + max(pod.grace, 1)) if evictable else None
-        return (Step.ENDS, end) if end < FOREVER else None
+        is_guest = pod.wishes.interruptible and not (home and now < end)
+        if (is_guest or end <= now) and not pod.is_exempt and pod.uid not in self.unevictable:
+            return (Step.INTERRUPTIBLE, 0) if is_guest else (Step.OVERDUE, now + max(pod.grace, 1))
+        return (Step.ENDS, end) if now < end < FOREVER else None
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
-        return [row, time, int(kind), tag] + [sign * amounts.get(name, 0) for name in self._nodes.resources]
+        step = [row, time, int(kind), tag] + [0] * self._width
+        for name, amount in amounts.items():
+            if place := self._nodes.resources.get(name):
+                step[AMOUNTS + place] = sign * amount
+        return step

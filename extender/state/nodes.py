@@ -90,6 +90,11 @@ class Nodes:
             ),
         )
 
+    def free(self, places: Ints, rows: Rows) -> Ints:
+        """Allocatable less used, as those resources by those rows."""
+        cells = places[:, None] * len(self) + rows
+        return self.allocatable.take(cells) - self.used.take(cells)
+
     def find(self, names: Iterable[str]) -> Rows:
         """The rows of those of the names that are known."""
         rows = np.fromiter(map(self.rows.get, names, repeat(-1)), dtype=np.int64)
@@ -121,6 +126,9 @@ class Nodes:
     def attribute(self, key: str) -> Column[str]:
         key = self._known(key)
         return self.column(("attribute", key), lambda node: node.value(key))
+
+    def annotated(self, key: str) -> Mask:
+        return self.memo.get(("annotated", key), lambda: self.attribute(ANNOTATION + key).codes != 0)
 
     def has_attribute(self, key: str) -> bool:
         return ("attribute", self._known(key)) in self._columns

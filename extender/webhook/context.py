@@ -8,6 +8,7 @@ from extender.kube.client import Client
 from extender.kube.feed import Feed
 from extender.model.actions import Action
 from extender.state.cluster import State
+from extender.state.memo import Memo
 from extender.webhook.barrier import Barriers
 from extender.webhook.metrics import Metrics
 
@@ -24,6 +25,7 @@ class Context:
     barriers: Barriers
     binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
     """Fewer than the client's connections, so that a binding never queues unseen."""
+    replies: Memo = field(default_factory=lambda: Memo(8))
 
 
 class VerbError(Exception):

@@ -1,5 +1,7 @@
 """The filter verb."""
 
+import msgspec
+
 from extender.kube.pods import read_pod
 from extender.model.events import Chosen, Dropped, Refused, Released
 from extender.model.pod import Pod
@@ -7,12 +9,12 @@ from extender.model.reasons import STEERED, Cause, Reason
 from extender.placement.preparation import PREPARING, needs_preparing
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
-    Placement,
     accepts,
     passed_over_with_room,
     place,
     refused_everywhere,
 )
+from extender.placement.verdict import Refusal, Verdict
 from extender.webhook.context import Context, VerbError
 from extender.webhook.offers import Offer
 
@@ -31,10 +33,11 @@ async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
     if placement.node or placement.advised:
         context.record(Chosen(pod, placement.node, now))
         return offer.reply([placement.node] if placement.node else list(placement.advised))
-    context.record(Refused(pod.uid, placement.verdict.own_reasons(), now))
+    verdict = refused_everywhere(state, STEERED).verdict if placement.steer_to else placement.verdict
+    context.record(Refused(pod.uid, verdict.own_reasons(), now))
     if placement.steer_to:
         context.record(Chosen(pod, placement.steer_to, now, steered=True))
-    return offer.reply([]) | _failures(context, placement, names)
+    return offer.reply([]) | _failures(context, verdict, names)
 
 
 def _release(context: Context, pod: Pod, names: list[str], now: int) -> None:
@@ -52,26 +55,37 @@ def _release(context: Context, pod: Pod, names: list[str], now: int) -> None:
                 context.record(Dropped(pod.uid, node, now))
 
 
-def _failures(context: Context, placement: Placement, names: list[str]) -> dict[str, object]:
+def _failures(context: Context, verdict: Verdict, names: list[str]) -> dict[str, object]:
     """A reason for each offered node or, when the offer is a sample, for each node in the cluster.
 
     kube-scheduler counts the reasons into the pod's message and requeues the pod whenever that changes, as it would
     with each new sample.
     """
-    nodes, verdict = context.state.nodes, placement.verdict
-    offered = nodes.mask(nodes.find(names))
+    nodes = context.state.nodes
+    rows = nodes.find(names)
+    offered = nodes.mask(rows)
     scope = nodes.present if len(names) >= SMALLEST_SAMPLE else offered
-    refusals = [(STEERED, nodes.present)] if placement.steer_to else verdict.refusals
-    full: dict[str, str] = {}
-    unresolvable = dict.fromkeys(names, _UNKNOWN_NODE.text)
-    causes = {Cause.UNKNOWN_NODE} if (offered & nodes.present).sum() < len(names) else set()
-    for reason, where in refusals:
-        if (where & offered).any():
-            causes.add(reason.cause)
-        # Preemption looks only at `FailedNodes`, and helps only where kube-scheduler itself finds no room.
-        helped = where & scope & ~offered & reason.cause.yields_to_preemption
-        full.update(dict.fromkeys(nodes.named(helped), reason.text))
-        unresolvable.update(dict.fromkeys(nodes.named(where & scope & ~helped), reason.text))
-    for cause in causes:
+    unknown = () if nodes.present[rows].sum() == len(names) else tuple(name for name in names if not nodes.get(name))
+    causes = {reason.cause for reason, where in verdict.refusals if where[rows].any()}
+    for cause in causes | ({Cause.UNKNOWN_NODE} if unknown else set()):
         context.metrics.refusals.labels(cause.value).inc()
-    return {"FailedNodes": full, "FailedAndUnresolvableNodes": unresolvable}
+    # Preemption looks only at `FailedNodes`, and helps only where kube-scheduler itself finds no room.
+    helped = {reason: scope & ~offered & reason.cause.yields_to_preemption for reason, _ in verdict.refusals}
+    full = [Refusal(reason, where & helped[reason]) for reason, where in verdict.refusals]
+    rest = [Refusal(reason, where & scope & ~helped[reason]) for reason, where in verdict.refusals]
+    return {"FailedNodes": _encoded(context, full), "FailedAndUnresolvableNodes": _encoded(context, rest, unknown)}
+
+
+def _encoded(context: Context, refusals: list[Refusal], unknown: tuple[str, ...] = ()) -> msgspec.Raw:
+    """Pods that are alike get the same thousands of entries, so the last few such replies are kept."""
+    nodes = context.state.nodes
+
+    def encode() -> msgspec.Raw:
+        texts = dict.fromkeys(unknown, _UNKNOWN_NODE.text)
+        for reason, where in refusals:
+            texts.update(dict.fromkeys(nodes.named(where), reason.text))
+        return msgspec.Raw(msgspec.json.encode(texts))
+
+    return context.replies.get(
+        (nodes.version, unknown, *((reason, where.tobytes()) for reason, where in refusals)), encode
+    )
