@@ -86,5 +86,5 @@ def test_a_pod_with_costly_constraints_is_prepared_between_calls_and_then_placed
 
 def test_a_pod_past_a_limit_is_told_so(cluster):
     cluster.add_nodes(node("a"))
-    cluster.create(pod("p", tolerations=[{"key": f"k{i}", "operator": "Exists"} for i in range(1001)]))
-    cluster.refused("p", "limit of 1000")
+    cluster.create(pod("p", tolerations=[{"key": f"k{i}", "operator": "Exists"} for i in range(257)]))
+    cluster.refused("p", "limit of 256")

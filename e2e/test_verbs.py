@@ -16,18 +16,17 @@ MALFORMED = [
     b'{"Pod": {"metadata": {"name": "\xff"}, "spec": {}}, "NodeNames": []}',
     b'{"x":' + b"[" * 100_000,
     {"Pod": None, "NodeNames": ["a"]},
-    {"Pod": pod("p")},
-    {"Pod": pod("p"), "NodeNames": [1]},
-    {"Pod": pod("p"), "Nodes": {"items": [7]}},
     {"Pod": pod("p", cpu="lots"), "NodeNames": ["a"]},
     {"Pod": pod("p", affinity=[]), "NodeNames": ["a"]},
     {"Pod": {"metadata": {"creationTimestamp": "then"}, "spec": {}}, "NodeNames": ["a"]},
 ]
+MALFORMED_OFFERS = [{"Pod": pod("p"), **offer} for offer in ({}, {"NodeNames": [1]}, {"Nodes": {"items": [7]}})]
+MALFORMED_VICTIMS = [{"Pod": pod("p"), "NodeNameToMetaVictims": each} for each in ([], {"a": {"Pods": [{"UID": 7}]}})]
 
 
-@pytest.mark.parametrize("verb", ["filter", "prioritize", "bind"])
+@pytest.mark.parametrize("verb", ["filter", "prioritize", "preempt", "bind"])
 def test_a_malformed_request_gets_a_400(cluster, verb):
-    for body in MALFORMED:
+    for body in MALFORMED + (MALFORMED_VICTIMS if verb == "preempt" else MALFORMED_OFFERS):
         response = cluster.verb(verb, body)
         assert (response.status, "malformed" in response.json()["Error"]) == (400, True), body
 

@@ -4,9 +4,11 @@ import sys
 
 import typer
 
-from extender.cli import demo_command, drain, reserve, sandbox, scheduler_config, serve, simulate
+from extender.cli import drain, reserve, sandbox, scheduler_config, serve
+from extender.cli.demo.command import demo
 from extender.cli.doctor.command import doctor
 from extender.cli.explain.command import explain
+from extender.cli.simulate.command import simulate
 from extender.cli.terminal import complain
 from extender.cli.timeline.command import timeline
 from extender.kube.client import ApiError
@@ -19,11 +21,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("demo")(demo_command.demo)
+app.command("demo")(demo)
 app.command("sandbox")(sandbox.sandbox)
 app.command("explain")(explain)
 app.command("timeline")(timeline)
-app.command("simulate")(simulate.simulate)
+app.command("simulate")(simulate)
 app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)
 app.command("doctor")(doctor)

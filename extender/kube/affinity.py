@@ -11,6 +11,8 @@ from extender.model.selectors import HOSTNAME, Toleration, selector_of
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+_MODELLED_RULES = 12
+"""Each is tested on every other pod, so anti-affinity with more terms and requirements is left to kube-scheduler."""
 
 
 class _NodeAffinity(Wire):
@@ -55,6 +57,8 @@ def read_affinity(
         for term in terms or ()
         if term.topology_key == HOSTNAME and term.label_selector
     )
+    if sum(len(each.selector) + 1 for each in aversions) > _MODELLED_RULES:
+        aversions = ()
     parts = (rules.node_affinity, rules.pod_affinity, rules.pod_anti_affinity)
     return reach, aversions, any(part and part.preferred for part in parts)
 

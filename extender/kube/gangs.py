@@ -5,19 +5,15 @@ import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 
-from msgspec import field
-
-from extender.kube.wire import Metadata, Wire
+from extender.kube.wire import Metadata
 from extender.model.errors import InputError, within
 from extender.model.gang import ALL, Membership, parse_size
 from extender.model.pod import Controller
-from extender.model.records import CoschedulingGroup, ReplicaSet, StatefulSet, VolcanoGroup
 from extender.model.wishes import GANG_SIZE, Wishes
 
 _GANG = "berth.dev/gang"
 _COSCHEDULING = "scheduling.x-k8s.io/pod-group"
 _VOLCANO = "scheduling.k8s.io/group-name"
-_VOLCANO_SIZE = "scheduling.volcano.sh/group-min-member"
 _KUEUE = "kueue.x-k8s.io/pod-group-name"
 _KUEUE_SIZE = "kueue.x-k8s.io/pod-group-total-count"
 _JOBSET = "jobset.sigs.k8s.io/"
@@ -69,40 +65,3 @@ def _size(marks: Mapping[str, str], controller: Controller | None, wishes: Wishe
 def _read(marks: Mapping[str, str], key: str) -> int:
     with within(f"annotation {key!r}"):
         return parse_size(marks[key])
-
-
-def volcano_size(meta: Metadata) -> int:
-    """What a pod's owner says of its gang's size. 0 if nothing readable."""
-    try:
-        return parse_size((meta.annotations or {})[_VOLCANO_SIZE])
-    except (KeyError, InputError):
-        return 0
-
-
-class _GroupSpec(Wire):
-    min_member: int = 1
-
-
-class WireGroup(Wire):
-    metadata: Metadata
-    spec: _GroupSpec = field(default_factory=_GroupSpec)
-
-
-class WireOwner(Wire):
-    metadata: Metadata
-
-
-def read_coscheduling_group(wire: WireGroup) -> CoschedulingGroup:
-    return CoschedulingGroup(wire.metadata.path, max(wire.spec.min_member, 1))
-
-
-def read_volcano_group(wire: WireGroup) -> VolcanoGroup:
-    return VolcanoGroup(wire.metadata.path, max(wire.spec.min_member, 1))
-
-
-def read_replica_set(wire: WireOwner) -> ReplicaSet:
-    return ReplicaSet(wire.metadata.uid, volcano_size(wire.metadata))
-
-
-def read_stateful_set(wire: WireOwner) -> StatefulSet:
-    return StatefulSet(wire.metadata.uid, volcano_size(wire.metadata))

@@ -10,7 +10,7 @@ from extender.kube.gangs import read_membership
 from extender.kube.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
 from extender.kube.requests import Part, pod_requests
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
-from extender.model.pod import Aversion, Controller, HostPort, Pod, Reach
+from extender.model.pod import Controller, HostPort, Pod, Reach
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
@@ -18,7 +18,7 @@ from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
 _UNDISRUPTABLE = {("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")}
 _MAX_CONTAINERS = 256
-_MAX_RULES = 1000
+_MAX_RULES = 256
 _MAX_AFFINITY_BYTES = 256 << 10
 _REPLICA_INDEX = "apps.kubernetes.io/pod-index"
 
@@ -41,7 +41,7 @@ def read_pod(wire: WirePod) -> Pod:
     spreads = spec.topology_spread_constraints or ()
     controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
     ports = _ports(spec)
-    if excess := _excess(spec, reach, aversions, ports):
+    if excess := _excess(spec, reach, ports):
         wishes = replace(wishes, problem=excess)
     return Pod(
         uid=meta.uid or meta.path,
@@ -78,12 +78,12 @@ def read_pod(wire: WirePod) -> Pod:
     )
 
 
-def _excess(spec: PodSpec, reach: Reach, aversions: tuple[Aversion, ...], ports: tuple[HostPort, ...]) -> str:
+def _excess(spec: PodSpec, reach: Reach, ports: tuple[HostPort, ...]) -> str:
     if len(spec.affinity) > _MAX_AFFINITY_BYTES:
         return f"the pod's affinity is larger than Berth's limit of {_MAX_AFFINITY_BYTES >> 10} KiB"
     if _has_too_many_containers(spec):
         return f"the pod has more containers than Berth's limit of {_MAX_CONTAINERS}"
-    if reach.size + sum(len(each.selector) + 1 for each in aversions) + len(ports) > _MAX_RULES:
+    if reach.size + len(ports) > _MAX_RULES:
         return f"the pod has more selector requirements, tolerations and host ports than Berth's limit of {_MAX_RULES}"
     return ""
 

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from extender.kube import gangs, nodes, pods, policies, records, reservations, signs, windows
+from extender.kube import gang_sizes, nodes, pods, policies, records, reservations, signs, windows
 from extender.kube.pod_wire import WirePod
 from extender.kube.wire import Wire
 from extender.model.claim import Claim
@@ -101,14 +101,14 @@ SOURCES: tuple[Source[Object], ...] = (
         records.read_runtime_class,
         RuntimeClass,
     ),
-    Source("apps/v1", "ReplicaSet", "replicasets", gangs.WireOwner, gangs.read_replica_set, ReplicaSet),
-    Source("apps/v1", "StatefulSet", "statefulsets", gangs.WireOwner, gangs.read_stateful_set, StatefulSet),
+    Source("apps/v1", "ReplicaSet", "replicasets", gang_sizes.WireOwner, gang_sizes.read_replica_set, ReplicaSet),
+    Source("apps/v1", "StatefulSet", "statefulsets", gang_sizes.WireOwner, gang_sizes.read_stateful_set, StatefulSet),
     Source(
         "scheduling.x-k8s.io/v1alpha1",
         "PodGroup",
         "podgroups",
-        gangs.WireGroup,
-        gangs.read_coscheduling_group,
+        gang_sizes.WireGroup,
+        gang_sizes.read_coscheduling_group,
         CoschedulingGroup,
         optional=True,
     ),
@@ -116,8 +116,8 @@ SOURCES: tuple[Source[Object], ...] = (
         "scheduling.volcano.sh/v1beta1",
         "PodGroup",
         "podgroups",
-        gangs.WireGroup,
-        gangs.read_volcano_group,
+        gang_sizes.WireGroup,
+        gang_sizes.read_volcano_group,
         VolcanoGroup,
         optional=True,
     ),

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import lru_cache
 
-import re2
 from msgspec import Struct
 
+from extender.model import patterns
 from extender.model.errors import InputError, keyword, quoted, suggestion, within
 from extender.model.node import ANNOTATION, NODE_INFO, NODE_INFO_FIELDS
 from extender.model.selectors import NODE_NAME
@@ -37,6 +37,10 @@ class Constraint(Struct, frozen=True):
             return _DISTINCT_HOSTS
         return f"{self.key} {self.operator} {self.value}".rstrip()
 
+    @property
+    def pattern_size(self) -> int:
+        return patterns.compile_pattern(self.value).size if self.operator == "regexp" else 0
+
     def accepts(self, value: str | None) -> bool:
         """Whether a node with this value of the key passes. Siblings are counted elsewhere."""
         if value is None:
@@ -47,14 +51,17 @@ class Constraint(Struct, frozen=True):
 DISTINCT_HOSTS = Constraint(NODE_NAME, DISTINCT, "1")
 
 
-def parse_constraints(lines: Iterable[str]) -> tuple[Constraint, ...]:
+def parse_constraints(lines: Iterable[str], beside: Iterable[Constraint] = ()) -> tuple[Constraint, ...]:
+    """The patterns of those `beside` them count towards the same limit."""
     written = [line.strip() for line in lines if line.strip()]
     if len(written) > MAX_CONSTRAINTS:
         raise InputError(f"{len(written)} constraints are more than the limit of {MAX_CONSTRAINTS}")
-    constraints = []
+    constraints, size = [], sum(each.pattern_size for each in beside)
     for line in written:
         with within(f"in {quoted(line)}"):
             constraints.append(_parse_line(line))
+        if (size := size + constraints[-1].pattern_size) > patterns.MAX_SIZE:
+            raise InputError(patterns.TOO_LARGE)
     return tuple(constraints)
 
 
@@ -115,7 +122,7 @@ def _test(operator: str, operand: str) -> Callable[[str], bool]:
     if operator in COMPARISONS:
         return lambda value: COMPARISONS[operator](*_comparable(value, operand))
     if operator == "regexp":
-        return _regexp_test(operand)
+        return patterns.compile_pattern(operand).matches
     if operator == "version":
         return version_test(operand)
     if operator in ("set_contains", "set_contains_any"):
@@ -126,18 +133,6 @@ def _test(operator: str, operand: str) -> Callable[[str], bool]:
             return lambda value: wanted <= _members(value)
         return lambda value: not wanted.isdisjoint(_members(value))
     return lambda _: operator != "is_not_set"
-
-
-def _regexp_test(pattern: str) -> Callable[[str], bool]:
-    options = re2.Options()
-    options.log_errors = False
-    options.never_capture = True
-    options.max_mem = 1 << 18
-    try:
-        compiled = re2.compile(pattern, options)
-    except re2.error as error:
-        raise InputError(f"the pattern is not valid RE2: {quoted(error.args[0].decode(errors='replace'))}") from None
-    return lambda value: compiled.search(value) is not None
 
 
 def _comparable(left: str, right: str) -> tuple[Decimal, Decimal] | tuple[str, str]:

@@ -1,7 +1,7 @@
 """Labels, selectors, taints and tolerations, with Kubernetes' own meaning."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
@@ -42,6 +42,13 @@ class Requirement(Struct, frozen=True):
             case "Gt" | "Lt" if value and self.values:
                 return _compares(value, self.operator, self.values[0])
         return False
+
+    def accepted(self, values: Iterable[str | None]) -> set[str | None]:
+        """Those of many values that it accepts."""
+        distinct = set(values)
+        if self.operator in ("In", "NotIn"):
+            return distinct & {*self.values} if self.operator == "In" else distinct - {*self.values}
+        return set(filter(self.accepts, distinct))
 
 
 Selector = tuple[Requirement, ...]
@@ -86,7 +93,11 @@ def tolerated(taint: Taint, tolerations: tuple[Toleration, ...]) -> bool:
     return any(toleration.tolerates(taint) for toleration in tolerations)
 
 
+def is_integer(text: str) -> bool:
+    return _INTEGER.fullmatch(text) is not None
+
+
 def _compares(left: str, operator: str, right: str) -> bool:
-    if not (_INTEGER.fullmatch(left) and _INTEGER.fullmatch(right)):
+    if not (is_integer(left) and is_integer(right)):
         return False
     return int(left) > int(right) if operator == "Gt" else int(left) < int(right)

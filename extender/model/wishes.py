@@ -71,16 +71,25 @@ def parse_wishes(annotations: tuple[tuple[str, str], ...], containers: tuple[str
             if key in _READERS:
                 field, read = _READERS[key]
                 fields[field] = read(text)
+            elif "problem" in fields:
+                continue  # one is enough to report, and there may be hundreds
             elif key in per_container:
-                found = tuple((per_container[key], rule) for rule in parse_constraints(text.splitlines()))
-                if len(fields["container_constraints"]) + len(found) > MAX_CONSTRAINTS:
-                    raise InputError(f"the containers have more constraints than the limit of {MAX_CONSTRAINTS}")
-                fields["container_constraints"] += found
-            elif "problem" not in fields:
+                fields["container_constraints"] = _with_container(fields, per_container[key], text)
+            else:
                 raise _unknown(key, list(per_container))
         except InputError as error:
             fields.setdefault("problem", f"annotation {quoted(key)}: {error}")
     return Wishes(**fields)
+
+
+def _with_container(fields: dict[str, Any], name: str, text: str) -> tuple[tuple[str, Constraint], ...]:
+    earlier: tuple[tuple[str, Constraint], ...] = fields["container_constraints"]
+    found = parse_constraints(
+        text.splitlines(), beside=(*fields.get("constraints", ()), *(rule for _, rule in earlier))
+    )
+    if len(earlier) + len(found) > MAX_CONSTRAINTS:
+        raise InputError(f"the containers have more constraints than the limit of {MAX_CONSTRAINTS}")
+    return (*earlier, *((name, rule) for rule in found))
 
 
 def _unknown(key: str, container_keys: list[str]) -> InputError:

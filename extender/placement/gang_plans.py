@@ -53,7 +53,7 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
     if plan is None:
         return
     planned = planned_nodes(state, plan)
-    if roster is None or not planned or key in state.gangs.whole or _is_over(roster, plan, planned):
+    if roster is None or not planned or state.gangs.is_whole(plan) or not (roster.waiting or roster.running):
         yield from _release(state, planned)
         yield Withdrawn(key)
     elif now >= (lapses := (plan.grant.start or 0) + LIFETIME):
@@ -65,13 +65,6 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
             yield from _release(state, planned)
         elif not (yield from _steer(state, plan, members, now)):
             yield from _mend(state, key, now) if may_mend else [Revisit(now)]
-
-
-def _is_over(roster: Roster, plan: Claim, planned: dict[str, str]) -> bool:
-    """Every member is bound, or nobody is left."""
-    bound = sum(pod.uid in planned for pod in roster.bound)
-    whole = plan.grant.reason == "Planned" and bound == len(planned)
-    return whole or not (roster.waiting or roster.running)
 
 
 def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Generator[Action, None, bool]:

@@ -1,13 +1,18 @@
 """Stages for host ports and anti-affinity by hostname. kube-scheduler has judged both on the nodes it offers."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import repeat
+
+import numpy as np
 
 from extender.model.constraints import DISTINCT_HOSTS
 from extender.model.pod import Aversion, HostPort, Pod
 from extender.model.reasons import Cause, Reason
-from extender.model.selectors import HOSTNAME, matches
+from extender.model.selectors import HOSTNAME, Labels, Selector, matches
 from extender.placement.ask import Ask
 from extender.placement.verdict import Refusal
+from extender.state.arrays import Mask
 
 _PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
 _AVERSE = Reason(Cause.ANTI_AFFINITY, "node(s) didn't match pod anti-affinity rules")
@@ -25,16 +30,22 @@ def refuse_averse(ask: Ask) -> Iterator[Refusal]:
     residents, pod = ask.state.residents, ask.pod
     if not (pod.aversions or residents.aversions) or not (ask.remaining & ~ask.offered).any():
         return
-    where = ask.nodes.mask([])
-    for aversion in residents.aversions:
-        if _repels(aversion, pod):
-            where[residents.aversions.rows(aversion)] = True
+    where = ask.nodes.mask(residents.aversions.rows_where(lambda each: [_repels(aversion, pod) for aversion in each]))
     for aversion in pod.aversions:
-        for namespace in residents.labelled if aversion.namespaces is None else aversion.namespaces:
-            for labels in residents.labelled.get(namespace, ()):
-                if matches(aversion.selector, labels):
-                    where[residents.labelled[namespace].rows(labels)] = True
+        for namespace in residents.labelled.keys() & (
+            residents.labelled if aversion.namespaces is None else aversion.namespaces
+        ):
+            where[residents.labelled[namespace].rows_where(partial(_matching, aversion.selector))] = True
     yield Refusal(_AVERSE, where & ~ask.offered & (ask.nodes.attribute(HOSTNAME).codes != 0))
+
+
+def _matching(selector: Selector, label_sets: list[Labels]) -> Mask:
+    """Tests each value once, since a namespace may have a set of labels for every pod."""
+    matching = np.ones(len(label_sets), dtype=np.bool_)
+    for requirement in selector:
+        values = list(map(dict.get, label_sets, repeat(requirement.key)))
+        matching &= np.fromiter(map(requirement.accepted(values).__contains__, values), dtype=np.bool_)
+    return matching
 
 
 def _collide(one: HostPort, other: HostPort) -> bool:

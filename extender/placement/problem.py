@@ -11,6 +11,7 @@ from extender.model.claim import Claim, Grant, Kind, Share, Slot
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
+from extender.model.resources import PODS
 from extender.placement.ask import Ask, ask_for
 from extender.placement.built_in import volume_affinities
 from extender.placement.fitting import demand_of, rows_of
@@ -78,7 +79,10 @@ class Problem:
         return found
 
     def _chunks(self, kind: list[Chunk]) -> Chunks:
-        state, nodes, sample = self._state, self._nodes, kind[0]
+        state, nodes = self._state, self._nodes
+        # One pod more than any node takes is enough to show that a chunk fits on none.
+        most = int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1
+        sample = kind[0][:most]
         asks = [ask_for(state, pod, self._now) for pod in sample]
         verdicts = [judge_apart_from_room(ask) for ask in asks]
         self.asks.append(asks[0])
@@ -90,7 +94,7 @@ class Problem:
             applicable[nodes.find({node for each in setbacks for node in each.dropped(self._now)})] = False
         if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
             applicable[:] = False
-        limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1]) else None
+        limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1][:most]) else None
         demand = np.sum([demand_of(nodes, pod.requests) for pod in sample], axis=0)
         return Chunks(len(kind), demand, np.flatnonzero(applicable), limit)
 

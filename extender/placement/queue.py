@@ -17,7 +17,7 @@ from extender.state.cluster import State
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
-    unlike = {party.lead.wishes: party.lead for party in parties if not party.lead.problem}
+    unlike = {(party.lead.wishes, party.lead.reach): party.lead for party in parties if not party.lead.problem}
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []

@@ -7,18 +7,18 @@ from extender.model.claim import Kind, Phase
 from extender.model.node import Node
 from extender.state.cluster import State
 
-MARK = "berth.dev/scale-down-guards"
+GUARD_MARK = "berth.dev/scale-down-guards"
 """On a node: which of the guards Berth set, and so may remove."""
 _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 
 
 def guard_promised_nodes(state: State) -> Iterator[Action]:
-    yield from map(Annotate, state.claims.memo.get((MARK, state.nodes.version), lambda: _out_of_date(state)))
+    yield from map(Annotate, state.claims.memo.get((GUARD_MARK, state.nodes.version), lambda: _out_of_date(state)))
 
 
 def _out_of_date(state: State) -> list[str]:
     nodes, claims = state.nodes, state.claims.by_kind
-    marked = nodes.named(nodes.annotated(MARK))
+    marked = nodes.named(nodes.annotated(GUARD_MARK))
     promised = (
         share.node
         for kind in (Kind.BOOKING, Kind.GANG)
@@ -31,8 +31,8 @@ def _out_of_date(state: State) -> list[str]:
 def guard_changes(state: State, node: Node) -> dict[str, str | None]:
     """The annotations to set on the node, and with None those to remove."""
     claims = map(state.claims.live.__getitem__, state.claims.on.get(node.name, ()))
-    ours = [key for key in _GUARDS if key in node.annotations.get(MARK, "").split(",")]
+    ours = [key for key in _GUARDS if key in node.annotations.get(GUARD_MARK, "").split(",")]
     if not any(claim.kind is not Kind.HOLD and claim.grant.phase is not Phase.EXPIRED for claim in claims):
-        return dict.fromkeys([MARK, *ours]) if MARK in node.annotations else {}
+        return dict.fromkeys([GUARD_MARK, *ours]) if GUARD_MARK in node.annotations else {}
     missing = [key for key in _GUARDS if key not in node.annotations]
-    return {MARK: ",".join(sorted({*ours, *missing})), **dict.fromkeys(missing, "true")} if missing else {}
+    return {GUARD_MARK: ",".join(sorted({*ours, *missing})), **dict.fromkeys(missing, "true")} if missing else {}

@@ -179,8 +179,8 @@ class State:
         if pod.node:
             self._settle(pod, pod.node)
             self._forget(pod.uid)
-            if pod.gang and (plan := self.claims.live.get(pod.gang.key)):
-                self.gangs.note_if_whole(plan)
+            if pod.gang and (plan := self.claims.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
+                self.gangs.whole.add(plan.key)
             return
         choice = self.choices.get(pod.uid)
         if choice and choice.nominated and old and old.nominated == choice.node != pod.nominated:

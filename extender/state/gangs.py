@@ -42,11 +42,13 @@ class Gangs:
             if not self.members[key]:
                 del self.members[key], self.memos[key]
 
-    def note_if_whole(self, plan: Claim) -> None:
+    def is_whole(self, plan: Claim) -> bool:
+        """Whether the plan's members are all bound, or were at some moment."""
         members = self.members.get(plan.key, {})
         planned = (members.get(uid) for share in plan.grant.shares for uid in share.pods)
-        if plan.grant.reason == "Planned" and all(pod and pod.node and not pod.terminating for pod in planned):
-            self.whole.add(plan.key)
+        return plan.key in self.whole or (
+            plan.grant.reason == "Planned" and all(pod and pod.node and not pod.terminating for pod in planned)
+        )
 
     def _stop_waiting(self, key: str, uid: str) -> None:
         if key in self.waiting:

@@ -9,6 +9,8 @@ Shape = tuple[Resources, Reach]
 
 _COMMONEST = 64
 _MAX_SHAPES = 2048
+_LARGEST_REACH = 16
+"""Every placement may test the common shapes on every node, so a costly one is not learnt."""
 _MAX_WEIGHT = 100_000
 _MAX_LAST_NODES = 50_000
 _MAX_WORKLOADS = 10_000
@@ -27,7 +29,7 @@ class History:
         """The commonest shapes of pods that ask for accelerators, each with its count."""
 
     def learn(self, pod: Pod) -> None:
-        if pod.is_daemon or pod.problem or not has_accelerator(pod.requests):
+        if pod.is_daemon or pod.problem or pod.reach.size > _LARGEST_REACH or not has_accelerator(pod.requests):
             return
         self._shapes[pod.requests, pod.reach] += 1
         self._weight += 1

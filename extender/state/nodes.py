@@ -9,12 +9,12 @@ import numpy as np
 from extender.model.node import ANNOTATION, NODE_INFO, Node
 from extender.model.pod import Pod
 from extender.model.resources import CPU, MEMORY, PODS, Resources
-from extender.model.selectors import NODE_NAME, Affinity, Requirement, Selector
+from extender.model.selectors import NODE_NAME, Affinity, Requirement, Selector, is_integer
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.column import Column, V
 from extender.state.memo import Memo
 
-_MAX_COLUMNS = 256
+_MAX_COLUMNS = 512
 
 
 class Nodes:
@@ -130,8 +130,9 @@ class Nodes:
     def annotated(self, key: str) -> Mask:
         return self.memo.get(("annotated", key), lambda: self.attribute(ANNOTATION + key).codes != 0)
 
-    def has_attribute(self, key: str) -> bool:
-        return ("attribute", self._known(key)) in self._columns
+    def unread(self, keys: Iterable[str]) -> set[str]:
+        """Those of the attributes that have no column yet."""
+        return {key for key in map(self._known, keys) if ("attribute", key) not in self._columns}
 
     def _known(self, key: str) -> str:
         """Labels that no node has ever had share one column, so that a pod cannot cost much by naming many."""
@@ -153,9 +154,15 @@ class Nodes:
 
     def _meeting(self, requirement: Requirement) -> Mask:
         column = self.attribute(requirement.key)
-        if requirement.operator in ("In", "NotIn"):
-            return column.among(requirement.values) ^ (requirement.operator == "NotIn")
-        return column.where(requirement, requirement.accepts)
+        match requirement.operator:
+            case "In" | "NotIn":
+                return column.among(requirement.values) ^ (requirement.operator == "NotIn")
+            case "Exists" | "DoesNotExist":
+                return (column.codes != 0) ^ (requirement.operator == "DoesNotExist")
+        # Only a whole number can be greater or less, which spares a column of names from testing.
+        numeric = column.where("numeric", lambda value: is_integer(value or ""))
+        numbers = [column.values[code] or "" for code in np.unique(column.codes[numeric]).tolist()]
+        return column.among(tuple(filter(requirement.accepts, numbers)))
 
     def _define(self, row: int, node: Node | None) -> None:
         self.nodes[row] = node

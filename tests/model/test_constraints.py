@@ -45,6 +45,9 @@ def test_operators(line, passes, fails):
         ("distinct_hosts = true", "stands alone"),
         ("nodeInfo.kernel = 5", "did you mean 'kernelVersion'"),
         ("anotation:a = b", "did you mean 'annotation'"),
+        ("k regexp " + ".{0,999}" * 5, "limit of 4000"),
+        ("k regexp (.?){500}", "limit of 4000"),
+        (r"k regexp (?i)\PL", "labels are ASCII"),
         ("k regexp " + "a" * 2000, "limit of 1024"),
     ],
 )

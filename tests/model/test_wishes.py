@@ -1,5 +1,6 @@
 import pytest
 
+from extender.model.wishes import parse_wishes
 from tests.builders import pod
 
 
@@ -30,3 +31,11 @@ def test_a_bad_annotation_is_named_and_the_rest_are_read(key, text, parts):
     wishes = pod(berth={key: text, "policy": "gpu"}).wishes
     assert all(part in wishes.problem for part in parts), wishes.problem
     assert wishes.policy == "gpu"
+
+
+def test_a_pods_patterns_share_one_limit():
+    line = "k regexp " + "a" * 1000
+    names = ("a", "b", "c")
+    annotations = [("berth.dev/constraints", line), *((f"berth.dev/constraints.{name}", line) for name in names)]
+    assert not parse_wishes(tuple(annotations[:3]), names).problem
+    assert "limit of 4000" in parse_wishes(tuple(annotations), names).problem

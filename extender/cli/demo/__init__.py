@@ -1,1 +1,1 @@
-"""The scenes of `berth demo`."""
+"""`berth demo`, and its scenes."""

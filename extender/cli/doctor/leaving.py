@@ -7,7 +7,7 @@ from extender.kube.scheduler_config import SCHEDULER_NAME
 from extender.kube.sources import collection_path
 from extender.model.claim import Kind, Phase
 from extender.placement.cordons import TURN_MARK
-from extender.placement.scale_down import MARK
+from extender.placement.scale_down import GUARD_MARK
 
 _WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v1": ("jobs", "cronjobs")}
 
@@ -38,7 +38,7 @@ async def check_leaving(client: Client) -> list[Finding]:
             "Delete their MaintenanceWindows while Berth still runs.",
         ),
         "guards": (
-            [node.name for node in nodes if MARK in node.annotations],
+            [node.name for node in nodes if GUARD_MARK in node.annotations],
             "would never be scaled down",
             "Delete their Reservations while Berth still runs.",
         ),

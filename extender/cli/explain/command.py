@@ -28,7 +28,7 @@ def explain(
     pod: Annotated[str | None, typer.Argument(help="The pod's name. With -f, a node's.")] = None,
     node: Annotated[str | None, typer.Argument(help="Explain only this node.")] = None,
     file: Annotated[
-        Path | None, typer.Option("--file", "-f", help="A pod, Job or Deployment not yet submitted.")
+        Path | None, typer.Option("--filename", "-f", help="A pod, Job or Deployment not yet submitted.")
     ] = None,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,

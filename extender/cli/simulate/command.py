@@ -1,0 +1,95 @@
+"""`berth simulate`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Column, Table
+
+from extender.cli.options import Output, print_data
+from extender.cli.pages import render, save
+from extender.cli.simulate.plots import plots_of
+from extender.cli.simulate.schedule import schedule_csv
+from extender.cli.simulate.workers import replay_all
+from extender.cli.terminal import out, printable
+from extender.kube.files import read_manifests
+from extender.kube.workloads import read_object
+from extender.model.errors import InputError, within
+from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
+from extender.model.times import format_duration
+from extender.simulate import openb
+from extender.simulate.readers import read_workload
+from extender.simulate.replay import STOCK, Summary
+
+_HEADINGS = ("Policy", "Started", "Allocation", "Stranded GPUs", "Mean wait", "Longest wait", "Bounded slowdown")
+_NOTE = "The stock stand-in is Berth with order: [Spread], no holds and Oldest backfill. It keeps gangs whole."
+
+
+def simulate(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Dumps, manifests, openb .csv or .swf.")],
+    policy: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A PlacementPolicy to compare.")] = None,
+    fill: Annotated[bool, typer.Option("--fill", help="Draw endless pods until they ask for every GPU.")] = False,
+    seed: Annotated[int, typer.Option(help="For --fill.")] = 1,
+    stock: Annotated[bool, typer.Option(help="Also run the stand-in for the stock scheduler.")] = True,
+    schedule: Annotated[
+        Path | None, typer.Option(help="Write each job's start under the first policy, as CSV.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(help="Write a page with plots.")] = None,
+    output: Output = None,
+) -> None:
+    """Replay a dump or a trace offline, and compare policies.
+
+    Example: berth simulate nodes.yaml pods.yaml --policy spread.yaml --html report.html
+    """
+    policies = [each for path in policy or () for each in _policies_in(path)]
+    workload = read_workload(files, int(time.time()))
+    if fill:
+        workload.submissions = openb.fill(workload, seed)
+    own = [each.rules for each in workload.objects if isinstance(each, Policy) and each.name == DEFAULT and each.rules]
+    runs = (policies or [(DEFAULT, own[-1] if own else DEFAULT_RULES)]) + [("stock stand-in", STOCK)] * stock
+    outcomes = replay_all(workload, runs)
+    rows = [_cells(outcome.summary) for outcome in outcomes]
+    if output:
+        print_data({"results": [outcome.summary for outcome in outcomes]}, output)
+    else:
+        table = Table(
+            *(Column(each, overflow="fold") for each in _HEADINGS),
+            box=None,
+            pad_edge=False,
+            caption=_NOTE if stock else None,
+            caption_justify="left",
+        )
+        for row in rows:
+            table.add_row(*map(printable, row))
+        out.print(table)
+    if schedule:
+        save(schedule, schedule_csv(workload, outcomes[0]))
+    if html:
+        save(
+            html, render("simulation.html", headings=_HEADINGS, rows=rows, note=_NOTE * stock, plots=plots_of(outcomes))
+        )
+
+
+def _policies_in(path: Path) -> list[tuple[str, Rules]]:
+    """Each is tried as the policy named default."""
+    manifests = read_manifests(path)
+    with within(str(path)):
+        found = [each for each in map(read_object, manifests) if isinstance(each, Policy)]
+        if problem := next(
+            (each.problem for each in found if each.problem), "" if found else "it holds no PlacementPolicy"
+        ):
+            raise InputError(problem)
+    return [(path.stem if len(found) == 1 else each.name, each.rules) for each in found if each.rules]
+
+
+def _cells(summary: Summary) -> list[str]:
+    return [
+        summary.policy,
+        f"{summary.started} of {summary.jobs}",
+        f"{summary.allocation:.1%}",
+        f"{summary.stranded_gpus:g}",
+        format_duration(round(summary.mean_wait)),
+        format_duration(summary.longest_wait),
+        "-" if summary.bounded_slowdown is None else f"{summary.bounded_slowdown:.1f}",
+    ]

@@ -1,0 +1,26 @@
+"""Each job's start, as CSV."""
+
+import csv
+import io
+
+from extender.cli.terminal import printable
+from extender.model.times import FOREVER
+from extender.simulate.replay import Outcome
+from extender.simulate.workload import Workload
+
+
+def schedule_csv(workload: Workload, outcome: Outcome) -> str:
+    text, origin = io.StringIO(), workload.origin
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["job", "start", "submit", "end", "nodes"])
+    for job in workload.submissions:
+        start = outcome.starts.get(job.id)
+        end = start.time + start.run_time - origin if start and start.run_time < FOREVER else ""
+        nodes = " ".join(start.nodes) if start else ""
+        writer.writerow([_inert(job.id), start.time - origin if start else "", job.time - origin, end, _inert(nodes)])
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return printable(f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell)
