@@ -69,6 +69,15 @@ def test_install_roll_upgrade_and_uninstall(tmp_path):
         box.helm("install", "berth", CHART)
 
 
+def test_the_chart_takes_over_crds_that_were_applied_by_hand():
+    with ChartSandbox() as box:
+        Sandbox.install_crds(box)
+        box.api.create_all(read_manifests(ROOT / "manifests/install/namespace.yaml"))
+        policy = box.api.create(custom("PlacementPolicy", "earlier"))
+        box.helm("install", "berth", CHART, "--take-ownership")
+        assert box.api.get(box.api.path(policy))["metadata"]["uid"] == policy["metadata"]["uid"]
+
+
 def test_the_plain_install_and_the_examples_apply():
     with Sandbox() as box:
         cluster = Cluster(box, "test")

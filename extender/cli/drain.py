@@ -34,7 +34,7 @@ def drain(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the order, the moves and the blockers.")] = False,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", hidden=True)] = None,
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Ignored, as by kubectl drain.")] = None,
     output: Output = None,
 ) -> None:
     """Roll a pool of nodes through maintenance, so that each pod moves once.

@@ -1,6 +1,8 @@
 """The `berth` command."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -31,6 +33,21 @@ app.command("drain")(drain.drain)
 app.command("doctor")(doctor)
 app.command("serve")(serve.serve)
 app.command("scheduler-config")(scheduler_config.print_scheduler_config)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("berth-scheduler"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

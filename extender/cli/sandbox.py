@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import sysconfig
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,7 +37,7 @@ def sandbox(
             load(box.api, manifests)
         say(f"The sandbox is up, with {len(manifests)} objects loaded. Ctrl-C ends it. In another terminal:\n")
         say(f"export KUBECONFIG={box.kubeconfig}")
-        say(f"export PATH=$PATH:{box.bin}")
+        say(f"export PATH=$PATH:{box.bin}:{sysconfig.get_path('scripts')}")
         say("\nPods with `schedulerName: berth` go to Berth, and the rest to the stock scheduler.")
         while True:
             time.sleep(1)

@@ -21,7 +21,8 @@ def slots_for(gpus: int, resource: str, reach: Manifest, nodes: list[Node], daem
     taken: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for pod in daemons:
         taken[pod.node].update(dict(pod.requests))
-    selected = (node for node in nodes if matches(selector, node.labels))
+    if not (selected := [node for node in nodes if matches(selector, node.labels)]):
+        raise InputError("--selector: it matches no node" if selector else "the cluster has no nodes")
     rooms = [room for node in selected if (room := Counter(dict(node.allocatable)) - taken[node.name])[resource]]
     sizes = [size for size in {room[resource] for room in rooms} if _slots(rooms, resource, size) * size >= gpus]
     if not sizes and sum(room[resource] for room in rooms) < gpus:

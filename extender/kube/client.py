@@ -44,16 +44,23 @@ class Access:
 
     async def load(self) -> tuple[Any, str]:
         """The `kubernetes` configuration, and the context's namespace."""
-        if self.kubeconfig is not None and not Path(self.kubeconfig).expanduser().exists():
-            raise InputError(f"there is no kubeconfig {self.kubeconfig}")
         settings = Configuration()
+        in_a_pod = (
+            self.kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
+        )
+        paths = "of the pod" if in_a_pod else self.kubeconfig or config.KUBE_CONFIG_DEFAULT_LOCATION
+        if not in_a_pod and not any(Path(each).expanduser().exists() for each in paths.split(os.pathsep) if each):
+            raise InputError(f"there is no kubeconfig {paths}")
         try:
-            if self.kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
+            if in_a_pod:
                 config.load_incluster_config(settings)
                 return settings, "default"
-            loader = await config.load_kube_config(self.kubeconfig, self.context, settings, persist_config=False)
+            loader = await config.load_kube_config(paths, self.context, settings, persist_config=False)
         except (config.ConfigException, OSError, yaml.YAMLError) as error:
-            raise InputError(f"cannot load the kubeconfig {self.kubeconfig or ''}: {error}") from None
+            raise InputError(f"cannot load the kubeconfig {paths}: {error}") from None
+        # The library would drop the impersonation, and act with the rights of the user behind it.
+        if "as" in (loader._user or ()):
+            raise InputError(f"the kubeconfig {paths} impersonates another user with `as`; use that user's own")
         return settings, loader.current_context["context"].get("namespace", "default")
 
 
@@ -105,7 +112,8 @@ class Client:
                     raise await self._refusal(response)
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise ApiError(0, f"no answer from the API server at {settings.host}: {error or 'timed out'}") from None
+            cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else str(error) or "timed out"
+            raise ApiError(0, f"no answer from the API server at {settings.host}: {cause}") from None
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
         if response.status == HTTPStatus.UNAUTHORIZED:

@@ -13,7 +13,7 @@ from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.pod import Controller, HostPort, Pod, Reach
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
-from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, parse_wishes
+from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, misplaced, parse_wishes
 
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
 _UNDISRUPTABLE = {("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")}
@@ -41,8 +41,8 @@ def read_pod(wire: WirePod) -> Pod:
     spreads = spec.topology_spread_constraints or ()
     controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
     ports = _ports(spec)
-    if excess := _excess(spec, reach, ports):
-        wishes = replace(wishes, problem=excess)
+    if not spec.node_name and (problem := _excess(spec, reach, ports) or misplaced(labels, meta.annotations or {})):
+        wishes = replace(wishes, problem=problem)
     return Pod(
         uid=meta.uid or meta.path,
         name=meta.name,

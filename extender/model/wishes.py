@@ -1,6 +1,6 @@
 """What a pod asks of Berth through its annotations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -82,6 +82,12 @@ def parse_wishes(annotations: tuple[tuple[str, str], ...], containers: tuple[str
     return Wishes(**fields)
 
 
+def misplaced(labels: Mapping[str, str], annotations: Mapping[str, str]) -> str:
+    """The problem of an annotation that was written as a label, where it would silently do nothing."""
+    strays = (key for key in _READERS if key in labels and key not in annotations)
+    return next((f"label {key!r}: it belongs among the pod's annotations" for key in strays), "")
+
+
 def _with_container(fields: dict[str, Any], name: str, text: str) -> tuple[tuple[str, Constraint], ...]:
     earlier: tuple[tuple[str, Constraint], ...] = fields["container_constraints"]
     found = parse_constraints(
@@ -93,6 +99,8 @@ def _with_container(fields: dict[str, Any], name: str, text: str) -> tuple[tuple
 
 
 def _unknown(key: str, container_keys: list[str]) -> InputError:
+    if key in (PREFIX + "gang", PREFIX + "group"):
+        return InputError("it belongs among the pod's labels")
     if key.startswith(_CONTAINER_CONSTRAINTS):
         return InputError(f"the pod has no such container{suggestion(key, container_keys)}")
     return InputError(f"Berth has no such annotation{suggestion(key, [*_READERS, *container_keys])}")

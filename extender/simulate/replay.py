@@ -4,14 +4,18 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import msgspec
 import numpy as np
 from msgspec import Struct
 
 from extender.model.events import Seen
 from extender.model.pod import Pod
 from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy, Rules
+from extender.model.reasons import Cause
 from extender.model.resources import CPU, has_accelerator, is_accelerator
 from extender.model.times import FOREVER
+from extender.placement.ask import problem_of
+from extender.placement.stack import place
 from extender.simulate.clock import Clock
 from extender.simulate.readers import STATED
 from extender.simulate.workload import Submission, Workload
@@ -31,8 +35,8 @@ class Summary(Struct, frozen=True, rename="camel"):
     """The mean share in use of the GPUs or, with none, of the CPUs."""
     stranded_gpus: float
     """The mean number that were idle while a job that wants some was waiting."""
-    mean_wait: float
-    longest_wait: int
+    mean_wait: float = msgspec.field(name="meanWaitSeconds")
+    longest_wait: int = msgspec.field(name="longestWaitSeconds")
     bounded_slowdown: float | None
 
 
@@ -49,6 +53,8 @@ class Outcome:
     starts: dict[str, Start]
     samples: list[tuple[int, float, int, int]]
     """At each time: the share allocated, the GPUs stranded and the jobs waiting."""
+    faults: list[str]
+    """Why gangs, and pods with a bad annotation, never started."""
 
 
 def replay(workload: Workload, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
@@ -87,7 +93,7 @@ class _Replay:
             if self._waiting or self._state.claims.live or self._state.windows.live:
                 clock.settle()
             self._sample(now)
-        return Outcome(self._summary(name), self._starts, self._samples)
+        return Outcome(self._summary(name), self._starts, self._samples, self._faults())
 
     def _submit(self, submission: Submission) -> None:
         self._waiting[submission.id] = has_accelerator(submission.pod.requests)
@@ -117,6 +123,17 @@ class _Replay:
         total, used = int(nodes.allocatable[places].sum()), int(nodes.used[places][:, nodes.present].sum())
         stranded = total - used if self._gpus and any(self._waiting.values()) else 0
         self._samples.append((now, used / max(total, 1), stranded, len(self._waiting)))
+
+    def _faults(self) -> list[str]:
+        state, now = self._state, self._clock.now
+        unlike = {
+            pod.likeness: pod
+            for uid in self._unbound
+            if (pod := state.pods.get(uid)) and (pod.gang or problem_of(state, pod))
+        }
+        reasons = (reason for pod in unlike.values() for reason in place(state, pod, None, now).verdict.own_reasons())
+        faults = {reason.text for reason in reasons if reason.cause in (Cause.INVALID, Cause.GANG)}
+        return sorted(text.removeprefix("node(s) refused: ") for text in faults)
 
     def _summary(self, name: str) -> Summary:
         started = [(each, self._starts[each.id]) for each in self._submissions if each.id in self._starts]

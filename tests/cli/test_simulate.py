@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from e2e.harness import ROOT
 from extender.cli.main import app
+from extender.sandbox.objects import node, pod
 
 EASY = (
     "{apiVersion: berth.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: x}, spec: {holds: {after: 0s, limit: 1}}}"
@@ -45,7 +46,7 @@ def test_easy_backfill_by_hand(simulate):
         ["3", "150"],
         ["4", "3"],
     ]
-    assert (easy["policy"], easy["longestWait"], stock["longestWait"]) == ("easy", 148, 501)
+    assert (easy["policy"], easy["longestWaitSeconds"], stock["longestWaitSeconds"]) == ("easy", 148, 501)
     assert easy["boundedSlowdown"] == pytest.approx((1 + 149 / 50 + 648 / 500 + 1) / 4, abs=0.01)
 
 
@@ -82,4 +83,12 @@ def test_completion_for_kubectl(words, offered):
 
 
 def test_a_job_that_starts_before_it_would_hold_leaves_the_clock_running(simulate):
-    assert simulate("t.swf", t_swf=swf((0, 10, 4), (1, 500, 4), (900, 1, 1)))[0]["longestWait"] == 9
+    assert simulate("t.swf", t_swf=swf((0, 10, 4), (1, 500, 4), (900, 1, 1)))[0]["longestWaitSeconds"] == 9
+
+
+def test_a_dump_without_its_jobs_says_why_their_gangs_never_start(tmp_path):
+    member = pod("p", berth={"gang-size": "all"})
+    member["metadata"]["ownerReferences"] = [{"kind": "Job", "name": "train", "uid": "u", "controller": True}]
+    (tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [node("a"), member]}))
+    printed = CliRunner().invoke(app, ["simulate", str(tmp_path / "dump.json")]).stdout
+    assert "Never started: gang 'train' has no size: its PodGroup or Job does not exist" in printed

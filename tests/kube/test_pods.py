@@ -38,3 +38,15 @@ def test_a_resize_counts_the_larger_of_spec_and_status():
 
 def test_rounding_comes_after_adding():
     assert requests_of(containers=[container(memory="1500m")] * 2)["memory"] == 3
+
+
+@pytest.mark.parametrize(
+    ("metadata", "problem"),
+    [
+        ({"labels": {"berth.dev/gang-size": "2"}}, "belongs among the pod's annotations"),
+        ({"annotations": {"berth.dev/gang": "g"}}, "belongs among the pod's labels"),
+    ],
+)
+def test_a_label_and_an_annotation_are_not_mistaken_for_each_other(metadata, problem):
+    body = msgspec.json.encode({"metadata": {"name": "p", **metadata}, "spec": {}})
+    assert problem in read_pod(msgspec.json.decode(body, type=WirePod)).problem

@@ -96,6 +96,7 @@ async def check_leader(client: Client, namespace: str) -> Finding:
 async def check_watches(client: Client, namespace: str, url: str | None) -> Finding:
     """Readiness fails for a watch that has not listed or has stalled, and says which."""
     advice = f"Read `kubectl -n {namespace} logs deployment/berth -c berth`, and check the API server's health."
+    advice += "" if url else " If the API server cannot reach pods, forward port 8080 and give --url."
     if url:
         troubles = {url: await _ask_directly(url)}
     else:

@@ -90,9 +90,10 @@ def _print(report: Report, now: int) -> None:
         say(f"kube-scheduler says: {report.scheduler_message}", "dim")
     say(f"\nNode {report.asked_node}" if report.asked_node else f"\n{report.nodes:6} nodes in all")
     for stage in report.stages:
-        reason = stage.reason.removeprefix("node(s) ")
         say(
-            f"  refused: {reason}" if report.asked_node else f"{stage.remaining:6} left after {stage.refused}: {reason}"
+            f"  refused: {stage.reason.removeprefix('node(s) ')}"
+            if report.asked_node
+            else f"{stage.remaining:6} left, as {stage.refused} {stage.reason}"
         )
     if report.candidates:
         say("\nBest nodes, by keys of which the lowest is best:")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
-from extender.cli.options import Output, print_data
+from extender.cli.options import Output, print_data, remark
 from extender.cli.pages import render, save
 from extender.cli.simulate.plots import plots_of
 from extender.cli.simulate.schedule import schedule_csv
@@ -23,6 +23,7 @@ from extender.simulate.readers import read_workload
 from extender.simulate.replay import STOCK, Summary
 
 _HEADINGS = ("Policy", "Started", "Allocation", "Stranded GPUs", "Mean wait", "Longest wait", "Bounded slowdown")
+_LISTED = 5
 _NOTE = "The stock stand-in is Berth with order: [Spread], no holds and Oldest backfill. It keeps gangs whole."
 
 
@@ -47,7 +48,7 @@ def simulate(
     if fill:
         workload.submissions = openb.fill(workload, seed)
     own = [each.rules for each in workload.objects if isinstance(each, Policy) and each.name == DEFAULT and each.rules]
-    runs = (policies or [(DEFAULT, own[-1] if own else DEFAULT_RULES)]) + [("stock stand-in", STOCK)] * stock
+    runs = (policies or [(DEFAULT, own[-1] if own else DEFAULT_RULES)]) + [("stock-stand-in", STOCK)] * stock
     outcomes = replay_all(workload, runs)
     rows = [_cells(outcome.summary) for outcome in outcomes]
     if output:
@@ -63,6 +64,8 @@ def simulate(
         for row in rows:
             table.add_row(*map(printable, row))
         out.print(table)
+    for fault in outcomes[0].faults[:_LISTED]:
+        remark(f"Never started: {fault}", output)
     if schedule:
         save(schedule, schedule_csv(workload, outcomes[0]))
     if html:
