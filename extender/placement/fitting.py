@@ -12,7 +12,7 @@ from extender.model.resources import Resources
 from extender.model.times import FOREVER, after
 from extender.placement.mapping import Chunks, Effort, Mapping, copies
 from extender.placement.timeline import Timeline
-from extender.state.arrays import Ints, Rows
+from extender.state.arrays import Ints, Mask, Rows
 from extender.state.cluster import State
 from extender.state.nodes import Nodes
 
@@ -44,7 +44,7 @@ def rows_of(nodes: Nodes, problem: Sequence[Chunks]) -> Rows:
 
 def places_of(problem: Sequence[Chunks]) -> Ints:
     """The resources that any of the chunks needs."""
-    return np.flatnonzero(np.any([chunks.demand.any(axis=1) for chunks in problem], axis=0))
+    return np.flatnonzero(np.concatenate([chunks.demand for chunks in problem], axis=1).any(axis=1))
 
 
 class Openings:
@@ -79,14 +79,14 @@ class Openings:
 
     def _starts(self) -> Ints:
         """Within a segment a later start never has more room, so these sums rule out all the other times."""
-        order = np.argsort(self._times, kind="stable")
-        times = self._times[order]
-        possible = np.append(times[1:] != times[:-1], True)[: len(times)]
-        continues = np.append(False, self._rows[1:] == self._rows[:-1])[: len(times)]
-        for chunks, fitting in zip(self._problem, self._copies, strict=True):
-            changes = fitting - np.roll(fitting, 1) * continues
-            possible &= changes[order].cumsum() >= chunks.count
-        return times[possible]
+        order = self._times.argsort(kind="stable")
+        times, changes = self._times[order], self._copies.copy()
+        changes[:, 1:] -= self._copies[:, :-1] * (self._rows[1:] == self._rows[:-1])
+        enough = changes[:, order].cumsum(axis=1) >= [[chunks.count] for chunks in self._problem]
+        possible: Mask = np.logical_and.reduce(enough)
+        possible[:-1] &= times[1:] != times[:-1]
+        starts: Ints = times[possible]
+        return starts
 
     def _copies_of(self, chunks: Chunks, rows: Rows, room: Ints) -> Ints:
         demand = chunks.demand[self._timeline.places]

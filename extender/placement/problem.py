@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -81,13 +82,13 @@ class Problem:
     def _chunks(self, kind: list[Chunk]) -> Chunks:
         state, nodes = self._state, self._nodes
         # One pod more than any node takes is enough to show that a chunk fits on none.
-        most = int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1
+        most = nodes.memo.get(PODS, lambda: int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1)
         sample = kind[0][:most]
         asks = [ask_for(state, pod, self._now) for pod in sample]
         verdicts = [judge_apart_from_room(ask) for ask in asks]
         self.asks.append(asks[0])
         self.verdicts += verdicts
-        applicable = np.logical_and.reduce([verdict.feasible for verdict in verdicts])
+        applicable = reduce(np.logical_and, (verdict.feasible for verdict in verdicts), nodes.present)
         # What kube-scheduler rejected for one of them, it would reject for the others.
         if not state.setbacks.keys().isdisjoint(self._party.uids):
             setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
@@ -95,8 +96,8 @@ class Problem:
         if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
             applicable[:] = False
         limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1][:most]) else None
-        demand = np.sum([demand_of(nodes, pod.requests) for pod in sample], axis=0)
-        return Chunks(len(kind), demand, np.flatnonzero(applicable), limit)
+        demand = reduce(np.add, (demand_of(nodes, pod.requests) for pod in sample))
+        return Chunks(len(kind), demand, applicable.nonzero()[0], limit)
 
     def _tokens(self) -> Ints:
         """A made-up resource for each two kinds that cannot share a node. The rarer kind takes all of it."""
@@ -143,7 +144,7 @@ def _clash(one: Chunk, other: Chunk) -> bool:
 
 def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
     """One of Berth's own claims, with a slot for each shape of pod."""
-    counts = Counter(pod.requests for pod, _ in sorted(assignments, key=lambda each: each[0].requests))
+    counts = dict(sorted(Counter(pod.requests for pod, _ in assignments).items()))
     places = {requests: index for index, requests in enumerate(counts)}
     uids: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
     for pod, node in assignments:

@@ -14,6 +14,7 @@ from extender.state.loads import AMOUNTS, ROW, STEP, TAG, TIME, Step
 
 _TIME_BITS = FOREVER.bit_length()
 _TIME_MASK = (1 << _TIME_BITS) - 1
+_BEYOND = np.array([np.iinfo(np.int64).max])
 ANY_PRIORITY = 2**32
 
 
@@ -72,9 +73,10 @@ class Timeline:
         free = nodes.free(places, rows) + totals.take(keys.searchsorted(self._origins), axis=1)
         if view.freed is not None:
             free += view.freed[places[:, None], rows]
-        last_at_its_time = np.flatnonzero(keys != np.append(keys[1:], -1))
+        last_at_its_time = (keys != _following(keys)).nonzero()[0]
         self._keys = keys[last_at_its_time]
-        lengths = np.diff(self._keys.searchsorted(self._origins), append=len(self._keys))
+        firsts = self._keys.searchsorted(self._origins)
+        lengths = np.minimum(_following(firsts), len(self._keys)) - firsts
         self._free = free.repeat(lengths, axis=1) - totals.take(last_at_its_time, axis=1)
 
     def room(self, start: int, end: int) -> Ints:
@@ -93,15 +95,12 @@ class Timeline:
     def segments(self, earliest: int, duration: int) -> Segments:
         """The room, in `places` only, for a run that begins with each segment, or at `earliest` if that is later."""
         origins = self._keys & ~_TIME_MASK
-        begun = origins | earliest
-        following = np.append(self._keys[1:], np.iinfo(np.int64).max)
-        first = np.flatnonzero(following > begun)
+        first = (_following(self._keys) > origins | earliest).nonzero()[0]
         origins, starts = origins[first], np.maximum(self._keys[first] & _TIME_MASK, earliest)
         room = self._free.take(first, axis=1)
         # Room only grows as pods end. So it is only on nodes where it shrinks that a run must look ahead.
-        shrinks = (self._free[:, 1:] < self._free[:, :-1]).any(axis=0) & (
-            self._keys[1:] ^ self._keys[:-1] <= _TIME_MASK
-        )
+        is_same_node = self._keys[1:] ^ self._keys[:-1] <= _TIME_MASK
+        shrinks = is_same_node & (self._free[:, 1:] < self._free[:, :-1]).any(axis=0)
         rows = origins >> _TIME_BITS
         if shrinks.any():
             ahead = np.flatnonzero(np.isin(rows, self._keys[1:][shrinks] >> _TIME_BITS, kind="table"))
@@ -120,6 +119,11 @@ class Timeline:
         padded = np.concatenate([self._free, self._free[:, :1]], axis=1)
         least: Ints = np.minimum.reduceat(padded, bounds, axis=1)[:, ::2]
         return least
+
+
+def _following(values: Ints) -> Ints:
+    """For each value the next and, for the last, one that is above all."""
+    return np.concatenate([values, _BEYOND])[1:]
 
 
 def _counts(state: State, steps: Ints, view: View) -> Mask:
