@@ -25,7 +25,7 @@ soak: .venv/ready
 
 fuzz: .venv/ready
 	$(BIN)/pip install --quiet atheris
-	$(BIN)/python -m tests.fuzz -max_total_time=120 -timeout=2 -rss_limit_mb=1024 -max_len=256
+	$(BIN)/python -m tests.fuzz -max_total_time=120 -timeout=2 -rss_limit_mb=1024 -max_len=256 -artifact_prefix=.venv/
 
 # Needs a Docker engine.
 e2e-kind: .venv/ready

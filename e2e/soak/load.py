@@ -8,6 +8,8 @@ from extender.sandbox import objects
 GPU_POOL, WEB_POOL = {"pool": "gpu"}, {"pool": "web"}
 _BERTH = "/apis/berth.dev/v1alpha1"
 RESERVATIONS, WINDOWS = f"{_BERTH}/namespaces/default/reservations", f"{_BERTH}/maintenancewindows"
+_LONGEST_QUEUE = 20
+"""In a queue that takes minutes to clear, a pod can always fit somewhere and still rightly wait its turn."""
 
 
 class Load:
@@ -32,7 +34,9 @@ class Load:
 
     def step(self):
         rng = self._rng
-        rng.choices([self._single, self._gang, self._booking, self._tend], [8, 2, 1.5, 4])[0]()
+        waiting = self._api.get("/api/v1/pods?fieldSelector=spec.nodeName=,status.phase=Pending")["items"]
+        weights = [8, 2, 1.5, 4] if len(waiting) < _LONGEST_QUEUE else [0, 0, 0.5, 4]
+        rng.choices([self._single, self._gang, self._booking, self._tend], weights)[0]()
         while self._owners_due and self._owners_due[0][0] <= time.time():
             _, name, gpus = self._owners_due.pop(0)
             self._job(1, gpus=gpus, labels={"run": name}, run_for=4)

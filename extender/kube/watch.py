@@ -75,7 +75,9 @@ class Watch(Generic[T]):
         self._seen = seen
         self._gone = gone
         self._decode = msgspec.json.Decoder(source.wire).decode
-        self._keys: set[str] = set()
+        self._listings = 0
+        self._keys: dict[str, int] = {}
+        """For each object, during or after which listing it was last seen."""
         self._version = ""
         self._yield_at = 0.0
 
@@ -98,17 +100,18 @@ class Watch(Generic[T]):
     async def list(self) -> None:
         if not self.source.optional:
             self.synced.clear()
-        self._version, missing, token = "", set(self._keys), ""
+        self._version, token = "", ""
+        self._listings += 1
         while True:
             page = await self._page(token)
             self.heard = time.monotonic()
             for item in page.items or ():
-                missing.discard(self._deliver(item))
+                self._deliver(item)
                 await self._share_the_loop()
             if not (token := page.metadata.next_page):
                 break
-        for key in missing:
-            self._keys.discard(key)
+        for key in [key for key, listing in self._keys.items() if listing != self._listings]:
+            del self._keys[key]
             self._gone(key)
             await self._share_the_loop()
         self._version = page.metadata.resource_version
@@ -154,19 +157,18 @@ class Watch(Generic[T]):
         self._version = stamp.metadata.resource_version
         self.heard = time.monotonic()
 
-    def _deliver(self, raw: Raw, *, deleted: bool = False) -> str:
+    def _deliver(self, raw: Raw, *, deleted: bool = False) -> None:
         try:
             value = self.source.read(self._decode(raw))
         except (msgspec.DecodeError, InputError) as error:
             log.error("skipped a %s that cannot be read: %s", self.source.kind, error)
-            return ""
+            return
         if deleted:
-            self._keys.discard(value.key)
+            self._keys.pop(value.key, None)
             self._gone(value.key)
         else:
-            self._keys.add(value.key)
+            self._keys[value.key] = self._listings
             self._seen(value)
-        return value.key
 
     async def _share_the_loop(self) -> None:
         if time.monotonic() > self._yield_at:

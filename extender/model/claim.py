@@ -99,6 +99,10 @@ class Claim(Struct, frozen=True, kw_only=True):
     def selects(self, pod: Pod) -> bool:
         return bool(self.owners) and pod.namespace == self.namespace and matches(self.owners, pod.labels)
 
+    def takes_whole_node(self, shares: list[Share]) -> bool:
+        """So does a hold whose start is unknown."""
+        return self.grant.start is None or any(self.slots[share.slot].whole_node for share in shares)
+
     def room_of(self, shares: list[Share]) -> Counter[str]:
         """What these shares take together, whole nodes aside."""
         total: Counter[str] = Counter()

@@ -72,9 +72,10 @@ def parse_label_key(text: str) -> str:
 
 
 def parse_count(text: str) -> int:
-    if not _COUNT.fullmatch(text.strip()) or int(text) < 1:
+    digits = _COUNT.fullmatch(text.strip())
+    if not digits or int(digits[0]) < 1:
         raise InputError(f"{quoted(text)} is not a whole number of 1 or more")
-    return int(text)
+    return int(digits[0])
 
 
 def _parse_line(line: str) -> Constraint:

@@ -24,6 +24,7 @@ def keep_bookings(state: State, now: int) -> Iterator[Action]:
     booked = [each for each in _by_age(state) if each.grant.shares and each.grant.phase is not Phase.EXPIRED]
     if not booked:
         return
+    yield from warm_up(state, now, state.claims.on)
     suspects = _overfilled(state, now)
     for key in [booking.key for booking in reversed(booked)]:
         if _needs_search(state, key, suspects, now):
@@ -173,7 +174,7 @@ def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dic
 
 def _overfilled(state: State, now: int) -> set[str]:
     """The claimed nodes that are promised more than they have, at any time."""
-    rows = np.flatnonzero(state.claimed_from() < FOREVER)
+    rows = np.flatnonzero(state.bounds.current().first_start < FOREVER)
     return set(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
 
 

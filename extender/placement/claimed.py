@@ -26,11 +26,16 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
     if not state.claims.on or pod.is_exempt:
         return
     end = ask.now + 1 if pod.wishes.interruptible else after(ask.now, state.loads.run_time(pod))
-    strange = (state.claimed_from() < end) & ask.remaining
+    strange = (state.bounds.current().first_start < end) & ask.remaining
     for claim, where in ask.own:
         if claim.kind is Kind.BOOKING and (where & strange).any():
             strange = strange & ~_suits_owner(ask, claim, where & strange)
     rows = np.flatnonzero(strange)
+    rows = rows[_may_be_short(ask, rows)] if len(rows) else rows
+    if len(rows) and not ask.explained and not pod.wishes.interruptible:
+        is_short = _is_surely_short(ask, rows, end)
+        yield Refusal(_CLAIMED, ask.nodes.mask(rows[is_short]))
+        rows = rows[~is_short]
     if not len(rows):
         return
     ignored, may_evict = claims_that_yield(state, pod) | _own_plan(ask), ANY_PRIORITY
@@ -43,6 +48,19 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
         yield Refusal(_CLAIMED, ask.nodes.mask(rows[short.any(axis=0)]))
     elif short.any():
         yield from _blame(ask, timeline, short, end)
+
+
+def _may_be_short(ask: Ask, rows: Rows) -> Mask:
+    """The others would hold the pod even if all their claims came at once and no pod ended."""
+    most = ask.state.bounds.most[ask.places[:, None], rows]
+    return np.logical_or.reduce(ask.nodes.free(ask.places, rows) - most < ask.amounts)
+
+
+def _is_surely_short(ask: Ask, rows: Rows, end: int) -> Mask:
+    """These would not hold the pod beside one booking even if every other pod ended."""
+    bounds, cells = ask.state.bounds, (ask.places[:, None], rows)
+    meets = (bounds.least_start[rows] < end) & (ask.now < bounds.least_end[rows])
+    return meets & (ask.nodes.allocatable[cells] - bounds.least[cells] < ask.amounts).any(axis=0)
 
 
 def _suits_owner(ask: Ask, booking: Claim, where: Mask) -> Mask:
@@ -75,7 +93,7 @@ def _departed(ask: Ask) -> Mask:
 def _blame(ask: Ask, timeline: Timeline, short: Mask, end: int) -> Iterator[Refusal]:
     """Put each refusal down to the first claim on that node that takes what the pod lacks."""
     steps = timeline.claim_steps(end)
-    steps = steps[:, ((steps[AMOUNTS + ask.places] > 0) & short[:, timeline.rows.searchsorted(steps[ROW])]).any(axis=0)]
+    steps = steps[:, ((steps[AMOUNTS:] > 0) & short[:, timeline.rows.searchsorted(steps[ROW])]).any(axis=0)]
     rows, first = np.unique(steps[ROW], return_index=True)
     yield from _by_claim(ask, rows, steps[TAG, first], endless=end >= FOREVER)
 

@@ -1,7 +1,7 @@
 """Fitting a claim on the timeline: at a given start, or at the earliest one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -104,10 +104,11 @@ def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Shar
     ]
 
 
-def warm_up(state: State, now: int) -> Iterator[Action]:
+def warm_up(state: State, now: int, names: Iterable[str] | None = None) -> Iterator[Action]:
     """Work out the loads that are not cached a node at a time, so that no later step of the pass takes long."""
     if len(state.loads.at(now)) >= len(state.nodes.rows):
         return
-    for row in set(state.nodes.rows.values()) - state.loads.at(now).keys():
+    rows = state.nodes.rows.values() if names is None else state.nodes.find(names).tolist()
+    for row in set(rows) - state.loads.keys():
         state.loads.at(now)[row]
         yield Pause()

@@ -55,7 +55,7 @@ def _is_plainly_short(state: State, party: Party, now: int) -> bool:
     def survey() -> tuple[dict[str, int], float]:
         """What is free in all, and the priority above which a gang has someone to evict."""
         free = np.maximum(nodes.allocatable - nodes.used, 0).sum(axis=1).tolist()
-        has_evictable = (loads.steps(np.flatnonzero(nodes.present))[STEP] >= Step.LEAVES).any()
+        has_evictable = (loads.steps(np.flatnonzero(nodes.present), nodes.vector(())[0])[STEP] >= Step.LEAVES).any()
         lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
         return dict(zip(nodes.resources, free, strict=True)), lowest
 

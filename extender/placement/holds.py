@@ -3,6 +3,8 @@
 import math
 from collections.abc import Generator, Iterator
 
+import numpy as np
+
 from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
 from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.pod import Pod
@@ -12,6 +14,7 @@ from extender.placement.fitting import warm_up
 from extender.placement.hold_search import HoldSearch, Pick
 from extender.placement.party import Party
 from extender.placement.problem import has_too_many_shapes, own_claim
+from extender.state.arrays import Rows
 from extender.state.cluster import State
 
 NEVER_FITS = (
@@ -27,7 +30,7 @@ class Holds:
         self._rules = rules_of(state).holds
         self._picked: dict[str, Claim] = {}
         self._hopeless: dict[object, str] = {}
-        self._seniors: list[tuple[int, set[str]]] = []
+        self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
         self.deferred: set[str] = set()
         """The leads of parties that were owed a hold, but have room now and take their turn as backfill."""
@@ -90,7 +93,7 @@ class Holds:
             self.deferred.add(party.lead.uid)
             return None
         if pick.start > now:
-            self._seniors.append((party.priority, set(nodes.named(search.problem.rows))))
+            self._seniors.append((party.priority, search.problem.rows))
         was_due = old is not None and old.is_due(now) and pick.start == now
         start = (old.grant.start or now) if old and was_due else pick.start
         return self._hold(party, pick.assignments, start, after(start, party.run_time(state)))
@@ -100,8 +103,11 @@ class Holds:
 
         Otherwise every old party would pass every short one. It cannot starve, since the senior's start is known.
         """
-        names = {node for _, node in pick.assignments}
-        is_behind = any(priority == party.priority and names <= usable for priority, usable in self._seniors)
+        rows = self._state.nodes.find(node for _, node in pick.assignments)
+        is_behind = any(
+            priority == party.priority and np.isin(rows, usable, kind="table").all()
+            for priority, usable in self._seniors
+        )
         return is_behind and party.run_time(self._state) < FOREVER
 
     def _hold(self, party: Party, assignments: list[tuple[Pod, str]], start: int | None, end: int) -> Claim:

@@ -72,7 +72,7 @@ def _second_look(ask: Ask, acceptable: Rows) -> Mask | None:
     if np.count_nonzero(roomy) < SMALLEST_SAMPLE:
         return None
     leading = leaders(ask, np.flatnonzero(roomy))
-    sure = leading[ask.state.claimed_from()[leading] == FOREVER][:SMALLEST_SAMPLE]
+    sure = leading[ask.state.bounds.current().first_start[leading] == FOREVER][:SMALLEST_SAMPLE]
     return ask.nodes.mask(np.concatenate([acceptable, sure])) if len(sure) == SMALLEST_SAMPLE else None
 
 

@@ -61,14 +61,16 @@ class Timeline:
         self.rows = rows
         self._width = len(nodes.resources)
         self.places = places = np.arange(self._width) if places is None else places
-        self._steps = steps = state.loads.at(now).steps(rows)
+        self._steps = steps = state.loads.at(now).steps(rows, places)
         if view.closures:
-            steps = np.concatenate([steps, *(_closing(state, rows, closure) for closure in view.closures)], axis=1)
+            steps = np.concatenate(
+                [steps, *(_closing(state, rows, places, closure) for closure in view.closures)], axis=1
+            )
         keys = steps[ROW] << _TIME_BITS | _times(steps, now, view)
         order = keys.argsort(kind="stable")
         self._counts = _counts(state, steps, view)
         order = order[self._counts[order]]
-        keys, totals = keys[order], steps[AMOUNTS + places].take(order, axis=1).cumsum(axis=1)
+        keys, totals = keys[order], steps[AMOUNTS:].take(order, axis=1).cumsum(axis=1)
         self._origins = rows << _TIME_BITS
         free = nodes.free(places, rows) + totals.take(keys.searchsorted(self._origins), axis=1)
         if view.freed is not None:
@@ -88,7 +90,7 @@ class Timeline:
         return np.maximum(-self._least_between(start, end), 0)
 
     def claim_steps(self, end: int) -> Ints:
-        """The starts and ends before `end` of the claims that count."""
+        """The starts and ends before `end` of the claims that count, with their amounts in `places`."""
         steps = self._steps
         return steps[:, self._counts[: steps.shape[1]] & (steps[STEP] == Step.CLAIM) & (steps[TIME] < end)]
 
@@ -147,11 +149,11 @@ def _times(steps: Ints, now: int, view: View) -> Ints:
     return times
 
 
-def _closing(state: State, rows: Rows, closure: Closure) -> Ints:
+def _closing(state: State, rows: Rows, places: Ints, closure: Closure) -> Ints:
     """Everything asks for a place for a pod, so taking all of those closes a node."""
     closed = rows[closure.where[rows]]
-    steps = np.zeros((AMOUNTS + len(state.nodes.resources), 2, len(closed)), dtype=np.int64)
+    steps = np.zeros((AMOUNTS + len(places), 2, len(closed)), dtype=np.int64)
     steps[ROW], steps[STEP] = closed, Step.FIXED
     steps[TIME] = [[closure.start], [closure.end]]
-    steps[AMOUNTS + state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
+    steps[AMOUNTS:][places == state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
     return steps[:, : 2 if closure.end < FOREVER else 1].reshape(len(steps), -1)

@@ -1,13 +1,9 @@
 """The claims in force: what the API server stores, under what Berth has planned since."""
 
-import numpy as np
 from msgspec.structs import replace
 
 from extender.model.claim import Claim, Kind, Share
-from extender.model.times import FOREVER
-from extender.state.arrays import Ints
 from extender.state.memo import Memo
-from extender.state.nodes import Nodes
 
 
 class Claims:
@@ -31,16 +27,6 @@ class Claims:
         self.version = 0
         self.memo = Memo(4096)
         """For whatever depends on the claims alone."""
-
-    def first_starts(self, nodes: Nodes) -> Ints:
-        def survey() -> Ints:
-            starts = np.full(len(nodes), FOREVER)
-            for name, keys in self.on.items():
-                if nodes.get(name):
-                    starts[nodes.rows[name]] = min(self.live[key].grant.start or 0 for key in keys)
-            return starts
-
-        return self.memo.get(("starts", nodes.version), survey)
 
     def see(self, claim: Claim) -> set[str]:
         """Each of these gives the nodes whose claims have changed."""

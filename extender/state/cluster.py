@@ -41,8 +41,8 @@ from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import Job
 from extender.model.times import FOREVER
-from extender.state.arrays import Ints
 from extender.state.attempts import Choice, Setback, Setbacks
+from extender.state.bounds import ClaimBounds
 from extender.state.claims import Claims
 from extender.state.gangs import Gangs
 from extender.state.history import History
@@ -74,6 +74,7 @@ class State:
         self.gangs = Gangs()
         self.records_version = 0
         self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job))
+        self.bounds = ClaimBounds(self.nodes, self.claims)
         self.evicting: set[str] = set()
         """The pods that Berth has asked to have evicted."""
 
@@ -83,10 +84,6 @@ class State:
 
     def is_bound(self, uid: str) -> bool:
         return uid in self.pods and bool(self.pods[uid].node)
-
-    def claimed_from(self) -> Ints:
-        """For each node, the start of its first claim, or FOREVER."""
-        return self.claims.first_starts(self.nodes)
 
     @contextmanager
     def without(self, uids: Iterable[str]) -> Iterator[None]:
@@ -208,8 +205,11 @@ class State:
         self.residents.remove(uid)
 
     def _outdate(self, names: Iterable[str]) -> None:
+        """The claims on these nodes, or the nodes themselves, have changed."""
         for name in names:
-            self.loads.outdate(self.nodes.rows.get(name))
+            if (row := self.nodes.rows.get(name)) is not None:
+                self.loads.outdate(row)
+                self.bounds.outdate(row)
 
     def _forget(self, uid: str) -> None:
         self._release(uid)

@@ -24,6 +24,8 @@ from extender.state.residents import Residents
 
 ROW, TIME, STEP, TAG, AMOUNTS = range(5)
 """The fields of a table of steps. TAG is a claim's number or a pod's priority. AMOUNTS has one for each resource."""
+_BLOCK = 128
+"""Nodes joined at a time. That many fit in the processor's cache."""
 _LINGERING = 10
 """A pod that outstays its deletion gets at least this long at a time, since each new end rewrites a hold."""
 
@@ -99,14 +101,17 @@ class Loads(dict[int, Load]):
             self.pop(row, None)
             self._lapses.pop(row, None)
 
-    def steps(self, rows: Rows) -> Ints:
-        """As fields by steps. It is shared between callers, so never change it."""
+    def steps(self, rows: Rows, places: Ints) -> Ints:
+        """As fields by steps, with the amounts of these resources only. It is shared, so never change it."""
 
         def joined() -> Ints:
-            packed = b"".join(map(attrgetter("steps"), map(self.__getitem__, rows.tolist())))
-            return np.frombuffer(packed, dtype=np.int64).reshape(-1, AMOUNTS + self._width).T.copy()
+            fields = [*range(AMOUNTS), *(AMOUNTS + places).tolist()]
+            packed = list(map(attrgetter("steps"), map(self.__getitem__, rows.tolist())))
+            blocks = (b"".join(packed[start : start + _BLOCK]) for start in range(0, len(packed) or 1, _BLOCK))
+            tables = (np.frombuffer(block, dtype=np.int64).reshape(-1, AMOUNTS + self._width) for block in blocks)
+            return np.concatenate([table.T[fields] for table in tables], axis=1)
 
-        return self.memo.get(rows.tobytes(), joined)
+        return self.memo.get((rows.tobytes(), places.tobytes()), joined)
 
     def run_time(self, pod: Pod) -> int:
         """How long after its start a pod is sure to be gone."""
@@ -144,7 +149,8 @@ class Loads(dict[int, Load]):
             return time if kind is Step.ENDS else self._now
 
         lodging = Lodging(booked, pods, self._now)
-        for pod in sorted(pods, key=attrgetter("started")):
+        namespaces = {booking.namespace for booking, _ in booked}
+        for pod in sorted((pod for pod in pods if pod.namespace in namespaces), key=attrgetter("started")):
             lodging.admit(pod, ends[pod.uid])
         lodging.relieve(dict(zip(self._nodes.resources, self._nodes.allocatable[:, row].tolist(), strict=True)), stay)
         for booking, _ in booked:
@@ -160,7 +166,7 @@ class Loads(dict[int, Load]):
 
     def _room(self, claim: Claim, shares: list[Share], row: int) -> Counter[str]:
         """What a claim takes of a node. The pods of Berth's own claims count by themselves once they are there."""
-        if claim.grant.start is None or any(claim.slots[share.slot].whole_node for share in shares):
+        if claim.takes_whole_node(shares):
             whole = (self._nodes.allocatable[:, row] - self._nodes.exempt[:, row]).clip(0).tolist()
             return Counter(dict(zip(self._nodes.resources, whole, strict=True)))
         room = claim.room_of(shares)

@@ -39,3 +39,7 @@ def test_a_pods_patterns_share_one_limit():
     annotations = [("berth.dev/constraints", line), *((f"berth.dev/constraints.{name}", line) for name in names)]
     assert not parse_wishes(tuple(annotations[:3]), names).problem
     assert "limit of 4000" in parse_wishes(tuple(annotations), names).problem
+
+
+def test_a_count_may_end_in_any_kind_of_space():
+    assert parse_wishes((("berth.dev/gang-size", "2\n\x1d"),), ()).gang_size == 2

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import count
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -21,9 +22,22 @@ from extender.placement.cordons import cordon_change
 from extender.placement.membership import is_complete
 from extender.placement.planner import plan
 from extender.placement.roster import party_of, planned_nodes, roster_of, starts_singly
-from extender.placement.stack import place
+from extender.placement.stack import accepts, place
 from extender.placement.timeline import Timeline, View
-from tests.builders import DAEMON_SET, JOB, REPLICA_SET, booking, cluster, gang, node, pod, policy, see, window
+from tests.builders import (
+    DAEMON_SET,
+    JOB,
+    REPLICA_SET,
+    booking,
+    cluster,
+    feasible,
+    gang,
+    node,
+    pod,
+    policy,
+    see,
+    window,
+)
 
 SEEDS = range(60)
 ROUNDS = 10
@@ -263,6 +277,11 @@ class World:
         for row, load in list(state.loads.at(self.now).items()):
             state.loads.outdate(row)
             assert load.departures == state.loads[row].departures, "a node is judged by an old load"
+        for each in state.stuck.values():
+            with patch("extender.placement.claimed._may_be_short", lambda _, rows: np.ones(len(rows), dtype=bool)):
+                plain = feasible(state, each, self.now)
+            quick = {name for name in NODES if accepts(state, each, name, self.now)}
+            assert quick == plain, "the bounds on claims change a decision"
         for key in state.gangs.members:
             roster = roster_of(state, key)
             assert is_complete(state, roster) == bool(party_of(state, roster)), "a gang is judged by an old roster"

@@ -11,6 +11,7 @@ from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.records import Job
 from extender.model.resources import GPU
+from extender.placement.stack import accepts
 from extender.placement.timeline import Timeline, View
 from tests.builders import (
     DAEMON_SET,
@@ -136,6 +137,7 @@ def test_no_node_is_promised_more_than_it_has(seed):
             new = timed(length, grace=rng.randint(0, 2), **size) if rng.random() < 0.9 else pod(**size)
             end = now + (new.wishes.duration or 10**9) + new.grace
             assert feasible(state, new, now) == {n for n in names if naive.copies(n, new.requests, now, end) > 0}
+            assert feasible(state, new, now) == {n for n in names if accepts(state, new, n, now)}
             if chosen := where(state, new, now):
                 see(state, replace(new, node=chosen, started=now))
         for name in names:

@@ -98,8 +98,7 @@ def _claim(state: State, claim: Claim, node: str, resource: str, capacity: int) 
     grant, shares = claim.grant, state.claims.on[node][claim.key]
     if grant.phase is Phase.EXPIRED:
         return None
-    whole = grant.start is None or any(claim.slots[share.slot].whole_node for share in shares)
-    share = 1 if whole else claim.room_of(shares)[resource] / capacity
+    share = 1 if claim.takes_whole_node(shares) else claim.room_of(shares)[resource] / capacity
     note = grant.risk or ("its start is unknown" if grant.start is None else "")
     return Bar(claim.kind.value, claim.key, grant.start or claim.created, _finite(grant.end), round(share, 4), note)
 
