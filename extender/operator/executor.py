@@ -22,6 +22,7 @@ from extender.placement.scale_down import guard_changes
 from extender.state.cluster import State
 
 _BETWEEN_EVENTS = 0.05
+_BETWEEN_EVENTS_WHILE_BINDING = 0.5
 """Thousands of pods may have news at once, and binds need the API server more."""
 
 
@@ -89,7 +90,7 @@ class Executor:
     async def _tell(self, pod: Pod, message: str) -> None:
         if pod.uid in self._state.stuck:
             await pod_writes.post_event(self._client, pod, "Waiting", message)
-            await asyncio.sleep(_BETWEEN_EVENTS)
+            await asyncio.sleep(_BETWEEN_EVENTS_WHILE_BINDING if len(self._state.choices) > 1 else _BETWEEN_EVENTS)
 
     async def _store(self, key: str) -> None:
         claims = self._state.claims

@@ -39,7 +39,7 @@ class Party:
         """By priority, then age. A gang is as old as its youngest member. Within one second, a holder stays ahead."""
         return -self.priority, self.members[-1].created, self.hold_key not in state.claims.live, self.lead.path
 
-    @property
+    @cached_property
     def likeness(self) -> Hashable:
         return self.gang or self.lead.likeness
 

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 
 from extender.model.actions import Action, Pause
+from extender.model.pod import Pod
 from extender.model.policy import Backfill
 from extender.placement.ask import rules_of
 from extender.placement.gang_plans import start_gang
@@ -13,6 +14,8 @@ from extender.placement.roster import Roster, party_of, roster_of, starts_singly
 from extender.placement.waking import Waker
 from extender.state.cluster import State
 
+_AT_ONCE = 500
+
 
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     holds, waker = Holds(state, now), Waker(state, now)
@@ -21,7 +24,9 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []
-    for party in sorted(parties, key=lambda party: party.seniority(state)):
+    for number, party in enumerate(sorted(parties, key=lambda party: party.seniority(state))):
+        if number % _AT_ONCE == 1:
+            yield Pause()
         if party.is_waiting(state) and (yield from holds.consider(party)):
             yield from _try(state, party, waker, holds, now, holding=True)
         else:
@@ -38,13 +43,19 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
 
 
 def _parties(state: State) -> Generator[Action, None, list[Party]]:
-    parties = [Party((pod,)) for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+    parties = [_alone(state, pod) for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
     for key in state.gangs.waiting.keys() - state.claims.live.keys():
         roster = roster_of(state, key)
         if roster and not roster.running and key not in state.claims.live and (party := _party(state, roster)).members:
             parties.append(party)
         yield Pause()
     return parties
+
+
+def _alone(state: State, pod: Pod) -> Party:
+    """Kept between passes, since thousands may wait. The party keeps its pod alive, so the id stays that pod's."""
+    setbacks = state.setbacks.get(pod.uid)
+    return setbacks.memo.get(id(pod), lambda: Party((pod,))) if setbacks else Party((pod,))
 
 
 def _party(state: State, roster: Roster) -> Party:

@@ -6,6 +6,7 @@ from extender.model.actions import Progressed, Tell, Wake
 from extender.model.events import Approved, Dropped, Refused
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
+from extender.state.memo import Memo
 
 Setback = Refused | Dropped | Approved | Wake | Tell | Progressed
 _FIRST_DROP = 10
@@ -40,6 +41,8 @@ class Setbacks:
     """Its hold's least shortfall, and since when."""
     drops: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node: until when it is dropped, and for how long that was."""
+    memo: Memo = field(default_factory=lambda: Memo(1))
+    """For what is worked out from one version of the pod."""
 
     def note(self, event: Setback) -> None:
         match event:

@@ -40,7 +40,7 @@ from tests.builders import (
 )
 
 SEEDS = range(60)
-ROUNDS = 10
+ROUNDS = 20
 NODES = "abcd"
 WRITES = (Nominate, Wake, Tell, Evict, Granted, Withdrawn, Advanced, Cordon)
 
