@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -117,7 +117,8 @@ class Client:
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
         if response.status == HTTPStatus.UNAUTHORIZED:
-            self._use((await self.access.load())[0])  # the token may have been rotated
+            with suppress(InputError):  # the token may have been rotated, or be half-way through that
+                self._use((await self.access.load())[0])
         is_status = response.content_type == "application/json"
         message = (await response.json()).get("message") if is_status else (await response.text()).strip()
         return ApiError(response.status, message or f"HTTP {response.status}")

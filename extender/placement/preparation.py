@@ -8,7 +8,7 @@ from extender.model.constraints import Constraint
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import Requirement
-from extender.placement.ask import rules_of
+from extender.placement.ask import problem_of, rules_of
 from extender.state.cluster import State
 
 PREPARING = Reason(Cause.PREPARING, "node(s) were still being tested against the pod's constraints")
@@ -21,6 +21,8 @@ _PLAIN_PATTERN = 50
 
 
 def needs_preparing(state: State, pod: Pod) -> bool:
+    if problem_of(state, pod):
+        return False
     nodes = state.nodes
     backlog = len(_unread_keys(state, pod)) * len(nodes) * _COLUMN_COST
     for constraint in _constraints(state, pod):
@@ -49,7 +51,7 @@ def _unread_keys(state: State, pod: Pod) -> set[str]:
     rules: Iterable[Constraint | Requirement] = chain(
         _constraints(state, pod), pod.reach.selector, *(pod.reach.affinity or ())
     )
-    return state.nodes.unread({rule.key for rule in rules}) if not pod.problem else set()
+    return state.nodes.unread({rule.key for rule in rules})
 
 
 def _constraints(state: State, pod: Pod) -> tuple[Constraint, ...]:

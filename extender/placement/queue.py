@@ -20,7 +20,8 @@ _AT_ONCE = 500
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
-    unlike = {(party.lead.wishes, party.lead.reach): party.lead for party in parties if not party.lead.problem}
+    waiting = (*state.stuck.values(), *(party.lead for party in parties if party.gang))
+    unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.problem}
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []

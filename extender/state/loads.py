@@ -145,16 +145,22 @@ class Loads(dict[int, Load]):
         """Each owner's booking, and what each booking has left."""
 
         def stay(pod: Pod, home: Claim | None) -> int:
-            kind, time = self._departure(pod, ends[pod.uid], home) or (Step.ENDS, FOREVER)
+            """A pod that outstays its end costs no owner its place, even if it cannot be evicted."""
+            kind, time = self._departure(pod, ends[pod.uid], home) or (
+                Step.ENDS,
+                home.grant.end if home else ends[pod.uid],
+            )
             return time if kind is Step.ENDS else self._now
 
         lodging = Lodging(booked, pods, self._now)
         namespaces = {booking.namespace for booking, _ in booked}
-        for pod in sorted((pod for pod in pods if pod.namespace in namespaces), key=attrgetter("started")):
+        neighbours = sorted((pod for pod in pods if pod.namespace in namespaces), key=attrgetter("started"))
+        for pod in neighbours:
             lodging.admit(pod, ends[pod.uid])
         lodging.relieve(dict(zip(self._nodes.resources, self._nodes.allocatable[:, row].tolist(), strict=True)), stay)
         for booking, _ in booked:
-            self._lapse(row, booking.grant.start or 0, booking.grant.end)
+            start = booking.grant.start or 0
+            self._lapse(row, start, booking.grant.end, *{start - pod.grace + 1 for pod in neighbours})
         self._lapse(row, *map(ends.__getitem__, lodging.homes))
         return lodging.homes, {booking.key: lodging.spare(booking.key) for booking, _ in booked}
 

@@ -60,17 +60,29 @@ class Lodging:
         excess, improving = gauge.excess(stays, self.spare), True
         while improving and excess.any():
             improving = False
-            for pod, options in doubtful:
-                for option in (*options, None):
-                    home = self.homes.get(pod.uid)
-                    if option is home or (option and not fits_in(pod, self.spare(option.key))):
-                        continue
-                    self._move(pod, option)
-                    tried = gauge.excess(stays | {pod.uid: stay(pod, option)}, self.spare)
-                    if (tried <= excess).all() and (tried < excess).any():
-                        stays[pod.uid], excess, improving = stay(pod, option), tried, True
-                    else:
-                        self._move(pod, home)
+            for pod, option in [(pod, option) for pod, options in doubtful for option in (*options, None)]:
+                moved = self._rehouse(pod, option) if excess.any() else []
+                changed = stays | {each.uid: stay(each, self.homes.get(each.uid)) for each, _ in moved}
+                tried = gauge.excess(changed, self.spare) if moved else excess
+                if (tried <= excess).all() and (tried < excess).any():
+                    stays, excess, improving = changed, tried, True
+                else:
+                    for each, home in moved:
+                        self._move(each, home)
+
+    def _rehouse(self, pod: Pod, home: Claim | None) -> list[tuple[Pod, Claim | None]]:
+        """Move a pod if it fits, and let owners with no booking take its place. Gives who moved, and from where."""
+        old = self.homes.get(pod.uid)
+        if home is old or (home and not fits_in(pod, self.spare(home.key))):
+            return []
+        self._move(pod, home)
+        moved = [(pod, old)]
+        for other, options in self._options:
+            is_left_out = other is not pod and other.uid not in self.homes
+            if old and is_left_out and old in options and fits_in(other, self.spare(old.key)):
+                self._move(other, old)
+                moved.append((other, None))
+        return moved
 
     def _may_run_in(self, pod: Pod, end: int, booking: Claim) -> bool:
         start = booking.grant.start or 0

@@ -3,10 +3,24 @@
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Granted, Tell
-from extender.model.events import Chosen, Gone
+from extender.model.events import Chosen, EvictionRefused, Gone
 from extender.model.node import Node
 from extender.placement.planner import plan
-from tests.builders import booking, cluster, gang, grant, messages, node, owner, planned, pod, run_pass, see, waiting
+from tests.builders import (
+    booking,
+    cluster,
+    gang,
+    grant,
+    messages,
+    node,
+    owner,
+    planned,
+    pod,
+    run_pass,
+    see,
+    waiting,
+    where,
+)
 
 INTERRUPTIBLE = {"interruptible": "true"}
 
@@ -123,3 +137,26 @@ def test_booking_cut_short_leaves_its_late_owner_overdue():
     run_pass(state, 60)
     see(state, waiting(gpus=8, labels={"run": "other"}))
     assert (evicted(state, 100), grant(state, "first").end) == (["late"], 61)
+
+
+def test_owner_that_was_given_a_booking_keeps_it_from_an_older_one_that_cannot_stay():
+    cpus = booking("cpus", on=["a"], gpus=0, cpu=6, owners="other", start=500, duration=100)
+    state = cluster(node("a", cpu=8, gpus=8), booking(on=["a"], gpus=4, start=0, duration=1000), cpus)
+    for now, new in enumerate([owner(cpu=4, gpus=4, berth={"duration": 100}), owner(name="second", gpus=4)]):
+        see(state, replace(new, node=where(state, new, now), started=now))
+    run_pass(state, 2)
+    assert (list(state.loads[state.nodes.rows["a"]].homes), grant(state, "cpus").risk) == (["second"], "")
+
+
+def test_owner_is_not_evicted_in_place_of_a_stranger_that_cannot_be():
+    state = cluster(
+        node("a", cpu=8, gpus=8),
+        booking(on=["a"], gpus=4, start=0, duration=1000),
+        booking("cpus", on=["a"], gpus=0, cpu=4, owners="other", start=500, duration=100),
+        owner(cpu=4, gpus=4, on="a", berth={"duration": 100}),
+        pod("stranger", cpu=4, on="a", berth={"duration": 100}),
+        waiting(cpu=4, labels={"run": "other"}),
+    )
+    assert evicted(state, 500) == ["stranger"]
+    state.apply(EvictionRefused("stranger", 500))
+    assert evicted(state, 501) == []

@@ -4,8 +4,9 @@ from extender.model.actions import Nominate, Tell, Wake
 from extender.model.events import Chosen, Dropped, Refused
 from extender.model.reasons import STEERED
 from extender.placement.planner import plan
+from extender.placement.preparation import needs_preparing
 from extender.placement.stack import place
-from tests.builders import cluster, node, run_pass, see, waiting, where
+from tests.builders import cluster, gang, node, run_pass, see, waiting, where
 
 
 def refuse(state, *pods):
@@ -67,3 +68,11 @@ def test_planning_changes_nothing_by_itself():
     refuse(state, waiting())
     see(state, node("a"))
     assert list(plan(state, 1)) == list(plan(state, 1)) != []
+
+
+def test_costly_constraints_are_prepared_for_a_member_whose_gang_is_incomplete():
+    (member,) = gang(2, count=1, berth={"constraints": "metadata.name regexp ^[a-z0-9.-]{1,253}$"})
+    state = cluster(*(node(f"n{i}") for i in range(500)), member)
+    assert needs_preparing(state, member)
+    run_pass(state, 1)
+    assert not needs_preparing(state, member)
