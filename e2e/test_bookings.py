@@ -65,12 +65,14 @@ def test_a_jobs_deadline_is_an_end(cluster):
 
 def test_a_refused_pod_binds_when_the_booking_ends(cluster, crash):
     cluster.add_nodes(node("a", gpus=8))
-    made = cluster.book("b", duration=6)
+    made = cluster.book("b", duration="1h")
     cluster.create(pod("p", gpus=1))
     cluster.refused("p", "booked")
+    cluster.api.patch(made, {"spec": {"duration": soon(5) - parse_time(made["status"]["start"])}})
+    end = cluster.status(made, lambda status: status["end"] != made["status"]["end"])["end"]
     crash()
     cluster.bound("p")
-    assert time.time() >= parse_time(made["status"]["end"])
+    assert time.time() >= parse_time(end)
     cluster.status(made, lambda status: status["phase"] == "Expired")
     until(lambda: not guards(cluster, "a"))
 
@@ -148,9 +150,12 @@ def test_an_owner_evicts_as_few_interruptible_and_overdue_pods_as_it_can(cluster
     cluster.book("b", duration="1h")
     for name in ("spare-1", "spare-2"):
         cluster.run(name, gpus=2, berth={"interruptible": "true"})
+    started = parse_time(until(lambda: cluster.pod("overdue")["status"].get("startTime")))
+    until(lambda: soon(0) > started + 1, "the pod to be overdue")
     cluster.create(pod("owner-1", gpus=4, labels=BIG))
     crash()
     cluster.bound("owner-1")
+    cluster.gone("overdue")
     assert set(cluster.items("pods")) == {"spare-1", "spare-2", "owner-1"}
     assert cluster.run("owner-2", gpus=4, labels=BIG) == "a"
     cluster.told("spare-1", "Evicted for Reservation b, since it is interruptible")

@@ -47,12 +47,7 @@ CASES = {
         lambda advice: {"berth": {"balance": advice.split("'")[1]}},
     ),
     "selector": (plain, {"nodeSelector": {"k": "v"}}, "node selector", plain),
-    "taint": (
-        lambda c: c.api.patch(node("a"), {"spec": {"taints": [TAINT]}}),
-        {},
-        "taint gpu",
-        lambda _: {"tolerations": [TAINT]},
-    ),
+    "taint": (plain, {}, "taint gpu", lambda _: {"tolerations": [TAINT]}),
     "too_small": (plain, {"cpu": 9}, "cpu or less", lambda advice: {"cpu": advice.split()[1]}),
     "full": (lambda c: c.run("other", cpu="6500m"), {"cpu": 2}, "1500m cpu", lambda advice: {"cpu": advice.split()[1]}),
     "booked": (
@@ -74,7 +69,7 @@ CASES = {
 @pytest.mark.parametrize("cause", CASES)
 def test_it_names_the_cause_and_following_its_advice_binds_the_pod(cluster, cause):
     arrange, options, expected, follow = CASES[cause]
-    cluster.add_nodes(node("a", gpus=8))
+    cluster.add_nodes(node("a", gpus=8, taints=[TAINT] if cause == "taint" else []))
     arrange(cluster)
     made = cluster.create(pod("p", **options))
     until(lambda: cluster.message("p"))
@@ -161,6 +156,10 @@ def test_the_simulator_and_the_sandbox_start_pods_in_the_same_order(cluster, tmp
     for number, (at, run, size) in enumerate(jobs, start=1):
         until(lambda at=at: soon(0) >= began + at)
         cluster.create(*(member(f"j{number}", i, size, run_for=run, berth={"duration": str(run)}) for i in range(size)))
+        if number == 1:
+            cluster.all_bound(size)
+        elif number == 2:  # or the third would take the free node
+            until(lambda: len(cluster.claimed("hold")["placements"]) == 4, "the second job's hold")
     until(lambda: None not in cluster.spread())
     starts = {str(n): condition_of(cluster.pod(f"j{n}-0"), "PodScheduled")["lastTransitionTime"] for n in range(1, 6)}
     assert simulated == [["1"], ["4"], ["2"], ["3", "5"]]

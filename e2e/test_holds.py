@@ -42,7 +42,7 @@ def test_under_berth_it_starts_once_the_pods_on_its_held_node_have_ended(cluster
     cluster.set_holds(after="0s")
     cluster.add_nodes(node("a", cpu=4))
     assert stream(cluster, "berth", turns=20, between=crash) == 3
-    assert "held for a waiting pod" in cluster.events("small-3")
+    cluster.told("small-3", "held for a waiting pod")
     until(lambda: not cluster.reservations() or not cluster.node_of("small-3"))
     cluster.finish("big")
     cluster.all_bound(3)
@@ -90,13 +90,15 @@ def test_a_daemon_set_pod_binds_on_a_held_node(cluster):
 
 
 def test_a_hold_without_progress_lapses(cluster):
-    cluster.set_holds(after="0s", patience="3s", limit=1)
+    cluster.set_holds(after="0s", patience="1h", limit=1)
     cluster.add_nodes(node("a", cpu=4))
     cluster.run("running")
     cluster.create(pod("big", cpu=4))
     cluster.claimed("hold")
-    assert cluster.run("small") == "a"
-    assert "held for a waiting pod" in cluster.events("small")
+    cluster.create(pod("small"))
+    cluster.told("small", "held for a waiting pod")
+    cluster.api.patch(custom("PlacementPolicy", "default"), {"spec": {"holds": {"patience": "3s"}}})
+    assert cluster.bound("small") == "a"
 
 
 def test_holds_are_set_only_on_the_default_policy(cluster):

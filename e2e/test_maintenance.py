@@ -36,10 +36,12 @@ def test_a_short_pod_packs_onto_a_scheduled_node_and_a_long_one_goes_elsewhere(c
 
 def test_a_long_pod_is_told_until_when_and_binds_then(cluster):
     cluster.add_nodes(node("a"))
-    start = soon(3)
+    start = soon(3600)
     made = announce(cluster, "a", start=start, duration=2, leadTime=0)
     cluster.create(pod("long", berth={"duration": "2h"}))
     cluster.told("long", f"until {format_time(start + 2)}")
+    start = soon(3)
+    cluster.api.patch(made, {"spec": {"start": format_time(start)}})
     cluster.bound("long")
     assert soon(0) >= start + 2
     cluster.status(made, lambda status: status["phase"] == "Completed")

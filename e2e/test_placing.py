@@ -62,6 +62,8 @@ def test_a_pod_returns_to_its_last_node(cluster):
     assert cluster.run("db", nodeSelector={"kubernetes.io/hostname": "b"}) == "b"
     cluster.delete(cluster.pod("db"))
     until(lambda: not cluster.items("pods"))
+    probe = {"Pod": pod("probe"), "NodeNames": ["a", "b"]}
+    until(lambda: cluster.verb("prioritize", probe).json()[0]["Score"] == 10, "Berth to see the pod go")
     assert (cluster.run("other"), cluster.run("db")) == ("a", "b")
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.harness import condition_of, until
 from extender.kube.client import ApiError
-from extender.sandbox.objects import custom, node
+from extender.sandbox.objects import custom, node, pod
 
 
 def judged(cluster, policy):
@@ -13,12 +13,20 @@ def judged(cluster, policy):
     return condition_of(cluster.read(policy), "Valid")
 
 
+def in_force(cluster, constraint):
+    """The verdict comes from kopf, whose watch is not the one that placement reads."""
+    probe = {"Pod": pod("probe", berth={"drivers": "absent"}), "NodeNames": ["a"]}
+    until(lambda: constraint in str(cluster.verb("filter", probe).json()), f"Berth to apply {constraint!r}")
+
+
 def test_an_edit_applies_and_an_invalid_one_leaves_the_last_in_force(cluster):
     cluster.add_nodes(*map(node, "abc"))
     policy = cluster.create(custom("PlacementPolicy", "default", constraints=["metadata.name = b"]))
     assert judged(cluster, policy)["status"] == "True"
+    in_force(cluster, "metadata.name = b")
     assert cluster.run("first") == "b"
     judged(cluster, cluster.api.patch(policy, {"spec": {"constraints": ["metadata.name = c"]}}))
+    in_force(cluster, "metadata.name = c")
     assert cluster.run("second") == "c"
 
     verdict = judged(cluster, cluster.api.patch(policy, {"spec": {"constraints": ["metadata.name regex a"]}}))
