@@ -247,3 +247,5 @@ class Cluster:
                 self.api.request("DELETE", f"{root}/namespaces/{self.namespace}/{plural}", now)
         for path in _CLEARED_GLOBALLY:
             self.api.request("DELETE", path, now)
+        # A finalizer may keep a pod for a moment, and a controller may replace one, on the next test's nodes.
+        until(lambda: not self.api.request("DELETE", f"/api/v1/namespaces/{self.namespace}/pods", now)["items"])

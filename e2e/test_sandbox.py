@@ -11,7 +11,7 @@ import pytest
 
 from e2e.harness import data_folder, until
 from extender.sandbox.binaries import control_plane
-from extender.sandbox.objects import pod
+from extender.sandbox.objects import node, pod
 
 BERTH = [sys.executable, "-m", "extender"]
 
@@ -73,3 +73,12 @@ def test_the_demo_shows_berth_ahead(tmp_path):
     assert re.search(r"Q ran; the team got 8 of 16 GPUs .* Q ran; the team got 16 of 16 GPUs", text)
     assert re.search(r"will kill 1 of 2 jobs .* will kill 0 of 2 jobs", text)
     assert re.search(r"deadlock.* A runs whole", text)
+
+
+def test_a_pod_that_is_finished_by_hand_stays_finished(cluster):
+    cluster.add_nodes(node("a", cpu=32))
+    for number in range(30):
+        cluster.api.patch(cluster.create(pod(f"p{number}", nodeName="a")), {"status": {"phase": "Succeeded"}}, "status")
+    cluster.create(pod("last", nodeName="a"))
+    until(lambda: cluster.pod("last")["status"]["phase"] == "Running")
+    assert cluster.spread() == {"a": 1}

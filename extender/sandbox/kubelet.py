@@ -39,8 +39,12 @@ class _Status(Wire):
     start_time: str | None = None
 
 
+class _Metadata(Metadata):
+    resource_version: str = ""
+
+
 class _Pod(Wire):
-    metadata: Metadata
+    metadata: _Metadata
     spec: _Spec
     status: _Status
 
@@ -68,7 +72,7 @@ class Kubelet:
     def _seen(self, pod: _Pod) -> None:
         terminating = pod.metadata.deletion_timestamp is not None
         life = self._lives.get(pod.key)
-        if life is None or life.terminating != terminating:
+        if life is None or life.terminating != terminating or (not terminating and pod.status.phase != "Running"):
             self._gone(pod.key)
             self._lives[pod.key] = _Life(
                 asyncio.create_task((self._end if terminating else self._live)(pod)), terminating
@@ -100,7 +104,9 @@ class Kubelet:
         since = format_time(int(time.time()))
         ready = {"type": "Ready", "status": str(phase == "Running"), "lastTransitionTime": since}
         status = {"phase": phase, "conditions": [ready], **more}
-        await self._write(pod, "PATCH", "/status", {"metadata": {"uid": pod.key}, "status": status})
+        # Someone may have finished the pod by hand. After a conflict, the watch shows it again.
+        version = {"resourceVersion": pod.metadata.resource_version} if phase == "Running" else {}
+        await self._write(pod, "PATCH", "/status", {"metadata": {"uid": pod.key, **version}, "status": status})
 
     async def _write(self, pod: _Pod, method: str, subresource: str, body: dict[str, Any]) -> None:
         path = f"{collection_path('v1', 'pods', pod.metadata.namespace)}/{pod.metadata.name}{subresource}"
