@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/berth demo
 
 test: .venv/ready
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -12,6 +12,11 @@ from extender.sandbox.cluster import Sandbox
 _serial = count()
 
 
+def pytest_collection_modifyitems(items):
+    """The long, quiet files go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_soak.py", "test_failover.py", "test_gang_faults.py"))
+
+
 def check_logs(box):
     """Berth has not crashed, and neither it nor its kube-scheduler was forbidden anything."""
     for name in {"berth", "berth-scheduler"} & box.processes.keys():
@@ -32,8 +37,10 @@ def box():
 
 
 @pytest.fixture
-def cluster(box):
+def cluster(box, request):
     """An empty cluster, on a control plane that tests share."""
+    if not isinstance(box, KindCluster) and "berth" not in box.processes and "proxy" not in request.fixturenames:
+        box.start_berth()
     cluster = Cluster(box, f"test-{next(_serial)}")
     yield cluster
     cluster.clear()
@@ -61,4 +68,5 @@ def proxy(cluster):
     with Proxy(cluster.box) as proxy:
         cluster.box.start_berth(kubeconfig=proxy.kubeconfig)
         yield proxy
-        cluster.box.start_berth()
+        check_logs(cluster.box)
+        cluster.box.stop("berth")

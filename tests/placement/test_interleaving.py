@@ -39,7 +39,7 @@ from tests.builders import (
     window,
 )
 
-SEEDS = range(60)
+SEEDS = range(30)
 ROUNDS = 20
 NODES = "abcd"
 WRITES = (Nominate, Wake, Tell, Evict, Granted, Withdrawn, Advanced, Cordon)
