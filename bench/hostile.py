@@ -30,9 +30,8 @@ def affinity(terms: int, key: str, operator: str = "NotIn") -> dict:
 
 def aversions(terms: int) -> dict:
     """It refuses the offer too, so that Berth must judge the other nodes itself."""
-    selectors = [
-        {"matchExpressions": [{"key": "workload", "operator": "NotIn", "values": [str(i)]}]} for i in range(terms)
-    ]
+    workloads = list(map(str, range(15_000 if terms < 3 else 1)))
+    selectors = [{"matchExpressions": [{"key": "workload", "operator": "In", "values": workloads}]}] * terms
     made = [{"topologyKey": HOSTNAME, "namespaceSelector": {}, "labelSelector": each} for each in selectors]
     elsewhere = {"matchExpressions": [{"key": HOSTNAME, "operator": "NotIn", "values": OFFER}]}
     return {"podAntiAffinity": {REQUIRED: made}, "nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [elsewhere]}}}
@@ -56,7 +55,7 @@ CASES = {
     "patterns just within the limit": pod("p", berth={"constraints": lines("metadata.name regexp #|(.?){100}", 4)}),
     "32 patterns of Unicode classes": pod("p", berth={"constraints": lines("pool regexp #" + r"(?i)\PL|" * 100)}),
     "250 comparisons of names": pod("p", affinity=affinity(250, HOSTNAME, "Gt")),
-    "anti-affinity to every pod": pod("p", affinity=aversions(6)),
+    "anti-affinity to every pod": pod("p", affinity=aversions(2)),
     "anti-affinity of 1,000 terms": pod("p", affinity=aversions(1000)),
     "32 different keys": pod("p", berth={"constraints": lines("key# is_not_set")}),
     "8 balance rules": pod("p", labels={"berth.dev/group": "g"}, berth={"balance": lines("key# mode=soft", 8)}),

@@ -12,7 +12,7 @@ from extender.model.selectors import HOSTNAME, Toleration, selector_of
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _MODELLED_RULES = 12
-"""Each is tested on every other pod, so anti-affinity with more terms and requirements is left to kube-scheduler."""
+"""Each is tested on every pod that is placed, so larger anti-affinity is left to kube-scheduler."""
 
 
 class _NodeAffinity(Wire):

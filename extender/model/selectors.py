@@ -1,7 +1,7 @@
 """Labels, selectors, taints and tolerations, with Kubernetes' own meaning."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -42,13 +42,6 @@ class Requirement(Struct, frozen=True):
             case "Gt" | "Lt" if value and self.values:
                 return _compares(value, self.operator, self.values[0])
         return False
-
-    def accepted(self, values: Iterable[str | None]) -> set[str | None]:
-        """Those of many values that it accepts."""
-        distinct = set(values)
-        if self.operator in ("In", "NotIn"):
-            return distinct & {*self.values} if self.operator == "In" else distinct - {*self.values}
-        return set(filter(self.accepts, distinct))
 
 
 Selector = tuple[Requirement, ...]

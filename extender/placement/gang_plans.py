@@ -15,6 +15,7 @@ from extender.placement.fitting import warm_up
 from extender.placement.gang_mapping import Outcome, map_gang
 from extender.placement.party import Party
 from extender.placement.problem import own_claim
+from extender.placement.recall import circumstances
 from extender.placement.roster import Roster, party_of, planned_nodes, roster_of
 from extender.placement.stack import accepts, judge_apart_from_room
 from extender.placement.suitability import suitability
@@ -26,8 +27,13 @@ LIFETIME = 600
 
 def start_gang(state: State, party: Party, now: int) -> Generator[Action, None, Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
+    present, (then, note) = circumstances(state, party, now), party.searches.get("plan", (None, ""))
+    if present == then:
+        return Outcome([], note)
     yield from warm_up(state, now)
     outcome = yield from map_gang(state, party, now, state.history.last_node)
+    if not outcome.assignments:
+        party.searches["plan"] = present, outcome.note
     if outcome.assignments and party.is_waiting(state):
         yield Granted(_plan(state, party, outcome.assignments, now))
         if party.hold_key in state.claims.live:

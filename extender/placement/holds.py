@@ -1,7 +1,7 @@
 """Holds: a party that has waited too long for room claims the nodes on which it can start soonest."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Hashable, Iterator
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from extender.placement.fitting import warm_up
 from extender.placement.hold_search import HoldSearch, Pick
 from extender.placement.party import Party
 from extender.placement.problem import has_too_many_shapes, own_claim
+from extender.placement.recall import circumstances
 from extender.state.arrays import Rows
 from extender.state.cluster import State
 
@@ -53,7 +54,9 @@ class Holds:
             return False
         yield from warm_up(state, now)
         old = state.claims.live.get(party.hold_key)
-        hold = old if party.lead.uid in state.choices else (yield from self._pick(party, old))
+        hold = (
+            old if party.lead.uid in state.choices or self._stands(party, old) else (yield from self._pick(party, old))
+        )
         if hold is None:
             yield Pause()
             return False
@@ -64,6 +67,17 @@ class Holds:
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.claims.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield Withdrawn(key)
+
+    def _stands(self, party: Party, old: Claim | None) -> bool:
+        """Whether a hold that is still to start was picked in the same circumstances."""
+        then, rows = party.searches.get("hold", (None, None))
+        if old is None or (old.grant.start or 0) <= self._now or then != self._circumstances(party):
+            return False
+        self._seniors.append((party.priority, rows))
+        return True
+
+    def _circumstances(self, party: Party) -> Hashable:
+        return circumstances(self._state, party, self._now), tuple(self._picked)
 
     def _install(self, hold: Claim, old: Claim | None) -> Iterator[Action]:
         claims = self._state.claims
@@ -94,6 +108,7 @@ class Holds:
             return None
         if pick.start > now:
             self._seniors.append((party.priority, search.problem.rows))
+            party.searches["hold"] = self._circumstances(party), search.problem.rows
         was_due = old is not None and old.is_due(now) and pick.start == now
         start = (old.grant.start or now) if old and was_due else pick.start
         return self._hold(party, pick.assignments, start, after(start, party.run_time(state)))

@@ -1,21 +1,20 @@
 """Stages for host ports and anti-affinity by hostname. kube-scheduler has judged both on the nodes it offers."""
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import repeat
-
-import numpy as np
+from itertools import compress, islice, repeat
 
 from extender.model.constraints import DISTINCT_HOSTS
 from extender.model.pod import Aversion, HostPort, Pod
 from extender.model.reasons import Cause, Reason
-from extender.model.selectors import HOSTNAME, Labels, Selector, matches
+from extender.model.selectors import HOSTNAME, matches
 from extender.placement.ask import Ask
 from extender.placement.verdict import Refusal
-from extender.state.arrays import Mask
+from extender.state.residents import Residents
 
 _PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
 _AVERSE = Reason(Cause.ANTI_AFFINITY, "node(s) didn't match pod anti-affinity rules")
+_MOST_TERMS = 2
+_MOST_LABEL_SETS = 1000
 
 
 def refuse_taken_ports(ask: Ask) -> Iterator[Refusal]:
@@ -30,22 +29,26 @@ def refuse_averse(ask: Ask) -> Iterator[Refusal]:
     residents, pod = ask.state.residents, ask.pod
     if not (pod.aversions or residents.aversions) or not (ask.remaining & ~ask.offered).any():
         return
-    where = ask.nodes.mask(residents.aversions.rows_where(lambda each: [_repels(aversion, pod) for aversion in each]))
-    for aversion in pod.aversions:
-        for namespace in residents.labelled.keys() & (
-            residents.labelled if aversion.namespaces is None else aversion.namespaces
-        ):
-            where[residents.labelled[namespace].rows_where(partial(_matching, aversion.selector))] = True
+    where = ask.nodes.mask(residents.aversions.rows_of(each for each in residents.aversions if _repels(each, pod)))
+    for aversion in pod.aversions[:_MOST_TERMS]:
+        where[_rows_of_the_disliked(residents, aversion)] = True
     yield Refusal(_AVERSE, where & ~ask.offered & (ask.nodes.attribute(HOSTNAME).codes != 0))
 
 
-def _matching(selector: Selector, label_sets: list[Labels]) -> Mask:
-    """Tests each value once, since a namespace may have a set of labels for every pod."""
-    matching = np.ones(len(label_sets), dtype=np.bool_)
-    for requirement in selector:
-        values = list(map(dict.get, label_sets, repeat(requirement.key)))
-        matching &= np.fromiter(map(requirement.accepted(values).__contains__, values), dtype=np.bool_)
-    return matching
+def _rows_of_the_disliked(residents: Residents, aversion: Aversion) -> list[int]:
+    """There may be a set of labels for every pod. What is too costly to find is left to kube-scheduler."""
+    naming = next((each for each in aversion.selector if each.operator == "In"), None)
+    if naming is None:
+        return []
+    rows: list[int] = []
+    left = _MOST_LABEL_SETS
+    for namespace, tally in residents.labelled.items():
+        if aversion.namespaces is None or namespace in aversion.namespaces:
+            values = map(dict.get, tally, repeat(naming.key))
+            named = list(islice(compress(tally, map(set(naming.values).__contains__, values)), left))
+            rows += tally.rows_of(labels for labels in named if matches(aversion.selector, labels)).tolist()
+            left -= len(named)
+    return rows
 
 
 def _collide(one: HostPort, other: HostPort) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from extender.model.pod import Pod
 from extender.model.resources import Resources, resources
@@ -18,6 +19,8 @@ class Party:
     gang: str = ""
     """The gang's key, if they need a plan."""
     memo: Memo = field(default_factory=lambda: Memo(4), compare=False)
+    searches: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, compare=False)
+    """By kind of search: the circumstances of the last one, and what came of it."""
 
     @property
     def lead(self) -> Pod:

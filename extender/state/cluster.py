@@ -126,7 +126,7 @@ class State:
             # The stored last valid spec can lag behind a valid edit that was quickly followed by this one.
             old = self.all(Policy).get(value.key)
             keeps_rules = value.problem and old and old.uid == value.uid
-            self.all(Policy)[value.key] = replace(value, rules=old.rules) if old and keeps_rules else value
+            self._set_record(Policy, value.key, replace(value, rules=old.rules) if old and keeps_rules else value)
         else:
             self._set_record(type(value), value.key, value)
 

@@ -68,6 +68,8 @@ class Loads(dict[int, Load]):
         self._width = 0
         self.memo = Memo(8)
         """For what is worked out from the loads. Emptied whenever one changes."""
+        self.version = 0
+        """Changes whenever the memo is emptied."""
         self._lapses: dict[int, int] = {}
         self.unevictable: dict[str, int] = {}
         """The pods whose eviction was refused, and when. Their ends are unknown."""
@@ -78,7 +80,7 @@ class Loads(dict[int, Load]):
             now = max(now, self._now)
         if self._width != len(self._nodes.resources) or now < self._now:
             self.clear()
-            self.memo.clear()
+            self._changed()
         elif now > self._now:
             for row in [row for row, lapse in self._lapses.items() if lapse <= now]:
                 self.outdate(row)
@@ -97,9 +99,13 @@ class Loads(dict[int, Load]):
 
     def outdate(self, row: int | None) -> None:
         if row is not None:
-            self.memo.clear()
+            self._changed()
             self.pop(row, None)
             self._lapses.pop(row, None)
+
+    def _changed(self) -> None:
+        self.version += 1
+        self.memo.clear()
 
     def steps(self, rows: Rows, places: Ints) -> Ints:
         """As fields by steps, with the amounts of these resources only. It is shared, so never change it."""

@@ -5,6 +5,7 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extender.model.node import ANNOTATION, NODE_INFO, Node
 from extender.model.pod import Pod
@@ -159,10 +160,14 @@ class Nodes:
                 return column.among(requirement.values) ^ (requirement.operator == "NotIn")
             case "Exists" | "DoesNotExist":
                 return (column.codes != 0) ^ (requirement.operator == "DoesNotExist")
-        # Only a whole number can be greater or less, which spares a column of names from testing.
-        numeric = column.where("numeric", lambda value: is_integer(value or ""))
-        numbers = [column.values[code] or "" for code in np.unique(column.codes[numeric]).tolist()]
-        return column.among(tuple(filter(requirement.accepts, numbers)))
+        if not (requirement.values and is_integer(requirement.values[0])):
+            return self.mask([])
+        numbers = self.memo.get(("numbers", requirement.key), lambda: _numbers(column.values)[column.codes])
+        bound = np.longdouble(requirement.values[0])
+        meets: Mask = (
+            numbers > bound if requirement.operator == "Gt" else (numbers < bound) & (requirement.operator == "Lt")
+        )
+        return meets
 
     def _define(self, row: int, node: Node | None) -> None:
         self.nodes[row] = node
@@ -208,3 +213,8 @@ class Nodes:
     def _changed(self) -> None:
         self.version += 1
         self.memo.clear()
+
+
+def _numbers(values: list[str | None]) -> NDArray[np.longdouble]:
+    """Wide enough to hold every whole number of 64 bits. What is no whole number is neither greater nor less."""
+    return np.array([int(value) if value and is_integer(value) else np.nan for value in values], dtype=np.longdouble)

@@ -1,7 +1,7 @@
 """The pods that count on each node, bound or assumed, indexed for the stages that ask about neighbours."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain, compress
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -37,9 +37,9 @@ class Tally(Generic[K]):
     def rows(self, key: K) -> Rows:
         return np.fromiter(self._counts.get(key, ()), dtype=np.int64)
 
-    def rows_where(self, test: Callable[[list[K]], Iterable[object]]) -> Rows:
-        """The rows of the keys that pass a test of all keys at once. A row may come more than once."""
-        return np.fromiter(chain.from_iterable(compress(self._counts.values(), test(list(self)))), dtype=np.int64)
+    def rows_of(self, keys: Iterable[K]) -> Rows:
+        """Of several keys that are there. A row may come more than once."""
+        return np.fromiter(chain.from_iterable(map(self._counts.__getitem__, keys)), dtype=np.int64)
 
     def counts(self, key: K) -> Ints:
         """The counts on `rows(key)`."""

@@ -9,9 +9,14 @@ from msgspec.structs import replace
 from extender.model.events import Gone
 from extender.model.node import Node
 from extender.model.pod import Pod
+from extender.model.policy import DEFAULT_RULES
 from extender.model.resources import GPU
 from extender.placement.stack import place
+from extender.simulate.replay import replay
+from extender.simulate.swf import read_swf
+from extender.simulate.workload import Workload
 from tests.builders import cluster, node, pod, see
+from tests.cli.test_simulate import swf
 
 
 def plain_choice(nodes, pods, shapes, new, offer):
@@ -34,6 +39,17 @@ def plain_choice(nodes, pods, shapes, new, offer):
             score = 20 - 10 ** (after["cpu"] / total["cpu"]) - 10 ** (after["memory"] / total["memory"])
             scored.append((stranded(+after) - stranded(+before), -round(score, 9), name))
     return min(scored, default=[""])[-1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_searches_that_are_not_repeated_would_have_ended_the_same(seed, monkeypatch):
+    rng, workload = random.Random(seed), Workload()
+    jobs = [(40 * i, rng.choice([5, 100, 400]), rng.randint(1, 4)) for i in range(60)]
+    read_swf(swf(*jobs), workload)
+    quick = replay(workload, "", DEFAULT_RULES).starts
+    for module in ("holds", "gang_plans"):
+        monkeypatch.setattr(f"extender.placement.{module}.circumstances", lambda *_: object())
+    assert quick == replay(workload, "", DEFAULT_RULES).starts
 
 
 @pytest.mark.parametrize("seed", range(10))

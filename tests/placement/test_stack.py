@@ -2,7 +2,7 @@ import pytest
 
 from extender.model.pod import Reach
 from extender.model.records import RuntimeClass
-from extender.model.selectors import Labels
+from extender.model.selectors import Labels, Requirement
 from extender.placement.stack import place
 from tests.builders import JOB, cluster, feasible, messages, node, pod, policy
 
@@ -65,3 +65,10 @@ def test_an_offer_overrules_a_pod_that_our_watch_still_shows_terminating():
     state = cluster(node("a", cpu=1), pod(on="a", deleted_by=5))
     assert place(state, pod(), ["a"], 0).node == "a"
     assert not place(state, pod(), None, 0).node
+
+
+def test_node_affinity_compares_whole_numbers_exactly():
+    values = {"less": str(2**62), "more": str(2**62 + 1), "text": "x"}
+    state = cluster(node("none"), *(node(name, labels={"k": value}) for name, value in values.items()))
+    for operator, bound, expected in [("Gt", 2**62, {"more"}), ("Lt", 2**62 + 1, {"less"}), ("Gt", "x", set())]:
+        assert feasible(state, pod(reach=Reach(affinity=((Requirement("k", operator, (str(bound),)),),)))) == expected
