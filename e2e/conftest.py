@@ -36,8 +36,16 @@ def box():
         yield box
 
 
+@pytest.fixture(scope="module")
+def unlearnt(box):
+    """Berth learns pods' shapes, and ranks by them. What one file taught it must not reach the next."""
+    yield
+    if not isinstance(box, KindCluster):
+        box.stop("berth")
+
+
 @pytest.fixture
-def cluster(box, request):
+def cluster(box, unlearnt, request):
     """An empty cluster, on a control plane that tests share."""
     if not isinstance(box, KindCluster) and "berth" not in box.processes and "proxy" not in request.fixturenames:
         box.start_berth()
