@@ -11,8 +11,8 @@ from extender.model.selectors import HOSTNAME, Toleration, selector_of
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-_MODELLED_RULES = 12
-"""Each is tested on every pod that is placed, so larger anti-affinity is left to kube-scheduler."""
+_MODELLED_SIZE = 24
+"""In terms, requirements and values. Each is tested on many pods, so larger anti-affinity is left to kube-scheduler."""
 
 
 class _NodeAffinity(Wire):
@@ -57,7 +57,7 @@ def read_affinity(
         for term in terms or ()
         if term.topology_key == HOSTNAME and term.label_selector
     )
-    if sum(len(each.selector) + 1 for each in aversions) > _MODELLED_RULES:
+    if sum(1 + sum(1 + len(rule.values) for rule in each.selector) for each in aversions) > _MODELLED_SIZE:
         aversions = ()
     parts = (rules.node_affinity, rules.pod_affinity, rules.pod_anti_affinity)
     return reach, aversions, any(part and part.preferred for part in parts)
