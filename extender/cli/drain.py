@@ -19,6 +19,7 @@ from extender.model.pod import Pod
 from extender.placement.drains import in_turn_order
 from extender.placement.occupants import occupants, why_it_blocks
 from extender.placement.outlook import members
+from extender.placement.slices import finish
 from extender.placement.victims import budgets_allow
 from extender.state.cluster import State
 
@@ -72,7 +73,7 @@ def drain(
 
 
 def _preview(state: State, window: Window, output: Format | None) -> None:
-    order = in_turn_order(state, set(state.nodes.named(members(state, window))))
+    order = finish(in_turn_order(state, set(state.nodes.named(members(state, window)))))
     if not order:
         raise InputError("--selector: it matches no node")
     for number, name in enumerate(order, start=1):

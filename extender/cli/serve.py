@@ -124,5 +124,6 @@ async def _serve(state: State, access: Access, listeners: _Listeners, lease: str
 
 async def _freeze(feed: Feed) -> None:
     """The collector would otherwise walk every module, and the whole first listing, while a verb waits."""
+    gc.freeze()
     await feed.until_synced()
     gc.freeze()

@@ -54,7 +54,7 @@ class TurnState(StrEnum):
     FINISHED = "Finished"
 
 
-class Turn(Struct, frozen=True):
+class Turn(Struct, frozen=True, gc=False):
     """One node's place in a window."""
 
     node: str

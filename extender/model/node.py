@@ -22,7 +22,7 @@ NODE_INFO_FIELDS = (
 )
 
 
-class Node(Struct, frozen=True, kw_only=True):
+class Node(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     allocatable: Resources = ()
     labels: Labels = NO_LABELS

@@ -36,7 +36,7 @@ class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
 ANYWHERE = Reach()
 
 
-class HostPort(Struct, frozen=True):
+class HostPort(Struct, frozen=True, gc=False):
     protocol: str
     port: int
     address: str = ""

@@ -9,9 +9,10 @@ from extender.model.actions import Action, Granted, Pause, Revisit
 from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.times import FOREVER, after, format_time
 from extender.placement.ask import rules_of
-from extender.placement.fitting import warm_up
 from extender.placement.outlook import outlook
+from extender.placement.slices import Sliced, unless_outdated
 from extender.placement.slots import SlotSearch, suitable_for
+from extender.placement.survey import PART, warm_up
 from extender.placement.timeline import Timeline, View
 from extender.state.cluster import State
 
@@ -24,20 +25,34 @@ def keep_bookings(state: State, now: int) -> Iterator[Action]:
     booked = [each for each in _by_age(state) if each.grant.shares and each.grant.phase is not Phase.EXPIRED]
     if not booked:
         return
-    yield from warm_up(state, now, state.claims.on)
-    suspects = _overfilled(state, now)
+    suspects = yield from _overfilled(state, now)
     for key in [booking.key for booking in reversed(booked)]:
-        if _needs_search(state, key, suspects, now):
-            yield from warm_up(state, now)
         if (booking := state.claims.live.get(key)) and booking.grant.shares:
-            yield from _settle(booking, _kept(state, booking, suspects, now), now)
+            yield from _decide(state, booking, _kept(state, booking, suspects, now), now)
 
 
 def grant_bookings(state: State, now: int) -> Iterator[Action]:
     for key in [booking.key for booking in _by_age(state) if not booking.grant.shares]:
-        yield from warm_up(state, now)
-        if (booking := state.claims.live.get(key)) and not booking.grant.shares:
-            yield from _settle(booking, _granted(state, booking, now), now)
+        booking = state.claims.live.get(key)
+        if (
+            booking
+            and not booking.grant.shares
+            and not (yield from _decide(state, booking, _granted(state, booking, now), now))
+        ):
+            return  # the younger ones wait for the next pass too
+
+
+def _decide(state: State, booking: Claim, search: Sliced[Grant], now: int) -> Sliced[bool]:
+    """False if events have cut the search short."""
+
+    def is_unchanged() -> bool:
+        live = state.claims.live.get(booking.key)
+        return live is not None and replace(live, transitions=booking.transitions) == booking
+
+    grant = yield from unless_outdated(state, search, is_unchanged)
+    if grant:
+        yield from _settle(state.claims.live[booking.key], grant, now)
+    return grant is not None
 
 
 def _by_age(state: State) -> list[Claim]:
@@ -60,16 +75,16 @@ def _wanted_end(booking: Claim) -> int:
     return FOREVER if start is None else after(start, booking.duration)
 
 
-def _granted(state: State, booking: Claim, now: int) -> Grant:
+def _granted(state: State, booking: Claim, now: int) -> Sliced[Grant]:
     if booking.problem:
         return Grant(reason="Invalid", message=booking.problem)
     if (end := _wanted_end(booking)) <= now:
         message = f"spec.start and spec.duration: the end, {format_time(end)}, is in the past"
         return Grant(phase=Phase.EXPIRED, reason="EndInPast", message=message)
     search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
-    if booking.start is not None and (mapping := search.at(start, end)).nodes:
+    if booking.start is not None and (mapping := (yield from search.at(start, end))).nodes:
         return _booked(Grant(start=start, end=end, shares=search.shares(mapping)))
-    fit = search.earliest(start, booking.duration)
+    fit = yield from search.earliest(start, booking.duration)
     if fit is None:
         return Grant(reason="NoRoom", message=_why_never(state, booking, now))
     if fit.mapping.gave_up:
@@ -94,14 +109,7 @@ def _why_never(state: State, booking: Claim, now: int) -> str:
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 
 
-def _needs_search(state: State, key: str, suspects: set[str], now: int) -> bool:
-    booking = state.claims.live.get(key)
-    return booking is not None and (
-        _wanted_end(booking) > booking.grant.end or bool(_troubles(state, booking, suspects, now))
-    )
-
-
-def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Grant:
+def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Sliced[Grant]:
     grant = _booked(replace(booking.grant, risk=""))
     if booking.problem:
         grant = replace(grant, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
@@ -109,31 +117,31 @@ def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Grant:
         # An end in the past would disown the pods that have started in it since, and they would never be overdue.
         grant = replace(grant, end=max(end, min(now + 1, grant.end)))
     elif now < grant.end:
-        grant = _extended(state, booking, grant, end, now)
+        grant = yield from _extended(state, booking, grant, end, now)
     if now >= grant.end or grant.shares != booking.grant.shares:
         return grant
     troubles = _troubles(state, booking, suspects, now)
-    return _moved(state, booking, grant, troubles, now) if troubles else grant
+    return (yield from _moved(state, booking, grant, troubles, now)) if troubles else grant
 
 
-def _extended(state: State, booking: Claim, grant: Grant, end: int, now: int) -> Grant:
+def _extended(state: State, booking: Claim, grant: Grant, end: int, now: int) -> Sliced[Grant]:
     """Once it has started, its owners may be running, so it can be extended only where it is."""
     search, start = SlotSearch(state, booking, now), grant.start or 0
-    mapping = search.at(start, end, in_place=True)
+    mapping = yield from search.in_place(start, end)
     if not mapping.nodes and now < start:
-        mapping = search.at(start, end)
+        mapping = yield from search.at(start, end)
     if mapping.nodes:
         return replace(grant, end=end, shares=search.shares(mapping))
     message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(grant.end)}."
     return replace(grant, reason="NotExtended", message=message)
 
 
-def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, str], now: int) -> Grant:
+def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, str], now: int) -> Sliced[Grant]:
     start = grant.start or 0
     sound = tuple(share for share in grant.shares if share.node not in troubles)
     for kept in [sound, ()] if sound and now < start else [sound]:
         search = SlotSearch(state, booking, now, kept)
-        if (mapping := search.at(start, grant.end)).nodes:
+        if (mapping := (yield from search.at(start, grant.end))).nodes:
             return replace(grant, shares=search.shares(mapping))
     listed = "; ".join(f"node {node} {trouble}" for node, trouble in sorted(troubles.items())[:_LISTED])
     return replace(grant, risk=f"No other node has room for its slots, and {listed}.")
@@ -144,13 +152,16 @@ def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
     closures = [
         each for each in outlook(state, now).closures if each.start < grant.end and (grant.start or 0) < each.end
     ]
+    suitable = {
+        slot: suitable_for(state, booking.slots[slot], now).feasible for slot in {share.slot for share in grant.shares}
+    }
     troubles = {}
     for share in grant.shares:
         if nodes.get(share.node) is None:
             troubles[share.node] = "is gone"
         elif any(closure.where[nodes.rows[share.node]] for closure in closures):
             troubles[share.node] = "has maintenance during it"
-        elif not suitable_for(state, booking.slots[share.slot], now).feasible[nodes.rows[share.node]]:
+        elif not suitable[share.slot][nodes.rows[share.node]]:
             troubles[share.node] = "is cordoned or no longer suits it"
     return troubles
 
@@ -172,10 +183,17 @@ def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dic
     return troubles
 
 
-def _overfilled(state: State, now: int) -> set[str]:
+def _overfilled(state: State, now: int) -> Sliced[set[str]]:
     """The claimed nodes that are promised more than they have, at any time."""
-    rows = np.flatnonzero(state.bounds.current().first_start < FOREVER)
-    return set(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
+    names, found = list(state.claims.on), set[str]()
+    for start in range(0, len(names), PART):
+        part = names[start : start + PART]
+        yield from warm_up(state, now, state.nodes.find(part))
+        rows = np.sort(state.nodes.find(part))
+        rows = rows[state.nodes.present[rows]]
+        found.update(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
+        yield Pause()
+    return found
 
 
 def _timeline(state: State, rows: np.ndarray, now: int) -> Timeline:

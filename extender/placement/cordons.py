@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from extender.model.actions import Action, Cordon
+from extender.model.actions import Action, Cordon, Pause
 from extender.model.maintenance import Turn, TurnState, Window
 from extender.model.node import Node
 from extender.state.cluster import State
@@ -26,15 +26,13 @@ class NodeChange(NamedTuple):
 def settle_cordons(state: State) -> Iterator[Action]:
     nodes = state.nodes
     marked = nodes.named(nodes.annotated(TURN_MARK))
-    busy = [turn.node for window in state.windows.live.values() for turn in window.progress.turns if turn.is_under_way]
-    for name in {*marked, *busy}:
-        if (node := nodes.get(name)) and cordon_change(state, node):
-            yield Cordon(name)
+    for name in {*marked, *_under_way(state)[0]}:
+        yield Cordon(name) if (node := nodes.get(name)) and cordon_change(state, node) else Pause()
 
 
 def cordon_change(state: State, node: Node) -> NodeChange | None:
     """A node follows its window's status only once that is stored, so that a restart finds the two in step."""
-    planned, stored = _turn_of(state.windows.live, node), _turn_of(state.windows.stored, node)
+    planned, stored = (turns.get(node.name) for turns in _under_way(state))
     mark = node.annotations.get(TURN_MARK)
     if mark is not None and not any(found and found[0] == mark for found in (planned, stored)):
         ours = CORDON_MARK in node.annotations
@@ -49,6 +47,12 @@ def cordon_change(state: State, node: Node) -> NodeChange | None:
     return None
 
 
-def _turn_of(windows: dict[str, Window], node: Node) -> tuple[str, Turn] | None:
-    turns = ((window.name, turn) for window in windows.values() for turn in window.progress.turns)
-    return next(((name, turn) for name, turn in turns if turn.node == node.name and turn.is_under_way), None)
+def _under_way(state: State) -> list[dict[str, tuple[str, Turn]]]:
+    """As planned and as stored: for each node whose turn is under way, its first such window and the turn."""
+
+    def by_node(windows: dict[str, Window]) -> dict[str, tuple[str, Turn]]:
+        turns = ((window.name, turn) for window in reversed(windows.values()) for turn in window.progress.turns)
+        return {turn.node: (name, turn) for name, turn in turns if turn.is_under_way}
+
+    windows = state.windows
+    return windows.memo.get(windows.version, lambda: [by_node(windows.live), by_node(windows.stored)])

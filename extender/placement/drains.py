@@ -11,32 +11,42 @@ from extender.model.times import format_time
 from extender.placement.cordons import CORDON_MARK, TURN_MARK
 from extender.placement.occupants import occupants, why_it_blocks
 from extender.placement.outlook import members, turning_points
+from extender.placement.slices import Sliced, map_in_slices, sort_in_slices, unless_outdated
 from extender.state.cluster import State
 
 _RETRY = 30
 """A budget that allows nothing may still let an unhealthy pod go, so a refused eviction is tried this often."""
 _LISTED = 5
+_NODES_AT_ONCE = 25
 
 
 def advance_windows(state: State, now: int) -> Iterator[Action]:
     for key in sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)):
         if window := state.windows.live.get(key):
-            progress = progress_of(state, window, now)
-            yield Advanced(key, progress) if progress != window.progress else Pause()
+            yield from _advance(state, window, now)
             yield from _evictions(state, key, now)
     yield from (Revisit(time) for time in turning_points(state) if time > now)
 
 
-def progress_of(state: State, window: Window, now: int) -> Progress:
+def _advance(state: State, window: Window, now: int) -> Iterator[Action]:
+    work = _progress_of(state, window, now)
+    progress = yield from unless_outdated(state, work, lambda: state.windows.live.get(window.key) == window)
+    yield Advanced(window.key, progress) if progress and progress != window.progress else Pause()
+
+
+def _progress_of(state: State, window: Window, now: int) -> Sliced[Progress]:
     names = state.nodes.named(members(state, window))
     if window.problem:
-        turns = tuple(_followed(state, window, turn, now) for turn in window.progress.turns if turn.is_under_way)
-        turns += tuple(turn for turn in window.progress.turns if not turn.is_under_way)
-        return replace(window.progress, turns=turns, message=window.problem, generation=window.generation)
+        old = window.progress.turns
+        followed = yield from _follow(state, window, [turn for turn in old if turn.is_under_way], now)
+        turns = [*followed, *(turn for turn in old if not turn.is_under_way)]
+        return replace(window.progress, turns=tuple(turns), message=window.problem, generation=window.generation)
     if window.drain:
-        turns = _rolled(state, window, window.drain, names, now)
+        turns = yield from _rolled(state, window, window.drain, names, now)
     else:
-        turns = tuple(Turn(name, _state_without_drain(state, window, name, now)) for name in sorted(names))
+        turns = yield from map_in_slices(
+            lambda name: Turn(name, _state_without_drain(state, window, name, now)), sorted(names), _NODES_AT_ONCE
+        )
     finished = sum(turn.state is TurnState.FINISHED for turn in turns)
     is_over = (now >= window.end or 0 < finished == len(turns)) and not any(turn.is_under_way for turn in turns)
     started = WindowPhase.COMPLETED if is_over else WindowPhase.IN_PROGRESS
@@ -44,7 +54,7 @@ def progress_of(state: State, window: Window, now: int) -> Progress:
     message = f"{finished} of {len(turns)} nodes finished" if turns else "spec.nodeSelector matches no node"
     if window.drain and window.drain.paused and not is_over:
         message += ", paused"
-    return Progress(phase=phase, turns=turns, message=message, generation=window.generation)
+    return Progress(phase=phase, turns=tuple(turns), message=message, generation=window.generation)
 
 
 def _state_without_drain(state: State, window: Window, name: str, now: int) -> TurnState:
@@ -56,30 +66,35 @@ def _state_without_drain(state: State, window: Window, name: str, now: int) -> T
     return TurnState.DRAINED if is_drained else TurnState.DRAINING
 
 
-def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: int) -> tuple[Turn, ...]:
+def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: int) -> Sliced[list[Turn]]:
     old = window.progress
     if old.phase is WindowPhase.COMPLETED and all(turn.state is TurnState.FINISHED for turn in old.turns):
-        return old.turns
+        return list(old.turns)
     # The line is drawn up when the window is made and again when it starts. Later arrivals join its end.
     starting = old.phase is WindowPhase.SCHEDULED and now >= window.start
     selected = set(names)
-    turns = [
-        _followed(state, window, turn, now)
+    staying = [
+        turn
         for turn in old.turns
         if turn.state is TurnState.FINISHED
         or (turn.is_under_way and (turn.node in selected or not state.nodes.get(turn.node)))
         or (turn.node in selected and not starting)
     ]
-    turns += map(Turn, in_turn_order(state, selected - {turn.node for turn in turns}))
+    turns = yield from _follow(state, window, staying, now)
+    turns += map(Turn, (yield from in_turn_order(state, selected - {turn.node for turn in turns})))
     if window.start <= now < window.end and not drain.paused:
         _begin_turns(state, replace(window, progress=Progress(turns=tuple(turns))), turns, now)
-    return tuple(turns)
+    return turns
 
 
-def in_turn_order(state: State, names: set[str]) -> list[str]:
+def in_turn_order(state: State, names: set[str]) -> Sliced[list[str]]:
     """A node that someone else has cordoned goes last, since its turn lasts until they uncordon it."""
     nodes = state.nodes
-    return sorted(names, key=lambda name: (bool(nodes.cordoned[nodes.rows[name]]), occupants(state, name).cost, name))
+    return sort_in_slices(
+        list(names),
+        lambda name: (bool(nodes.cordoned[nodes.rows[name]]), occupants(state, name).cost, name),
+        _NODES_AT_ONCE,
+    )
 
 
 def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> None:
@@ -102,6 +117,10 @@ def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> N
             turns[index] = Turn(turn.node, TurnState.DRAINING, since=now, boot_id=node.info.get("bootID", ""))
             out[row] = True
             full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
+
+
+def _follow(state: State, window: Window, turns: list[Turn], now: int) -> Sliced[list[Turn]]:
+    return map_in_slices(lambda turn: _followed(state, window, turn, now), turns, _NODES_AT_ONCE)
 
 
 def _followed(state: State, window: Window, turn: Turn, now: int) -> Turn:
@@ -161,3 +180,4 @@ def _evictions(state: State, key: str, now: int) -> Iterator[Action]:
                 yield Revisit(retry)
             elif pod.uid not in state.evicting:
                 yield Evict(pod, f"Evicted for MaintenanceWindow {window.name}.", EvictionCause.MAINTENANCE)
+        yield Pause()

@@ -15,11 +15,12 @@ from extender.placement.fitting import demand_of
 from extender.placement.membership import is_complete
 from extender.placement.ownership import own_room
 from extender.placement.roster import planned_nodes, roster_of, starts_singly
+from extender.placement.slices import Sliced, unless_outdated
 from extender.placement.stack import judge_apart_from_room
 from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, may_preempt, preemptible
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.loads import Step
+from extender.state.loads import STAYS, Step
 from extender.state.lodging import fits_in
 
 _RETRY = 10
@@ -69,18 +70,30 @@ def _coming(state: State, plan: Claim, row: int) -> list[Pod]:
 
 def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
     """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
-    plan, roster = state.claims.live.get(key), roster_of(state, key)
-    if not plan or not roster or plan.grant.reason != "Planned" or not is_complete(state, roster):
+    plan = state.claims.live.get(key)
+    if not plan or plan.grant.reason != "Planned":
         return
+
+    def is_wanted() -> bool:
+        roster = roster_of(state, key)
+        return state.claims.live.get(key) is plan and roster is not None and is_complete(state, roster)
+
+    victims = yield from unless_outdated(state, _victims_for_gang(state, plan, now), is_wanted)
+    if victims and all(state.pods.get(pod.uid) == pod for pod in victims) and budgets_allow(state, victims):
+        yield from (Evict(victim, _explanation(plan, victim)) for victim in victims)
+
+
+def _victims_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Pod]]:
+    """Nobody, if some node cannot be cleared."""
     absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
     victims: list[Pod] = []
     for row in state.nodes.find(absent).tolist():
         if coming := _coming(state, plan, row):
             if (found := _victims(state, plan, coming, row, now)) is None:
-                return
+                return []
             victims += found
-    if budgets_allow(state, victims):
-        yield from (Evict(victim, _explanation(plan, victim)) for victim in victims)
+        yield Pause()
+    return victims
 
 
 def _options(
@@ -118,14 +131,14 @@ def _victims(state: State, claim: Claim, owners: list[Pod], row: int, now: int) 
     candidates = [
         pod
         for pod in state.residents.on(row)
-        if departures.get(pod.uid, (Step.ENDS,))[0] >= Step.OVERDUE
+        if departures.get(pod.uid, STAYS).step >= Step.OVERDUE
         and pod.node
         and pod.uid not in state.evicting
         and (is_booked or pod.priority <= owner.priority)
     ]
     if owner.wishes.interruptible:
         candidates = []
-    candidates.sort(key=lambda pod: (departures[pod.uid][0], pod.priority, -pod.started, pod.uid))
+    candidates.sort(key=lambda pod: (departures[pod.uid].step, pod.priority, -pod.started, pod.uid))
     short = lacking(state, owners, row)
     lower = []
     if claim.kind is Kind.GANG and may_preempt(owners):
@@ -161,7 +174,7 @@ def lacking(state: State, arriving: list[Pod], row: int) -> Ints:
 def _next_overdue(state: State, names: list[str], now: int) -> int:
     loads = state.loads.at(now)
     departures = (each for row in state.nodes.find(names).tolist() for each in loads[row].departures.values())
-    return min((time for step, time in departures if step is Step.ENDS), default=FOREVER)
+    return min((each.time for each in departures if each.step is Step.ENDS), default=FOREVER)
 
 
 def _explanation(claim: Claim, victim: Pod) -> str:

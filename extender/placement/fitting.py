@@ -1,19 +1,20 @@
 """Fitting a claim on the timeline: at a given start, or at the earliest one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from extender.model.actions import Action, Pause
+from extender.model.actions import Pause
 from extender.model.claim import Share
 from extender.model.resources import Resources
-from extender.model.times import FOREVER, after
+from extender.model.times import FOREVER
 from extender.placement.mapping import Chunks, Effort, Mapping, copies
+from extender.placement.slices import Sliced, map_in_slices
+from extender.placement.survey import Survey
 from extender.placement.timeline import Timeline
 from extender.state.arrays import Ints, Mask, Rows
-from extender.state.cluster import State
 from extender.state.nodes import Nodes
 
 
@@ -31,13 +32,6 @@ def demand_of(nodes: Nodes, requests: Resources) -> Ints:
     return demand
 
 
-def room_on(nodes: Nodes, timeline: Timeline, start: int, end: int) -> Ints:
-    """The timeline's room as resources by all nodes, with none on those that it does not cover."""
-    room = np.zeros_like(nodes.used)
-    room[:, timeline.rows] = timeline.room(start, end)
-    return room
-
-
 def rows_of(nodes: Nodes, problem: Sequence[Chunks]) -> Rows:
     return np.flatnonzero(nodes.mask(np.concatenate([chunks.nodes for chunks in problem])))
 
@@ -50,14 +44,10 @@ def places_of(problem: Sequence[Chunks]) -> Ints:
 class Openings:
     """When each node has room for each set of chunks, for a run of a given length."""
 
-    def __init__(self, nodes: Nodes, timeline: Timeline, problem: Sequence[Chunks], earliest: int, duration: int):
-        self._nodes, self._timeline, self._problem, self._duration = nodes, timeline, problem, duration
-        rows, starts, room = timeline.segments(earliest, duration)
-        fitting = np.array([self._copies_of(chunks, rows, room) for chunks in problem])
-        # Most pods that end change nothing for these chunks.
-        matters = np.ones(len(rows), dtype=np.bool_)
-        matters[1:] = (rows[1:] != rows[:-1]) | (fitting[:, 1:] != fitting[:, :-1]).any(axis=0)
-        self._rows, self._times, self._copies = rows[matters], starts[matters], fitting[:, matters]
+    def __init__(self, nodes: Nodes, problem: Sequence[Chunks], rows: Rows, times: Ints, fitting: Ints) -> None:
+        """From each of the `times`, that row holds a column of `fitting`. They go by row and then by time."""
+        self._nodes, self._problem = nodes, problem
+        self._rows, self._times, self._copies = rows, times, fitting
 
     def first(self, index: int) -> Ints:
         """For each node, when it first has room for one of these chunks."""
@@ -66,11 +56,12 @@ class Openings:
         np.minimum.at(first, self._rows[has_room], self._times[has_room])
         return first
 
-    def earliest_fit(self, attempt: Callable[[Ints, Effort], Mapping]) -> Fit | None:
-        """Try the mapper on the room at each start that may work, in order."""
+    def earliest_fit(self, attempt: Callable[[int, Effort], Sliced[Mapping]]) -> Sliced[Fit | None]:
+        """Try the mapper at each start that may work, in order."""
         effort = Effort()
         for start in self._starts().tolist():
-            mapping = attempt(room_on(self._nodes, self._timeline, start, after(start, self._duration)), effort)
+            yield Pause()
+            mapping = yield from attempt(start, effort)
             if mapping.nodes:
                 return Fit(start, mapping)
             if not effort.spend(4 * len(self._rows)):
@@ -88,12 +79,32 @@ class Openings:
         starts: Ints = times[possible]
         return starts
 
-    def _copies_of(self, chunks: Chunks, rows: Rows, room: Ints) -> Ints:
-        demand = chunks.demand[self._timeline.places]
-        most = self._nodes.mask(chunks.nodes) * (
-            chunks.count if chunks.limit is None else chunks.limit.clip(0, chunks.count)
+
+def openings_in(
+    nodes: Nodes, survey: Survey, problem: Sequence[Chunks], earliest: int, duration: int
+) -> Sliced[Openings]:
+    most = [
+        nodes.mask(chunks.nodes) * (chunks.count if chunks.limit is None else chunks.limit.clip(0, chunks.count))
+        for chunks in problem
+    ]
+    demands = [chunks.demand[survey.places] for chunks in problem]
+
+    def in_part(part: Timeline) -> tuple[Rows, Ints, Ints]:
+        rows, starts, room = part.segments(earliest, duration)
+        fitting = np.array(
+            [
+                np.minimum(copies(room, demand if demand.shape[1] == 1 else demand[:, rows]), limit[rows])
+                for demand, limit in zip(demands, most, strict=True)
+            ]
         )
-        return np.minimum(copies(room, demand if demand.shape[1] == 1 else demand[:, rows]), most[rows])
+        # Most pods that end change nothing for these chunks.
+        matters = np.ones(len(rows), dtype=np.bool_)
+        matters[1:] = (rows[1:] != rows[:-1]) | (fitting[:, 1:] != fitting[:, :-1]).any(axis=0)
+        return rows[matters], starts[matters], fitting[:, matters]
+
+    yield from survey.read()
+    found = yield from map_in_slices(in_part, survey.parts, 1)
+    return Openings(nodes, problem, *(np.concatenate(field, axis=-1) for field in zip(*found, strict=True)))
 
 
 def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Share]:
@@ -102,13 +113,3 @@ def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Shar
         for slot, rows in zip(slots, mapping.nodes, strict=True)
         for name, count in Counter(nodes.named(rows)).items()
     ]
-
-
-def warm_up(state: State, now: int, names: Iterable[str] | None = None) -> Iterator[Action]:
-    """Work out the loads that are not cached a node at a time, so that no later step of the pass takes long."""
-    if len(state.loads.at(now)) >= len(state.nodes.rows):
-        return
-    rows = state.nodes.rows.values() if names is None else state.nodes.find(names).tolist()
-    for row in set(rows) - state.loads.keys():
-        state.loads.at(now)[row]
-        yield Pause()

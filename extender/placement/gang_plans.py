@@ -1,6 +1,6 @@
 """The life of a gang plan: made, mended, seen through to the last bind, or lapsed."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -11,12 +11,12 @@ from extender.model.pod import Pod
 from extender.model.times import after
 from extender.placement.ask import ask_for
 from extender.placement.evictions import can_be_cleared
-from extender.placement.fitting import warm_up
 from extender.placement.gang_mapping import Outcome, map_gang
 from extender.placement.party import Party
 from extender.placement.problem import own_claim
 from extender.placement.recall import circumstances
 from extender.placement.roster import Roster, party_of, planned_nodes, roster_of
+from extender.placement.slices import Sliced
 from extender.placement.stack import accepts, judge_apart_from_room
 from extender.placement.suitability import suitability
 from extender.state.cluster import State
@@ -25,16 +25,17 @@ LIFETIME = 600
 """A plan survives failed barriers for this long, since volumes can be slow."""
 
 
-def start_gang(state: State, party: Party, now: int) -> Generator[Action, None, Outcome]:
+def start_gang(state: State, party: Party, now: int) -> Sliced[Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
-    present, (then, note) = circumstances(state, party, now), party.searches.get("plan", (None, ""))
+    present, (then, note) = circumstances(state, party, now), party.last.plan
     if present == then:
         return Outcome([], note)
-    yield from warm_up(state, now)
     outcome = yield from map_gang(state, party, now, state.history.last_node)
+    if outcome is None:
+        return Outcome([])
     if not outcome.assignments:
-        party.searches["plan"] = present, outcome.note
-    if outcome.assignments and party.is_waiting(state):
+        party.last.plan = present, outcome.note
+    else:
         yield Granted(_plan(state, party, outcome.assignments, now))
         if party.hold_key in state.claims.live:
             yield Withdrawn(party.hold_key)
@@ -73,7 +74,7 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
             yield from _mend(state, key, now) if may_mend else [Revisit(now)]
 
 
-def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Generator[Action, None, bool]:
+def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Sliced[bool]:
     """Nominate each member's node. False if the plan no longer holds."""
     planned = planned_nodes(state, plan)
     if any(pod.uid not in planned for pod in members):
@@ -91,6 +92,8 @@ def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Gen
         elif not _awaits_evictions(state, plan, pod, node, now):
             yield Dropped(pod.uid, node, now)
             return False
+        else:
+            yield Pause()
     return True
 
 
@@ -114,10 +117,9 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     if any(state.choices[pod.uid].posted for pod in members if pod.uid in state.choices):
         return  # bindings are on their way, and the watch will show how they ended
     yield from _release(state, planned)
-    yield from warm_up(state, now)
     party = Party(members, key)
     outcome = yield from map_gang(state, party, now, lambda pod: planned.get(pod.uid))
-    if key not in state.claims.live or not party.is_waiting(state):
+    if outcome is None or key not in state.claims.live:
         return
     bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
     if outcome.assignments:

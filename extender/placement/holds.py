@@ -1,7 +1,7 @@
 """Holds: a party that has waited too long for room claims the nodes on which it can start soonest."""
 
 import math
-from collections.abc import Generator, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
-from extender.placement.fitting import warm_up
-from extender.placement.hold_search import HoldSearch, Pick
+from extender.placement.hold_search import Pick, pick_hold
 from extender.placement.party import Party
 from extender.placement.problem import has_too_many_shapes, own_claim
 from extender.placement.recall import circumstances
+from extender.placement.slices import Sliced, unless_outdated
 from extender.state.arrays import Rows
 from extender.state.cluster import State
 
@@ -38,7 +38,7 @@ class Holds:
         self.notes: dict[str, str] = {}
         """What to tell a party's lead."""
 
-    def consider(self, party: Party) -> Generator[Action, None, bool]:
+    def consider(self, party: Party) -> Sliced[bool]:
         """Give the party a hold, if it is owed one."""
         state, now = self._state, self._now
         self._picked = {key: hold for key, hold in self._picked.items() if key in state.claims.live}
@@ -52,7 +52,6 @@ class Holds:
         if party.likeness in self._hopeless:
             self.notes[party.lead.uid] = self._hopeless[party.likeness]
             return False
-        yield from warm_up(state, now)
         old = state.claims.live.get(party.hold_key)
         hold = (
             old if party.lead.uid in state.choices or self._stands(party, old) else (yield from self._pick(party, old))
@@ -70,11 +69,12 @@ class Holds:
 
     def _stands(self, party: Party, old: Claim | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""
-        then, rows = party.searches.get("hold", (None, None))
-        if old is None or (old.grant.start or 0) <= self._now or then != self._circumstances(party):
+        if old is None or (old.grant.start or 0) <= self._now or party.last.hold is None:
             return False
-        self._seniors.append((party.priority, rows))
-        return True
+        then, usable = party.last.hold
+        if stands := then == self._circumstances(party):
+            self._seniors.append((party.priority, usable))
+        return stands
 
     def _circumstances(self, party: Party) -> Hashable:
         return circumstances(self._state, party, self._now), tuple(self._picked)
@@ -90,15 +90,21 @@ class Holds:
         if hold.grant.start is not None and hold.grant.start > self._now:
             yield Revisit(hold.grant.start)
 
-    def _pick(self, party: Party, old: Claim | None) -> Generator[Action, None, Claim | None]:
+    def _pick(self, party: Party, old: Claim | None) -> Sliced[Claim | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
         if has_too_many_shapes(state, party):
             return None
+        yield Pause()
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
-        search = HoldSearch(state, party, now, held, old)
-        pick = search.pick()
-        if pick is None:
-            self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if search.never_fits() else ""
+        began_in = self._circumstances(party)
+        found = yield from unless_outdated(
+            state, pick_hold(state, party, now, held, old), lambda: party.is_waiting(state)
+        )
+        if found is None:
+            return state.claims.live.get(party.hold_key)
+        pick, usable = found
+        if not pick.assignments:
+            self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if pick.never_fits else ""
             return None
         if pick.start is None:
             hold = self._hold(party, pick.assignments, None, FOREVER)
@@ -107,8 +113,8 @@ class Holds:
             self.deferred.add(party.lead.uid)
             return None
         if pick.start > now:
-            self._seniors.append((party.priority, search.problem.rows))
-            party.searches["hold"] = self._circumstances(party), search.problem.rows
+            self._seniors.append((party.priority, usable))
+            party.last.hold = began_in, usable
         was_due = old is not None and old.is_due(now) and pick.start == now
         start = (old.grant.start or now) if old and was_due else pick.start
         return self._hold(party, pick.assignments, start, after(start, party.run_time(state)))
@@ -131,7 +137,7 @@ class Holds:
         grant = Grant(phase=phase, start=start, end=end, reason="Held", message=message)
         return own_claim(party.hold_key, Kind.HOLD, assignments, grant)
 
-    def _is_patient(self, party: Party, gap: float) -> Generator[Action, None, bool]:
+    def _is_patient(self, party: Party, gap: float) -> Sliced[bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""
         now, patience = self._now, self._rules.patience
         setbacks = self._state.setbacks.get(party.lead.uid)

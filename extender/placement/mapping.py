@@ -6,10 +6,14 @@ from itertools import islice
 
 import numpy as np
 
+from extender.model.actions import Pause
+from extender.placement.slices import Sliced, map_in_slices
 from extender.state.arrays import Ints, Rows
 
 EFFORT = 1_500_000
-"""The bound on a search, in nodes looked at. It keeps one to a few tens of milliseconds."""
+"""The bound on a search, in nodes looked at. It keeps one to about a tenth of a second."""
+SETS_AT_ONCE = 8
+"""With no more sets of chunks than this, and no step back, a mapping is made with no pause and so is never stale."""
 _STEP_COST = 500
 _MANY = 1 << 30
 
@@ -90,20 +94,22 @@ def is_valid(room: Ints, problem: Sequence[Chunks], nodes: Sequence[Rows], *, co
 
 def find_mapping(
     room: Ints, problem: Sequence[Chunks], topology: Topology | None = None, effort: Effort | None = None
-) -> Mapping:
+) -> Sliced[Mapping]:
     effort = effort or Effort()
     if topology:
         for domain in _promising_domains(room, problem, topology.domains):
             inside = topology.domains == domain
-            if nodes := _search(room, [chunks.on(chunks.nodes[inside[chunks.nodes]]) for chunks in problem], effort):
+            narrowed = [chunks.on(chunks.nodes[inside[chunks.nodes]]) for chunks in problem]
+            if nodes := (yield from _search(room, narrowed, effort)):
                 return Mapping(nodes)
             if effort.left <= 0:
                 break
+            yield Pause()
         if topology.hard:
             return Mapping(gave_up=effort.left <= 0)
         problem = [_by_domain(room, chunks, topology.domains) for chunks in problem]
         effort.left = max(effort.left, EFFORT // 4)
-    nodes = _search(room, problem, effort)
+    nodes = yield from _search(room, problem, effort)
     return Mapping(nodes, gave_up=not nodes and effort.left <= 0)
 
 
@@ -123,13 +129,13 @@ def _by_domain(room: Ints, chunks: Chunks, domains: Ints) -> Chunks:
     return chunks.on(chunks.nodes[np.lexsort([codes, -roominess])])
 
 
-def _search(room: Ints, problem: Sequence[Chunks], effort: Effort) -> list[Rows]:
+def _search(room: Ints, problem: Sequence[Chunks], effort: Effort) -> Sliced[list[Rows]]:
     """Depth first, from the chunks with the least choice. The first descent is greedy, and is all that most need."""
     if len(problem) == 1:
         # Identical chunks never need a step back.
         effort.spend(len(problem[0].nodes))
         return [np.repeat(problem[0].nodes, counts) for counts in islice(_spreads(problem[0], room), 1)]
-    slack = [chunks.capacity(room).sum() / chunks.count for chunks in problem]
+    slack = yield from map_in_slices(lambda chunks: chunks.capacity(room).sum() / chunks.count, problem, SETS_AT_ONCE)
     if min(slack) < 1:
         effort.spend(len(problem[0].nodes))
         return []
@@ -144,6 +150,8 @@ def _search(room: Ints, problem: Sequence[Chunks], effort: Effort) -> list[Rows]
             chunks.take(left, -taken.pop())
         if stepped_back and not effort.spend(len(chunks.nodes)):
             return []
+        if stepped_back or len(taken) >= SETS_AT_ONCE:
+            yield Pause()
         counts = next(options[-1], None)
         if counts is None:
             options.pop()

@@ -5,12 +5,22 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from extender.model.pod import Pod
 from extender.model.resources import Resources, resources
+from extender.state.arrays import Rows
 from extender.state.cluster import State
 from extender.state.memo import Memo
+
+
+@dataclass(slots=True)
+class LastSearches:
+    """The circumstances of a party's last search of each kind, and what came of it."""
+
+    hold: tuple[Hashable, Rows] | None = None
+    """With the nodes that it could use."""
+    plan: tuple[Hashable, str] = (None, "")
+    """With what to tell its lead. Only a search that failed is kept."""
 
 
 @dataclass(frozen=True)
@@ -19,8 +29,7 @@ class Party:
     gang: str = ""
     """The gang's key, if they need a plan."""
     memo: Memo = field(default_factory=lambda: Memo(4), compare=False)
-    searches: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, compare=False)
-    """By kind of search: the circumstances of the last one, and what came of it."""
+    last: LastSearches = field(default_factory=LastSearches, compare=False)
 
     @property
     def lead(self) -> Pod:

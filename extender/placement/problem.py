@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import combinations
 
 import numpy as np
@@ -16,13 +16,14 @@ from extender.model.resources import PODS
 from extender.placement.ask import Ask, ask_for
 from extender.placement.built_in import volume_affinities
 from extender.placement.fitting import demand_of, rows_of
-from extender.placement.mapping import Chunks, Effort, Mapping, Topology, find_mapping
+from extender.placement.mapping import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
 from extender.placement.neighbours import cannot_share_a_node
 from extender.placement.party import Party
 from extender.placement.quotas import within_quotas
+from extender.placement.slices import Sliced, map_in_slices
 from extender.placement.stack import judge_apart_from_room
 from extender.placement.verdict import Verdict
-from extender.state.arrays import Ints, Scores
+from extender.state.arrays import Ints, Rows, Scores
 from extender.state.cluster import State
 
 Keys = Callable[[int], list[Scores]]
@@ -35,14 +36,25 @@ _TOKENS = 1 << 20
 
 
 class Problem:
+    """Made by `pose`."""
+
     def __init__(self, state: State, party: Party, now: int) -> None:
         self._state, self._nodes, self._party, self._now = state, state.nodes, party, now
         self.kinds = kinds_of(state, party)
         """The sets of identical chunks."""
         self.asks: list[Ask] = []
         self.verdicts: list[Verdict] = []
-        self.chunks = [self._chunks(kind) for kind in self.kinds]
-        self.rows = rows_of(state.nodes, self.chunks)
+        self.chunks: list[Chunks] = []
+
+    @classmethod
+    def pose(cls, state: State, party: Party, now: int) -> Sliced["Problem"]:
+        problem = cls(state, party, now)
+        problem.chunks = yield from map_in_slices(problem._chunks, problem.kinds, 1)
+        return problem
+
+    @cached_property
+    def rows(self) -> Rows:
+        return rows_of(self._nodes, self.chunks)
 
     @property
     def lacks_only_room(self) -> bool:
@@ -54,16 +66,21 @@ class Problem:
     def may_fit(self, room: Ints) -> bool:
         return all(chunks.capacity(room).sum() >= chunks.count for chunks in self.chunks)
 
-    def solve(self, room: Ints, keys: Keys, effort: Effort | None = None, wanted: list[Ints] | None = None) -> Mapping:
-        tokens = self._tokens()
+    def solve(
+        self, room: Ints, keys: Keys, effort: Effort | None = None, wanted: list[Ints] | None = None
+    ) -> Sliced[Mapping]:
+        tokens = self._tokens
         room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)]) if len(tokens) else room
-        problem = []
-        for index, chunks in enumerate(self.chunks):
+
+        def ordered(index: int) -> Chunks:
+            chunks = self.chunks[index]
             nodes = chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])]
             demand = np.concatenate([chunks.demand, tokens[:, [index]]]) if len(tokens) else chunks.demand
-            ordered = Chunks(chunks.count, demand, nodes, chunks.limit, wanted[index] if wanted else None)
-            problem.append(within_quotas(self.asks[index], ordered, room))
-        return find_mapping(room, problem, self._topology(), effort)
+            best_first = Chunks(chunks.count, demand, nodes, chunks.limit, wanted[index] if wanted else None)
+            return within_quotas(self.asks[index], best_first, room)
+
+        problem = yield from map_in_slices(ordered, range(len(self.chunks)), SETS_AT_ONCE)
+        return (yield from find_mapping(room, problem, self._topology(), effort))
 
     def assignments(self, mapping: Mapping, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
         """A node for each member. Where the mapping allows, it is the one that `last` gives."""
@@ -99,6 +116,7 @@ class Problem:
         demand = reduce(np.add, (demand_of(nodes, pod.requests) for pod in sample))
         return Chunks(len(kind), demand, applicable.nonzero()[0], limit)
 
+    @cached_property
     def _tokens(self) -> Ints:
         """A made-up resource for each two kinds that cannot share a node. The rarer kind takes all of it."""
         tokens = []

@@ -1,6 +1,7 @@
 """Serving the waiting pods and gangs: first those that hold, by seniority, and then the rest as backfill."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from extender.model.actions import Action, Pause
 from extender.model.pod import Pod
@@ -11,10 +12,11 @@ from extender.placement.holds import Holds
 from extender.placement.party import Party
 from extender.placement.preparation import prepare
 from extender.placement.roster import Roster, party_of, roster_of, starts_singly
+from extender.placement.slices import Sliced, map_in_slices, sort_in_slices
 from extender.placement.waking import Waker
 from extender.state.cluster import State
 
-_AT_ONCE = 500
+_AT_ONCE = 250
 
 
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
@@ -25,7 +27,8 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []
-    for number, party in enumerate(sorted(parties, key=lambda party: party.seniority(state))):
+    by_seniority = yield from sort_in_slices(parties, lambda party: party.seniority(state), _AT_ONCE)
+    for number, party in enumerate(by_seniority):
         if number % _AT_ONCE == 1:
             yield Pause()
         if party.is_waiting(state) and (yield from holds.consider(party)):
@@ -34,7 +37,7 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
             others.append(party)
     yield from holds.withdraw_the_rest()
     if rules_of(state).holds.backfill is Backfill.SHORTEST:
-        others.sort(key=lambda party: (-party.priority, state.history.estimate(party.lead, party.run_time(state))))
+        others = yield from sort_in_slices(others, partial(_shortest_first, state), _AT_ONCE)
     waker = Waker(state, now)
     for party in others:
         if party.is_waiting(state):
@@ -43,8 +46,13 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
         yield from waker.attend_gang(key, holds.notes)
 
 
-def _parties(state: State) -> Generator[Action, None, list[Party]]:
-    parties = [_alone(state, pod) for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+def _shortest_first(state: State, party: Party) -> tuple[int, float]:
+    return -party.priority, state.history.estimate(party.lead, party.run_time(state))
+
+
+def _parties(state: State) -> Sliced[list[Party]]:
+    single = [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+    parties = yield from map_in_slices(partial(_alone, state), single, _AT_ONCE)
     for key in state.gangs.waiting.keys() - state.claims.live.keys():
         roster = roster_of(state, key)
         if roster and not roster.running and key not in state.claims.live and (party := _party(state, roster)).members:

@@ -1,19 +1,24 @@
 """Finding nodes for a booking's slots."""
 
 from collections import Counter
+from collections.abc import Callable
 from collections.abc import Mapping as Counts
+from functools import partial
 
 import numpy as np
 
 from extender.model.claim import Claim, Kind, Share, Slot
 from extender.model.pod import Pod
 from extender.model.resources import PODS
+from extender.model.times import after
 from extender.placement.ask import ask_for
-from extender.placement.fitting import Fit, Openings, demand_of, places_of, room_on, rows_of, shares_of
-from extender.placement.mapping import Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
+from extender.placement.fitting import Fit, demand_of, openings_in, places_of, rows_of, shares_of
+from extender.placement.mapping import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
 from extender.placement.outlook import outlook
+from extender.placement.slices import Sliced, map_in_slices
 from extender.placement.suitability import suitability
-from extender.placement.timeline import Timeline, View
+from extender.placement.survey import Survey
+from extender.placement.timeline import View
 from extender.placement.verdict import Verdict
 from extender.state.arrays import Ints
 from extender.state.cluster import State
@@ -37,23 +42,24 @@ class SlotSearch:
         ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
         self._ahead = outlook(state, now)
         view = View(ignored, evicts_overdue=bool(booking.grant.shares), closures=self._ahead.closures)
-        self._timeline = Timeline(state, rows_of(state.nodes, self._problem), now, view, places_of(self._problem))
+        self._survey = Survey(state, rows_of(state.nodes, self._problem), now, view, places_of(self._problem))
 
-    def at(self, start: int, end: int, *, in_place: bool = False) -> Mapping:
-        """With `in_place`, each slot must stay on the node that it has."""
-        nodes, shares, booked_end = self._nodes, self._booking.grant.shares, self._booking.grant.end
-        room = room_on(nodes, self._timeline, max(start, self._now), min(end, booked_end))
-        self._count_own_room(room)
-        if booked_end < end:
-            # Its owners leave the timeline at its present end, so from then on none of the load is its own.
-            room = np.minimum(room, room_on(nodes, self._timeline, booked_end, end))
-        if not in_place:
-            return self._map(room, Effort())
+    def at(self, start: int, end: int) -> Sliced[Mapping]:
+        return self._map(lambda: self._room(start, end), Effort())
+
+    def in_place(self, start: int, end: int) -> Sliced[Mapping]:
+        """With each slot on the node that it has."""
+        yield from self._survey.read()
+        nodes, shares = self._nodes, self._booking.grant.shares
         rows = [nodes.find(s.node for s in shares if s.slot == slot for _ in range(s.count)) for slot in self._wanted]
-        return Mapping(rows if is_valid(room, self._problem, rows) else [])
+        return Mapping(rows if is_valid(self._room(start, end), self._problem, rows) else [])
 
-    def earliest(self, start: int, duration: int) -> Fit | None:
-        return Openings(self._nodes, self._timeline, self._problem, start, duration).earliest_fit(self._map)
+    def earliest(self, earliest: int, duration: int) -> Sliced[Fit | None]:
+        def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
+            return self._map(lambda: self._survey.room(start, after(start, duration)), effort)
+
+        openings = yield from openings_in(self._nodes, self._survey, self._problem, earliest, duration)
+        return (yield from openings.earliest_fit(attempt))
 
     def shares(self, mapping: Mapping) -> tuple[Share, ...]:
         counts: Counter[tuple[int, str]] = Counter()
@@ -69,8 +75,25 @@ class SlotSearch:
         one = demand_of(self._nodes, slot.room)
         return np.maximum(self._nodes.allocatable - self._nodes.exempt, one) if slot.whole_node else one
 
-    def _map(self, room: Ints, effort: Effort) -> Mapping:
-        return find_mapping(room, [self._ranked(chunks, room) for chunks in self._problem], self._topology(), effort)
+    def _room(self, start: int, end: int) -> Ints:
+        booked_end = self._booking.grant.end
+        room = self._survey.room(max(start, self._now), min(end, booked_end))
+        self._count_own_room(room)
+        # Its owners leave the timeline at its present end, so from then on none of the load is its own.
+        return np.minimum(room, self._survey.room(booked_end, end)) if booked_end < end else room
+
+    def _map(self, read_room: Callable[[], Ints], effort: Effort) -> Sliced[Mapping]:
+        """A booking is a promise. So if a pod takes the room during a pause, the search starts over."""
+        while True:
+            yield from self._survey.read()
+            room, version = read_room(), self._state.loads.version
+            problem = yield from map_in_slices(partial(self._ranked, room), self._problem, SETS_AT_ONCE)
+            mapping = yield from find_mapping(room, problem, self._topology(), effort)
+            is_fresh = version == self._state.loads.version
+            if is_fresh or not mapping.nodes or is_valid(read_room(), problem, mapping.nodes):
+                return mapping
+            if not effort.spend(len(problem) * len(self._nodes)):
+                return Mapping(gave_up=True)
 
     def _count_own_room(self, room: Ints) -> None:
         """The timeline counts the booking's running owners but not its shares. Swap the one for the other."""
@@ -86,7 +109,7 @@ class SlotSearch:
                 demand = self._demand(booking.slots[share.slot])
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * share.count
 
-    def _ranked(self, chunks: Chunks, room: Ints) -> Chunks:
+    def _ranked(self, room: Ints, chunks: Chunks) -> Chunks:
         """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
         nodes, rows = self._nodes, chunks.nodes
         present = nodes.mask(nodes.find(share.node for share in self._booking.grant.shares))

@@ -135,7 +135,7 @@ def _counts(state: State, steps: Ints, view: View) -> Mask:
         counts &= (kind != Step.ENDS) | (tag >= view.may_evict)
     if view.ignored:
         claims = np.flatnonzero(kind == Step.CLAIM)
-        ignored = np.array(sorted(state.claims.numbers[key] for key in view.ignored))
+        ignored = np.array(sorted(state.claims.numbers.get(key, -1) for key in view.ignored))
         counts[claims] = ignored.take(ignored.searchsorted(tag[claims]), mode="clip") != tag[claims]
     return counts
 

@@ -13,7 +13,7 @@ from extender.model.selectors import matches
 from extender.placement.fitting import demand_of
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.loads import Step
+from extender.state.loads import STAYS, Step
 
 _MOST_COMBINATIONS = 2000
 
@@ -62,7 +62,7 @@ def preemptible(state: State, row: int, priority: int, now: int) -> list[Pod]:
         pod
         for pod in state.residents.on(row)
         if pod.node and pod.priority < priority and not pod.is_exempt and pod.uid not in load.homes
-        if load.departures.get(pod.uid, (Step.ENDS,))[0] is Step.ENDS and pod.uid not in state.loads.unevictable
+        if load.departures.get(pod.uid, STAYS).step is Step.ENDS and pod.uid not in state.loads.unevictable
     ]
     return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from enum import IntEnum
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from extender.model.claim import Claim, Kind, Phase, Share
 from extender.model.pod import Pod
@@ -42,10 +42,18 @@ class Step(IntEnum):
     INTERRUPTIBLE = 4
 
 
-class Load(NamedTuple):
+class Departure(Struct, frozen=True, gc=False):
+    step: Step
+    time: int
+
+
+STAYS = Departure(Step.ENDS, FOREVER)
+
+
+class Load(Struct, frozen=True, gc=False):
     steps: bytes
     """Packed, since thousands are joined far faster so than as arrays."""
-    departures: dict[str, tuple[Step, int]]
+    departures: dict[str, Departure]
     """How and when each pod with a known end will go."""
     spare: dict[str, Counter[str]]
     """By booking: what its owners on this node have left of each resource that it names."""
@@ -66,10 +74,11 @@ class Loads(dict[int, Load]):
         self._now = 0
         self._planning: int | None = None
         self._width = 0
-        self.memo = Memo(8)
+        self.memo = Memo(32)
         """For what is worked out from the loads. Emptied whenever one changes."""
         self.version = 0
         """Changes whenever the memo is emptied."""
+        self._outdated_at: dict[int, int] = {}
         self._lapses: dict[int, int] = {}
         self.unevictable: dict[str, int] = {}
         """The pods whose eviction was refused, and when. Their ends are unknown."""
@@ -79,8 +88,8 @@ class Loads(dict[int, Load]):
         if now == self._planning:
             now = max(now, self._now)
         if self._width != len(self._nodes.resources) or now < self._now:
-            self.clear()
-            self._changed()
+            for row in list(self):
+                self.outdate(row)
         elif now > self._now:
             for row in [row for row, lapse in self._lapses.items() if lapse <= now]:
                 self.outdate(row)
@@ -99,13 +108,14 @@ class Loads(dict[int, Load]):
 
     def outdate(self, row: int | None) -> None:
         if row is not None:
-            self._changed()
+            self.version += 1
+            self._outdated_at[row] = self.version
+            self.memo.clear()
             self.pop(row, None)
             self._lapses.pop(row, None)
 
-    def _changed(self) -> None:
-        self.version += 1
-        self.memo.clear()
+    def outdated_since(self, version: int) -> list[int]:
+        return [row for row, at in self._outdated_at.items() if at > version]
 
     def steps(self, rows: Rows, places: Ints) -> Ints:
         """As fields by steps, with the amounts of these resources only. It is shared, so never change it."""
@@ -137,7 +147,8 @@ class Loads(dict[int, Load]):
         departures = {}
         for pod in pods:
             if departure := self._departure(pod, ends[pod.uid], homes.get(pod.uid)):
-                kind, time = departures[pod.uid] = departure
+                departures[pod.uid] = departure
+                kind, time = departure.step, departure.time
                 steps.append(self._step(row, time, kind, pod.priority, dict(pod.requests), -1))
                 self._lapse(row, self._now + 1 if kind is Step.OVERDUE else time)
         packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
@@ -152,11 +163,9 @@ class Loads(dict[int, Load]):
 
         def stay(pod: Pod, home: Claim | None) -> int:
             """A pod that outstays its end costs no owner its place, even if it cannot be evicted."""
-            kind, time = self._departure(pod, ends[pod.uid], home) or (
-                Step.ENDS,
-                home.grant.end if home else ends[pod.uid],
-            )
-            return time if kind is Step.ENDS else self._now
+            if departure := self._departure(pod, ends[pod.uid], home):
+                return departure.time if departure.step is Step.ENDS else self._now
+            return home.grant.end if home else ends[pod.uid]
 
         lodging = Lodging(booked, pods, self._now)
         namespaces = {booking.namespace for booking, _ in booked}
@@ -204,16 +213,16 @@ class Loads(dict[int, Load]):
             if time < FOREVER
         ]
 
-    def _departure(self, pod: Pod, end: int, home: Claim | None) -> tuple[Step, int] | None:
+    def _departure(self, pod: Pod, end: int, home: Claim | None) -> Departure | None:
         """An owner ends with its booking, whatever its own `end`."""
         now, end = self._now, home.grant.end if home else end
         if pod.deleted_by is not None:
             period = max(pod.grace, _LINGERING)
-            return Step.LEAVES, pod.deleted_by + max((now - pod.deleted_by) // period + 1, 0) * period
+            return Departure(Step.LEAVES, pod.deleted_by + max((now - pod.deleted_by) // period + 1, 0) * period)
         is_guest = pod.wishes.interruptible and not (home and now < end)
         if (is_guest or end <= now) and not pod.is_exempt and pod.uid not in self.unevictable:
-            return (Step.INTERRUPTIBLE, 0) if is_guest else (Step.OVERDUE, now + max(pod.grace, 1))
-        return (Step.ENDS, end) if now < end < FOREVER else None
+            return Departure(Step.INTERRUPTIBLE, 0) if is_guest else Departure(Step.OVERDUE, now + max(pod.grace, 1))
+        return Departure(Step.ENDS, end) if now < end < FOREVER else None
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
         step = [row, time, int(kind), tag] + [0] * self._width

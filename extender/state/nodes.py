@@ -37,6 +37,8 @@ class Nodes:
         self.memo = Memo(1024)
         """For whatever depends on the nodes' definitions alone. Emptied whenever one changes."""
         self.version = 0
+        self.layout = 0
+        """Changes when the arrays change shape, or a row loses its node."""
         self._vectors = Memo(4096)
         self._columns: dict[Hashable, Column[Any]] = {}
         self._label_keys: set[str] = set()
@@ -60,6 +62,7 @@ class Nodes:
         if name in self.rows:
             self._define(self.rows[name], None)
             self._recycle(self.rows[name])
+            self.layout += 1
 
     def row(self, name: str) -> int:
         """The node's row, which is made if need be: a pod may be seen before its node."""
@@ -208,6 +211,7 @@ class Nodes:
     def _pad(self, *, resources: int, rows: int) -> None:
         self._tables = np.pad(self._tables, ((0, 0), (0, resources), (0, rows)))
         self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
+        self.layout += 1
         self._changed()
 
     def _changed(self) -> None:

@@ -4,7 +4,13 @@ from itertools import product
 import numpy as np
 import pytest
 
-from extender.placement.mapping import Chunks, Effort, Topology, find_mapping, is_valid
+from extender.placement import mapping as mapper
+from extender.placement.mapping import Chunks, Effort, Topology, is_valid
+from extender.placement.slices import finish
+
+
+def find_mapping(*arguments, **options):
+    return finish(mapper.find_mapping(*arguments, **options))
 
 
 def chunks(count, demand, nodes, **options):

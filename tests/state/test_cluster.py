@@ -65,4 +65,4 @@ def test_a_pass_that_verbs_have_overtaken_keeps_the_loads_but_a_step_back_of_the
     with state.loads.planning(10):
         later = state.loads.at(20)[0]
         assert state.loads.at(10)[0] is later
-    assert (later.departures["p"][0], state.loads.at(10)[0].departures["p"][0]) == (Step.OVERDUE, Step.ENDS)
+    assert (later.departures["p"].step, state.loads.at(10)[0].departures["p"].step) == (Step.OVERDUE, Step.ENDS)

@@ -12,7 +12,7 @@ from extender.placement.outlook import outlook
 from extender.placement.stack import place
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
-from extender.state.loads import Step
+from extender.state.loads import STAYS, Step
 
 _LONGEST_QUEUE = 500
 
@@ -87,7 +87,8 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
 
 
 def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
-    step, end = state.loads.at(now)[row].departures.get(pod.uid, (Step.ENDS, FOREVER))
+    departure = state.loads.at(now)[row].departures.get(pod.uid, STAYS)
+    step, end = departure.step, departure.time
     if step is Step.INTERRUPTIBLE:
         end = max(after(pod.started, state.loads.run_time(pod)), now)
     note = {Step.OVERDUE: "overdue", Step.INTERRUPTIBLE: "interruptible", Step.LEAVES: "terminating"}.get(step, "")

@@ -1,0 +1,109 @@
+"""The longest step of a planning pass, which a verb must wait out, for each kind of work at 5,000 nodes."""
+
+import argparse
+import gc
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from bench.filter import build
+from bench.hostile import CASES as HOSTILE
+from bench.rig import spread
+from extender.kube.files import Manifest
+from extender.kube.sources import SOURCES
+from extender.model.claim import Claim, Kind
+from extender.model.events import Gone, Seen
+from extender.model.gang import MAX_SHAPES, MAX_SIZE
+from extender.model.resources import GPU
+from extender.model.selectors import ZONE
+from extender.model.times import format_time
+from extender.placement.planner import plan
+from extender.sandbox.objects import booking, pod, window
+from extender.state.cluster import State
+
+NOW = int(time.time())
+PASSES = 3
+EVERY_NODE = {"kubernetes.io/os": "linux"}
+
+
+def waiting(made: Manifest) -> Manifest:
+    failure = {"type": "PodScheduled", "status": "False", "lastTransitionTime": format_time(NOW - 3600)}
+    return made | {"status": {"conditions": [failure]}}
+
+
+def gang(size: int, shapes: int = 1, **options: object) -> list[Manifest]:
+    wishes = {"gang-size": str(size), "duration": "1h"}
+    return [
+        waiting(
+            pod(f"member-{i}", cpu=f"{1000 + i % shapes}m", labels={"berth.dev/gang": "g"}, berth=wishes, **options)
+        )
+        for i in range(size)
+    ]
+
+
+def slots(*sizes: tuple[int, int]) -> list[Manifest]:
+    return [{"count": count, "requests": {GPU: str(gpus)}} for count, gpus in sizes]
+
+
+CASES = {
+    "20 bookings": [booking(f"new-{i}", count=2, duration="4h") for i in range(20)],
+    "a booking of 1,000 nodes in one zone": [booking("new", count=1000, duration="4h", topology=ZONE)],
+    "a booking of 4,500 nodes": [booking("new", count=4500, duration="4h", start=NOW + 100 * 3600)],
+    "a booking that never fits": [booking("new", duration="4h", slots=slots((3000, 7), (3000, 6), (3000, 5)))],
+    "100 pods that hold": [waiting(pod(f"big-{i}", gpus=8, berth={"duration": "1h"})) for i in range(100)],
+    "5,000 pods that fit nowhere": [waiting(pod(f"big-{i}", gpus=9)) for i in range(5000)],
+    "200 owners of a due booking": [
+        booking("new", count=200, gpus=4, duration="4h"),
+        *(waiting(pod(f"owner-{i}", gpus=4, labels={"run": "big"})) for i in range(200)),
+    ],
+    "a gang of 500": gang(500, gpus=4),
+    "a gang of 500 that holds": gang(500, gpus=8),
+    "a gang of 500 that preempts": gang(500, gpus=8, priority=10),
+    f"a gang of {MAX_SHAPES} shapes": gang(500, MAX_SHAPES, gpus=4),
+    f"a gang of {MAX_SIZE:,}": gang(MAX_SIZE, gpus=1),
+    "a window on every node": [window("w", EVERY_NODE, start=NOW + 600, duration="1h")],
+    "a rolling drain of every node": [window("w", EVERY_NODE, start=NOW, drain={"maxUnavailable": "10%"})],
+    "the pods of `hostile`": [
+        waiting(made | {"metadata": made["metadata"] | {"name": f"hostile-{i}"}})
+        for i, made in enumerate(HOSTILE.values())
+    ],
+}
+
+
+def step_times(state: State) -> Iterator[float]:
+    for _ in range(PASSES):
+        began = time.perf_counter()
+        for action in plan(state, NOW):
+            state.apply(action)
+            yield time.perf_counter() - began
+            began = time.perf_counter()
+        yield time.perf_counter() - began
+
+
+def longest_step(state: State, manifests: list[Manifest]) -> float:
+    """In ms. The objects are taken away again, with the claims that were made for them."""
+    sources = {source.kind: source for source in SOURCES}
+    values = [sources[made["kind"]].decode(msgspec.json.encode(made)) for made in manifests]
+    for value in values:
+        state.apply(Seen(value))
+    longest = max(step_times(state))
+    for value in values:
+        state.apply(Gone(type(value), value.key))
+    for key in [key for key, claim in state.claims.live.items() if claim.kind is not Kind.BOOKING]:
+        state.apply(Gone(Claim, key))
+    return longest * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    rounds, state = parser.parse_args().rounds, build(5000).state
+    gc.freeze()
+    runs = [[longest_step(state, manifests) for manifests in CASES.values()] for _ in range(rounds)]
+    for title, times in zip(CASES, zip(*runs, strict=True), strict=True):
+        print(f"{title:40} {spread(times)} ms")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Long work in short steps. Each step ends with a `Pause`, in which verbs run and events change the state."""
+
+from collections.abc import Callable, Generator, Sequence
+from typing import TypeVar
+
+from extender.model.actions import Action, Pause
+from extender.state.cluster import State
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Sliced = Generator[Action, None, T]
+
+
+def finish(work: Sliced[T]) -> T:
+    """For callers that no verb waits for."""
+    try:
+        while True:
+            next(work)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+
+
+def unless_outdated(state: State, work: Sliced[T], is_wanted: Callable[[], bool]) -> Sliced[T | None]:
+    """None if the work loses its purpose, or its rows their meaning. The event that does so brings another pass."""
+    layout = state.nodes.layout
+    try:
+        while state.nodes.layout == layout and is_wanted():
+            yield next(work)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    return None
+
+
+def map_in_slices(function: Callable[[T], R], items: Sequence[T], at_once: int) -> Sliced[list[R]]:
+    results = list(map(function, items[:at_once]))
+    for start in range(at_once, len(items), at_once):
+        yield Pause()
+        results += map(function, items[start : start + at_once])
+    return results
+
+
+def sort_in_slices(items: Sequence[T], key: Callable[[T], tuple[object, ...]], at_once: int) -> Sliced[list[T]]:
+    keys = yield from map_in_slices(key, items, at_once)
+    return [items[index] for index in sorted(range(len(items)), key=keys.__getitem__)]
