@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import importlib
 import logging
 import re
 import signal
@@ -93,6 +94,9 @@ def serve(
 
 async def _serve(state: State, access: Access, listeners: _Listeners, lease: str | None) -> None:
     from extender.operator.duties import Operator  # kopf is slow to import, and no other command needs it
+
+    for module in ("numpy.ma", "numpy.random"):
+        importlib.import_module(module)  # numpy would import it at first use, while a verb waits
 
     asked, stopping = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -42,7 +42,7 @@ def _with_a_pod(requests: Resources) -> Resources:
     return resources({PODS: 1} | dict(requests))
 
 
-class Share(Struct, frozen=True):
+class Share(Struct, frozen=True, gc=False):
     """Some of one slot's count, on one node."""
 
     slot: int

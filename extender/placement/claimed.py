@@ -27,9 +27,8 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
         return
     end = ask.now + 1 if pod.wishes.interruptible else after(ask.now, state.loads.run_time(pod))
     strange = (state.bounds.current().first_start < end) & ask.remaining
-    for claim, where in ask.own:
-        if claim.kind is Kind.BOOKING and (where & strange).any():
-            strange = strange & ~_suits_owner(ask, claim, where & strange)
+    if booked := [(claim, where) for claim, where in ask.own if claim.kind is Kind.BOOKING and (where & strange).any()]:
+        strange = strange & ~_suits_owner(ask, booked, strange)
     rows = np.flatnonzero(strange)
     rows = rows[_may_be_short(ask, rows)] if len(rows) else rows
     if len(rows) and not ask.explained and not pod.wishes.interruptible:
@@ -63,18 +62,26 @@ def _is_surely_short(ask: Ask, rows: Rows, end: int) -> Mask:
     return meets & (ask.nodes.allocatable[cells] - bounds.least[cells] < ask.amounts).any(axis=0)
 
 
-def _suits_owner(ask: Ask, booking: Claim, where: Mask) -> Mask:
-    """An owner runs until its booking ends. It must fit until the start, and from then on in what is not booked."""
-    state, now, grant, rows = ask.state, ask.now, booking.grant, np.flatnonzero(where)
-    view = View({booking.key, *state.claims.by_kind[Kind.HOLD], *_own_plan(ask)}, departed=_departed(ask))
-    timeline, start = Timeline(state, rows, now, view), max(grant.start or 0, now)
-    booked = {name for slot in booking.slots for name, _ in slot.room}
-    whole = all(slot.whole_node for slot in booking.slots)
-    unbooked = [not whole and name not in booked for name, _ in ask.pod.requests]
-    fits = (timeline.room(start, grant.end)[ask.places] >= ask.amounts)[unbooked].all(axis=0)
-    if now < start:
-        fits &= (timeline.room(now, start)[ask.places] >= ask.amounts).all(axis=0)
-    return ask.nodes.mask(rows[fits])
+def _suits_owner(ask: Ask, bookings: list[tuple[Claim, Mask]], among: Mask) -> Mask:
+    """An owner runs until its booking ends. It must fit until the start, and from then on in what is not booked.
+
+    No two of its bookings count on one node, so one timeline serves for all.
+    """
+    state, now = ask.state, ask.now
+    numbers, starts, ends = np.zeros((3, len(ask.nodes)), dtype=np.int64)
+    is_booked = np.zeros((len(ask.places), len(ask.nodes)), dtype=np.bool_)
+    for booking, where in bookings:
+        rows, grant = np.flatnonzero(where), booking.grant
+        numbers[rows], starts[rows], ends[rows] = state.claims.numbers[booking.key], grant.start or 0, grant.end
+        booked = {name for slot in booking.slots for name, _ in slot.room}
+        whole = all(slot.whole_node for slot in booking.slots)
+        is_booked[:, rows] = [[whole or name in booked] for name, _ in ask.pod.requests]
+    rows = np.flatnonzero(among & (numbers > 0))
+    view = View({*state.claims.by_kind[Kind.HOLD], *_own_plan(ask)}, departed=_departed(ask), ignored_on=numbers)
+    timeline, starts = Timeline(state, rows, now, view, ask.places), np.maximum(starts[rows], now)
+    fits_inside = is_booked[:, rows] | (timeline.room(starts, ends[rows])[ask.places] >= ask.amounts)
+    fits_before = (starts == now) | (timeline.room(now, starts)[ask.places] >= ask.amounts)
+    return ask.nodes.mask(rows[(fits_inside & fits_before).all(axis=0)])
 
 
 def _own_plan(ask: Ask) -> set[str]:

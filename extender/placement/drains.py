@@ -83,6 +83,7 @@ def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: i
     turns = yield from _follow(state, window, staying, now)
     turns += map(Turn, (yield from in_turn_order(state, selected - {turn.node for turn in turns})))
     if window.start <= now < window.end and not drain.paused:
+        yield Pause()
         _begin_turns(state, replace(window, progress=Progress(turns=tuple(turns))), turns, now)
     return turns
 

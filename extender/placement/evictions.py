@@ -34,6 +34,7 @@ def clear_due_claims(state: State, now: int) -> Iterator[Action]:
     for key in list(state.claims.by_kind[Kind.GANG]):
         awaited.add(key)
         yield from _clear_for_gang(state, key, now)
+        yield Pause()
     owners = [
         pod for pod in state.stuck.values() if pod.namespace in due and not pod.gated and starts_singly(state, pod)
     ]

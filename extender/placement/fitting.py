@@ -1,20 +1,18 @@
 """Fitting a claim on the timeline: at a given start, or at the earliest one."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.model.claim import Share
 from extender.model.resources import Resources
 from extender.model.times import FOREVER
 from extender.placement.mapping import Chunks, Effort, Mapping, copies
 from extender.placement.slices import Sliced, map_in_slices
 from extender.placement.survey import Survey
 from extender.placement.timeline import Timeline
-from extender.state.arrays import Ints, Mask, Rows
+from extender.state.arrays import Ints, Rows
 from extender.state.nodes import Nodes
 
 
@@ -59,6 +57,7 @@ class Openings:
     def earliest_fit(self, attempt: Callable[[int, Effort], Sliced[Mapping]]) -> Sliced[Fit | None]:
         """Try the mapper at each start that may work, in order."""
         effort = Effort()
+        yield Pause()
         for start in self._starts().tolist():
             yield Pause()
             mapping = yield from attempt(start, effort)
@@ -71,10 +70,12 @@ class Openings:
     def _starts(self) -> Ints:
         """Within a segment a later start never has more room, so these sums rule out all the other times."""
         order = self._times.argsort(kind="stable")
-        times, changes = self._times[order], self._copies.copy()
-        changes[:, 1:] -= self._copies[:, :-1] * (self._rows[1:] == self._rows[:-1])
-        enough = changes[:, order].cumsum(axis=1) >= [[chunks.count] for chunks in self._problem]
-        possible: Mask = np.logical_and.reduce(enough)
+        times, is_same_node = self._times[order], self._rows[1:] == self._rows[:-1]
+        possible = np.ones(len(times), dtype=np.bool_)
+        for chunks, fitting in zip(self._problem, self._copies, strict=True):
+            changes = fitting.copy()
+            changes[1:] -= fitting[:-1] * is_same_node
+            possible &= changes[order].cumsum() >= chunks.count
         possible[:-1] &= times[1:] != times[:-1]
         starts: Ints = times[possible]
         return starts
@@ -105,11 +106,3 @@ def openings_in(
     yield from survey.read()
     found = yield from map_in_slices(in_part, survey.parts, 1)
     return Openings(nodes, problem, *(np.concatenate(field, axis=-1) for field in zip(*found, strict=True)))
-
-
-def shares_of(nodes: Nodes, slots: Sequence[int], mapping: Mapping) -> list[Share]:
-    return [
-        Share(slot, name, count)
-        for slot, rows in zip(slots, mapping.nodes, strict=True)
-        for name, count in Counter(nodes.named(rows)).items()
-    ]

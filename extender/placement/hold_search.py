@@ -83,6 +83,7 @@ class _Search:
         fit = yield from openings.earliest_fit(attempt)
         if fit is None or not fit.mapping.nodes:
             return None
+        yield Pause()
         is_free = fit.start == self._now and is_valid(nodes.allocatable - nodes.used, problem.chunks, fit.mapping.nodes)
         return Pick(self._assignments(fit.mapping), fit.start, is_free)
 

@@ -12,7 +12,7 @@ from extender.state.arrays import Ints, Rows
 
 EFFORT = 1_500_000
 """The bound on a search, in nodes looked at. It keeps one to about a tenth of a second."""
-SETS_AT_ONCE = 8
+SETS_AT_ONCE = 4
 """With no more sets of chunks than this, and no step back, a mapping is made with no pause and so is never stale."""
 _STEP_COST = 500
 _MANY = 1 << 30
@@ -34,7 +34,7 @@ class Chunks:
 
     def capacity(self, room: Ints) -> Ints:
         """How many fit on each of `nodes`."""
-        fitting = copies(room[:, self.nodes], self._demand_on(self.nodes))
+        fitting = copies(room.take(self.nodes, axis=1), self._demand_on(self.nodes))
         return np.minimum(fitting, self.count if self.limit is None else self.limit[self.nodes].clip(0, self.count))
 
     def take(self, room: Ints, counts: Ints) -> None:

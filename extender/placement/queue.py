@@ -13,6 +13,7 @@ from extender.placement.party import Party
 from extender.placement.preparation import prepare
 from extender.placement.roster import Roster, party_of, roster_of, starts_singly
 from extender.placement.slices import Sliced, map_in_slices, sort_in_slices
+from extender.placement.survey import warm_up
 from extender.placement.waking import Waker
 from extender.state.cluster import State
 
@@ -22,6 +23,8 @@ _AT_ONCE = 250
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
+    if parties and state.claims.bookings_in:
+        yield from warm_up(state, now, state.nodes.find(state.claims.on))
     waiting = (*state.stuck.values(), *(party.lead for party in parties if party.gang))
     unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.problem}
     for pod in unlike.values():

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator
 
-from extender.model.actions import Action, Annotate
+from extender.model.actions import Action, Annotate, Pause
 from extender.model.claim import Kind, Phase
 from extender.model.node import Node
 from extender.state.cluster import State
 
 GUARD_MARK = "berth.dev/scale-down-guards"
 """On a node: which of the guards Berth set, and so may remove."""
+_AT_ONCE = 250
 _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 
 
 def guard_promised_nodes(state: State) -> Iterator[Action]:
-    yield from map(Annotate, state.claims.memo.get((GUARD_MARK, state.nodes.version), lambda: _out_of_date(state)))
-
-
-def _out_of_date(state: State) -> list[str]:
     nodes, claims = state.nodes, state.claims.by_kind
     marked = nodes.named(nodes.annotated(GUARD_MARK))
     promised = (
@@ -25,7 +22,11 @@ def _out_of_date(state: State) -> list[str]:
         for claim in claims[kind].values()
         for share in claim.grant.shares
     )
-    return [name for name in {*marked, *promised} if (node := nodes.get(name)) and guard_changes(state, node)]
+    for number, name in enumerate({*marked, *promised}):
+        if (node := nodes.get(name)) and guard_changes(state, node):
+            yield Annotate(name)
+        elif number % _AT_ONCE == 0:
+            yield Pause()
 
 
 def guard_changes(state: State, node: Node) -> dict[str, str | None]:

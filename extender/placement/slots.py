@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from collections.abc import Mapping as Counts
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from extender.model.pod import Pod
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.ask import ask_for
-from extender.placement.fitting import Fit, demand_of, openings_in, places_of, rows_of, shares_of
+from extender.placement.fitting import Fit, demand_of, openings_in, places_of, rows_of
 from extender.placement.mapping import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
 from extender.placement.outlook import outlook
 from extender.placement.slices import Sliced, map_in_slices
@@ -62,10 +63,10 @@ class SlotSearch:
         return (yield from openings.earliest_fit(attempt))
 
     def shares(self, mapping: Mapping) -> tuple[Share, ...]:
-        counts: Counter[tuple[int, str]] = Counter()
-        for share in (*self._kept, *shares_of(self._nodes, list(self._wanted), mapping)):
-            counts[share.slot, share.node] += share.count
-        return tuple(Share(slot, node, count) for (slot, node), count in sorted(counts.items()))
+        counts = Counter({(share.slot, share.node): share.count for share in self._kept})
+        for slot, rows in zip(self._wanted, mapping.nodes, strict=True):
+            counts.update(zip(repeat(slot), self._nodes.named(rows)))
+        return tuple(Share(*place, counts[place]) for place in sorted(counts))
 
     def _chunks(self, slot: Slot, count: int) -> Chunks:
         rows = np.flatnonzero(suitable_for(self._state, slot, self._now).feasible)

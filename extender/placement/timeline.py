@@ -41,6 +41,8 @@ class View:
     closures: Sequence[Closure] = ()
     freed: Ints | None = None
     """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
+    ignored_on: Ints | None = None
+    """For each node, the number of one more claim that does not count there."""
 
 
 class Segments(NamedTuple):
@@ -81,7 +83,7 @@ class Timeline:
         lengths = np.minimum(_following(firsts), len(self._keys)) - firsts
         self._free = free.repeat(lengths, axis=1) - totals.take(last_at_its_time, axis=1)
 
-    def room(self, start: int, end: int) -> Ints:
+    def room(self, start: int | Ints, end: int | Ints) -> Ints:
         """The least that is free on each node from `start` to `end`, as resources by `rows`."""
         return np.maximum(self._least_between(start, end), 0)
 
@@ -109,7 +111,7 @@ class Timeline:
             room[:, ahead] = self._least(first[ahead], origins[ahead] | np.minimum(starts[ahead] + duration, FOREVER))
         return Segments(rows, starts, room)
 
-    def _least_between(self, start: int, end: int) -> Ints:
+    def _least_between(self, start: int | Ints, end: int | Ints) -> Ints:
         least = np.zeros((self._width, len(self.rows)), dtype=np.int64)
         first = self._keys.searchsorted(self._origins | start, side="right") - 1
         least[self.places] = self._least(first, self._origins | end)
@@ -137,6 +139,8 @@ def _counts(state: State, steps: Ints, view: View) -> Mask:
         claims = np.flatnonzero(kind == Step.CLAIM)
         ignored = np.array(sorted(state.claims.numbers.get(key, -1) for key in view.ignored))
         counts[claims] = ignored.take(ignored.searchsorted(tag[claims]), mode="clip") != tag[claims]
+    if view.ignored_on is not None:
+        counts &= (kind != Step.CLAIM) | (tag != view.ignored_on[steps[ROW]])
     return counts
 
 

@@ -13,6 +13,7 @@ from extender.placement.roster import planned_node, roster_of, starts_singly
 from extender.placement.stack import place
 from extender.state.cluster import State
 
+_AT_ONCE = 250
 _NO_AUTOSCALER = " No autoscaler will add a node for this pod, since autoscalers do not see Berth's refusals."
 
 
@@ -45,7 +46,9 @@ class Waker:
     def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
         state = self._state
-        for uid in sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys()):
+        for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys())):
+            if number % _AT_ONCE == 0:
+                yield Pause()
             roster, pod, setbacks = roster_of(state, key), state.stuck.get(uid), state.setbacks.get(uid)
             if not roster or not pod or starts_singly(state, pod) or uid in state.choices:
                 continue

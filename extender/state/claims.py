@@ -64,12 +64,10 @@ class Claims:
             self._unindex(old)
         if new:
             self._index(new, number)
-        shares = [set(claim.grant.shares) for claim in (old, new) if claim]
         # A hold often trades one node for another, which changes nothing on the rest.
-        same_terms = (
-            old and new and new.kind is Kind.HOLD and (old.slots, old.grant.start) == (new.slots, new.grant.start)
-        )
-        return {share.node for share in (shares[0] ^ shares[1] if same_terms else set().union(*shares))}
+        if old and new and new.kind is Kind.HOLD and (old.slots, old.grant.start) == (new.slots, new.grant.start):
+            return {share.node for share in set(old.grant.shares) ^ set(new.grant.shares)}
+        return {share.node for claim in (old, new) if claim for share in claim.grant.shares}
 
     def _index(self, claim: Claim, number: int) -> None:
         key = claim.key
