@@ -26,7 +26,6 @@ from extender.placement.timeline import ANY_PRIORITY, View
 from extender.placement.victims import budgets_over, may_preempt, preemptible
 from extender.state.arrays import Ints, Rows, Scores
 from extender.state.cluster import State
-from extender.state.loads import STEP, Step
 
 _VICTIMS_AT_ONCE = 300
 
@@ -43,10 +42,6 @@ def map_gang(state: State, party: Party, now: int, last: Callable[[Pod], str | N
 
 
 def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome]:
-    if len(state.loads.at(now)) < len(state.nodes.rows):
-        yield from warm_up(state, now, np.flatnonzero(state.nodes.present))
-    if _is_plainly_short(state, party, now):
-        return Outcome([])
     if has_too_many_shapes(state, party):
         return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
     yield Pause()
@@ -58,18 +53,20 @@ def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]
     return (yield from search.with_preemption(victims)) if victims else outcome
 
 
-def _is_plainly_short(state: State, party: Party, now: int) -> bool:
+def is_plainly_short(state: State, party: Party, now: int) -> Sliced[bool]:
     """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
-    nodes, loads = state.nodes, state.loads.at(now)
+    nodes, loads = state.nodes, state.loads
+    if len(loads.at(now)) < len(nodes.rows):
+        yield from warm_up(state, now, np.flatnonzero(nodes.present))
 
-    def survey() -> tuple[dict[str, int], float]:
+    def spare() -> tuple[dict[str, int], float]:
         """What is free in all, and the priority above which a gang has someone to evict."""
         free = np.maximum(nodes.allocatable - nodes.used, 0).sum(axis=1).tolist()
-        has_evictable = (loads.steps(np.flatnonzero(nodes.present), nodes.vector(())[0])[STEP] >= Step.LEAVES).any()
+        has_evictable = any(loads[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
         lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
         return dict(zip(nodes.resources, free, strict=True)), lowest
 
-    free, lowest = loads.memo.get(("survey", nodes.version), survey)
+    free, lowest = loads.memo.get(("spare", nodes.version), spare)
     return party.priority <= lowest and any(amount > free.get(name, 0) for name, amount in party.requests)
 
 

@@ -11,7 +11,7 @@ from extender.model.pod import Pod
 from extender.model.times import after
 from extender.placement.ask import ask_for
 from extender.placement.evictions import can_be_cleared
-from extender.placement.gang_mapping import Outcome, map_gang
+from extender.placement.gang_mapping import Outcome, is_plainly_short, map_gang
 from extender.placement.party import Party
 from extender.placement.problem import own_claim
 from extender.placement.recall import circumstances
@@ -27,6 +27,8 @@ LIFETIME = 600
 
 def start_gang(state: State, party: Party, now: int) -> Sliced[Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
+    if (yield from is_plainly_short(state, party, now)):
+        return Outcome([])
     present, (then, note) = circumstances(state, party, now), party.last.plan
     if present == then:
         return Outcome([], note)

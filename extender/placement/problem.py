@@ -12,7 +12,7 @@ from extender.model.claim import Claim, Grant, Kind, Share, Slot
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
-from extender.model.resources import PODS
+from extender.model.resources import PODS, Resources
 from extender.placement.ask import Ask, ask_for
 from extender.placement.built_in import volume_affinities
 from extender.placement.fitting import demand_of, rows_of
@@ -162,12 +162,15 @@ def _clash(one: Chunk, other: Chunk) -> bool:
 
 def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
     """One of Berth's own claims, with a slot for each shape of pod."""
-    counts = dict(sorted(Counter(pod.requests for pod, _ in assignments).items()))
-    places = {requests: index for index, requests in enumerate(counts)}
-    uids: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    uids: defaultdict[Resources, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for pod, node in assignments:
-        uids[places[pod.requests], node].append(pod.uid)
-    shares = tuple(Share(slot, node, len(pods), tuple(sorted(pods))) for (slot, node), pods in sorted(uids.items()))
-    slots = tuple(Slot(count=count, requests=requests) for requests, count in counts.items())
+        uids[pod.requests][node].append(pod.uid)
+    shapes = sorted(uids.items())
+    slots = tuple(Slot(count=sum(map(len, on.values())), requests=requests) for requests, on in shapes)
+    shares = tuple(
+        Share(slot, node, len(on[node]), tuple(sorted(on[node])))
+        for slot, (_, on) in enumerate(shapes)
+        for node in sorted(on)
+    )
     namespace, name = key.split("/")
     return Claim(name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))

@@ -55,6 +55,8 @@ class Load(Struct, frozen=True, gc=False):
     """Packed, since thousands are joined far faster so than as arrays."""
     departures: dict[str, Departure]
     """How and when each pod with a known end will go."""
+    has_evictable: bool
+    """Whether some pod is on its way out, or may be evicted."""
     spare: dict[str, Counter[str]]
     """By booking: what its owners on this node have left of each resource that it names."""
     taken: dict[str, Counter[str]]
@@ -144,16 +146,17 @@ class Loads(dict[int, Load]):
         homes, spare = self._lodge(row, booked, pods, ends) if booked else ({}, {})
         steps = [step for claim, room in rooms for step in self._claim_steps(claim, spare.get(claim.key, room), row)]
         steps.append(self._step(row, 0, Step.FIXED, 0, {}, 0))
-        departures = {}
+        departures, has_evictable = {}, False
         for pod in pods:
             if departure := self._departure(pod, ends[pod.uid], homes.get(pod.uid)):
                 departures[pod.uid] = departure
                 kind, time = departure.step, departure.time
+                has_evictable |= kind is not Step.ENDS
                 steps.append(self._step(row, time, kind, pod.priority, dict(pod.requests), -1))
                 self._lapse(row, self._now + 1 if kind is Step.OVERDUE else time)
         packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
         taken = {claim.key: room - spare[claim.key] for claim, room in booked}
-        self[row] = Load(packed, departures, spare, taken, homes)
+        self[row] = Load(packed, departures, has_evictable, spare, taken, homes)
         return self[row]
 
     def _lodge(
