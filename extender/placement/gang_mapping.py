@@ -59,15 +59,14 @@ def is_plainly_short(state: State, party: Party, now: int) -> Sliced[bool]:
     if len(loads.at(now)) < len(nodes.rows):
         yield from warm_up(state, now, np.flatnonzero(nodes.present))
 
-    def spare() -> tuple[dict[str, int], float]:
+    def spare() -> tuple[dict[str, float], float]:
         """What is free in all, and the priority above which a gang has someone to evict."""
-        free = np.maximum(nodes.allocatable - nodes.used, 0).sum(axis=1).tolist()
         has_evictable = any(loads[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
         lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
-        return dict(zip(nodes.resources, free, strict=True)), lowest
+        return nodes.totals(np.maximum(nodes.allocatable - nodes.used, 0)), lowest
 
     free, lowest = loads.memo.get(("spare", nodes.version), spare)
-    return party.priority <= lowest and any(amount > free.get(name, 0) for name, amount in party.requests)
+    return party.priority <= lowest and party.exceeds(free)
 
 
 def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:

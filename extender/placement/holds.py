@@ -96,6 +96,8 @@ class Holds:
             return None
         yield Pause()
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
+        if party.last.crowded_out == nodes.version and party.exceeds(nodes.totals(nodes.allocatable * ~held)):
+            return None
         began_in = self._circumstances(party)
         found = yield from unless_outdated(
             state, pick_hold(state, party, now, held, old), lambda: party.is_waiting(state)
@@ -105,6 +107,7 @@ class Holds:
         pick, usable = found
         if not pick.assignments:
             self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if pick.never_fits else ""
+            party.last.crowded_out = None if pick.never_fits else nodes.version
             return None
         if pick.start is None:
             hold = self._hold(party, pick.assignments, None, FOREVER)

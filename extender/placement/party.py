@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,6 +19,8 @@ class LastSearches:
 
     hold: tuple[Hashable, Rows] | None = None
     """With the nodes that it could use."""
+    crowded_out: int | None = None
+    """The version of the nodes, if it could hold none although it may fit some day."""
     plan: tuple[Hashable, str] = (None, "")
     """With what to tell its lead. Only a search that failed is kept."""
 
@@ -46,6 +48,9 @@ class Party:
         for requests, count in Counter(pod.requests for pod in self.members).items():
             total.update({name: amount * count for name, amount in requests})
         return resources(total)
+
+    def exceeds(self, totals: Mapping[str, float]) -> bool:
+        return any(amount > totals.get(name, 0) for name, amount in self.requests)
 
     def seniority(self, state: State) -> tuple[int, int, bool, str]:
         """By priority, then age. A gang is as old as its youngest member. Within one second, a holder stays ahead."""

@@ -99,6 +99,10 @@ class Nodes:
         cells = places[:, None] * len(self) + rows
         return self.allocatable.take(cells) - self.used.take(cells)
 
+    def totals(self, table: Ints) -> dict[str, float]:
+        """Of a table of resources by nodes. A sum may be too large for 64 bits."""
+        return dict(zip(self.resources, table.sum(axis=1, dtype=np.float64).tolist(), strict=True))
+
     def find(self, names: Iterable[str]) -> Rows:
         """The rows of those of the names that are known."""
         rows = np.fromiter(map(self.rows.get, names, repeat(-1)), dtype=np.int64)
