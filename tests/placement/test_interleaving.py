@@ -305,7 +305,8 @@ def patched(old, changes):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_promises_are_kept_whatever_happens_during_a_pass(seed):
+def test_promises_are_kept_whatever_happens_during_a_pass(seed, monkeypatch):
+    monkeypatch.setattr("extender.placement.survey.PART", 2)
     world = World(seed)
     for turn in range(1, ROUNDS + 1):
         world.now += world.pick(0, 1, 5, 20, 20, 50, 300)

@@ -42,11 +42,14 @@ def plain_choice(nodes, pods, shapes, new, offer):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_searches_that_are_not_repeated_would_have_ended_the_same(seed, monkeypatch):
+def test_searches_that_are_skipped_or_made_in_parts_would_have_ended_the_same(seed, monkeypatch):
     rng, workload = random.Random(seed), Workload()
     jobs = [(40 * i, rng.choice([5, 100, 400]), rng.randint(1, 4)) for i in range(60)]
     read_swf(swf(*jobs), workload)
-    quick = replay(workload, "", DEFAULT_RULES).starts
+    with monkeypatch.context() as patch:
+        patch.setattr("extender.placement.survey.PART", 3)
+        quick = replay(workload, "", DEFAULT_RULES).starts
+    monkeypatch.setattr("extender.placement.party.Party.exceeds", lambda *_: False)
     for module in ("holds", "gang_plans"):
         monkeypatch.setattr(f"extender.placement.{module}.circumstances", lambda *_: object())
     assert quick == replay(workload, "", DEFAULT_RULES).starts
