@@ -18,6 +18,7 @@ from extender.state.cluster import State
 
 _GAVE_UP = "The search for nodes gave up at its bound. Try fewer kinds of slot."
 _LISTED = 3
+_TRIES = 3
 
 
 def keep_bookings(state: State, now: int) -> Iterator[Action]:
@@ -33,13 +34,18 @@ def keep_bookings(state: State, now: int) -> Iterator[Action]:
 
 def grant_bookings(state: State, now: int) -> Iterator[Action]:
     for key in [booking.key for booking in _by_age(state) if not booking.grant.shares]:
-        booking = state.claims.live.get(key)
-        if (
-            booking
-            and not booking.grant.shares
-            and not (yield from _decide(state, booking, _granted(state, booking, now), now))
-        ):
+        for _ in range(_TRIES):
+            if (yield from _grant(state, key, now)):
+                break
+        else:
             return  # the younger ones wait for the next pass too
+
+
+def _grant(state: State, key: str, now: int) -> Sliced[bool]:
+    booking = state.claims.live.get(key)
+    if booking is None or booking.grant.shares:
+        return True
+    return (yield from _decide(state, booking, _granted(state, booking, now), now))
 
 
 def _decide(state: State, booking: Claim, search: Sliced[Grant], now: int) -> Sliced[bool]:

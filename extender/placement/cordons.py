@@ -23,10 +23,17 @@ class NodeChange(NamedTuple):
     cordoned: bool | None = None
 
 
+class _UnderWay(NamedTuple):
+    """For each node whose turn is under way, its first such window and the turn."""
+
+    planned: dict[str, tuple[str, Turn]]
+    stored: dict[str, tuple[str, Turn]]
+
+
 def settle_cordons(state: State) -> Iterator[Action]:
     nodes = state.nodes
     marked = nodes.named(nodes.annotated(TURN_MARK))
-    for name in {*marked, *_under_way(state)[0]}:
+    for name in {*marked, *_under_way(state).planned}:
         yield Cordon(name) if (node := nodes.get(name)) and cordon_change(state, node) else Pause()
 
 
@@ -47,12 +54,10 @@ def cordon_change(state: State, node: Node) -> NodeChange | None:
     return None
 
 
-def _under_way(state: State) -> list[dict[str, tuple[str, Turn]]]:
-    """As planned and as stored: for each node whose turn is under way, its first such window and the turn."""
-
+def _under_way(state: State) -> _UnderWay:
     def by_node(windows: dict[str, Window]) -> dict[str, tuple[str, Turn]]:
         turns = ((window.name, turn) for window in reversed(windows.values()) for turn in window.progress.turns)
         return {turn.node: (name, turn) for name, turn in turns if turn.is_under_way}
 
     windows = state.windows
-    return windows.memo.get(windows.version, lambda: [by_node(windows.live), by_node(windows.stored)])
+    return windows.memo.get(windows.version, lambda: _UnderWay(by_node(windows.live), by_node(windows.stored)))

@@ -11,7 +11,7 @@ from extender.model.times import format_time
 from extender.placement.cordons import CORDON_MARK, TURN_MARK
 from extender.placement.occupants import occupants, why_it_blocks
 from extender.placement.outlook import members, turning_points
-from extender.placement.slices import Sliced, map_in_slices, sort_in_slices, unless_outdated
+from extender.placement.slices import Sliced, T, map_in_slices, sort_in_slices, unless_outdated
 from extender.state.cluster import State
 
 _RETRY = 30
@@ -23,15 +23,15 @@ _NODES_AT_ONCE = 25
 def advance_windows(state: State, now: int) -> Iterator[Action]:
     for key in sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)):
         if window := state.windows.live.get(key):
-            yield from _advance(state, window, now)
-            yield from _evictions(state, key, now)
+            progress = yield from _while_unchanged(state, window, _progress_of(state, window, now))
+            yield Advanced(key, progress) if progress and progress != window.progress else Pause()
+        if window := state.windows.live.get(key):
+            yield from _while_unchanged(state, window, _evictions(state, window, now))
     yield from (Revisit(time) for time in turning_points(state) if time > now)
 
 
-def _advance(state: State, window: Window, now: int) -> Iterator[Action]:
-    work = _progress_of(state, window, now)
-    progress = yield from unless_outdated(state, work, lambda: state.windows.live.get(window.key) == window)
-    yield Advanced(window.key, progress) if progress and progress != window.progress else Pause()
+def _while_unchanged(state: State, window: Window, work: Sliced[T]) -> Sliced[T | None]:
+    return unless_outdated(state, work, lambda: state.windows.live.get(window.key) == window)
 
 
 def _progress_of(state: State, window: Window, now: int) -> Sliced[Progress]:
@@ -111,10 +111,11 @@ def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> N
         if each.drain and each.start <= now and each.progress.phase is not WindowPhase.COMPLETED
     ]
     full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
+    ready = members(state, window) & ~out
     for index, turn in enumerate(turns):
         node = nodes.get(turn.node) if turn.state is TurnState.WAITING else None
         row = nodes.rows.get(turn.node, 0)
-        if node and not any(pool[row] for pool in full) and not out[row] and TURN_MARK not in node.annotations:
+        if node and ready[row] and not any(pool[row] for pool in full) and TURN_MARK not in node.annotations:
             turns[index] = Turn(turn.node, TurnState.DRAINING, since=now, boot_id=node.info.get("bootID", ""))
             out[row] = True
             full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
@@ -164,10 +165,9 @@ def _job_deadline(window: Window, turn: Turn) -> int:
     return (turn.since or 0) + (window.drain.job_wait if window.drain else 0)
 
 
-def _evictions(state: State, key: str, now: int) -> Iterator[Action]:
+def _evictions(state: State, window: Window, now: int) -> Sliced[None]:
     """The API server keeps the budgets: it refuses an eviction that would break one."""
-    window = state.windows.live.get(key)
-    if window is None or window.drain is None or window.drain.paused:
+    if window.drain is None or window.drain.paused:
         return
     for turn in window.progress.turns:
         node = state.nodes.get(turn.node) if turn.state is TurnState.DRAINING else None

@@ -15,7 +15,7 @@ from extender.placement.fitting import demand_of
 from extender.placement.membership import is_complete
 from extender.placement.ownership import own_room
 from extender.placement.roster import planned_nodes, roster_of, starts_singly
-from extender.placement.slices import Sliced, unless_outdated
+from extender.placement.slices import Sliced, map_in_slices, unless_outdated
 from extender.placement.stack import judge_apart_from_room
 from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, may_preempt, preemptible
 from extender.state.arrays import Ints
@@ -80,20 +80,24 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         return state.claims.live.get(key) is plan and roster is not None and is_complete(state, roster)
 
     victims = yield from unless_outdated(state, _victims_for_gang(state, plan, now), is_wanted)
-    if victims and all(state.pods.get(pod.uid) == pod for pod in victims) and budgets_allow(state, victims):
+    if victims and budgets_allow(state, victims):
         yield from (Evict(victim, _explanation(plan, victim)) for victim in victims)
 
 
 def _victims_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Pod]]:
     """Nobody, if some node cannot be cleared."""
     absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
-    victims: list[Pod] = []
-    for row in state.nodes.find(absent).tolist():
-        if coming := _coming(state, plan, row):
-            if (found := _victims(state, plan, coming, row, now)) is None:
-                return []
-            victims += found
-        yield Pause()
+
+    def survey(row: int) -> tuple[list[Pod], list[Pod] | None]:
+        coming = _coming(state, plan, row)
+        return state.residents.on(row), _victims(state, plan, coming, row, now) if coming else []
+
+    rows, victims = state.nodes.find(absent).tolist(), []
+    for row, (residents, chosen) in zip(rows, (yield from map_in_slices(survey, rows, 1)), strict=True):
+        needed = chosen if residents == state.residents.on(row) else survey(row)[1]
+        if needed is None:
+            return []
+        victims += needed
     return victims
 
 

@@ -1,33 +1,28 @@
 """Finding nodes for a whole gang now: in free room, then in room that evictions would free."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.model.claim import Kind
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.records import Budget
-from extender.model.resources import PODS
-from extender.model.times import after
-from extender.placement.fitting import demand_of, places_of
+from extender.placement.fitting import demand_of
+from extender.placement.gang_room import GangRoom
 from extender.placement.mapping import Mapping, copies
-from extender.placement.ownership import claims_that_yield, own_bookings, spare_in
 from extender.placement.party import Party
 from extender.placement.problem import Problem, has_too_many_shapes
 from extender.placement.ranking import ranked
-from extender.placement.slices import Sliced, finish, map_in_slices, unless_outdated
-from extender.placement.survey import Survey, warm_up
-from extender.placement.timeline import ANY_PRIORITY, View
+from extender.placement.slices import AT_ONCE, Sliced, finish, map_in_slices, unless_outdated
+from extender.placement.survey import warm_up
 from extender.placement.victims import budgets_over, may_preempt, preemptible
-from extender.state.arrays import Ints, Rows, Scores
+from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
-
-_VICTIMS_AT_ONCE = 300
 
 
 class Outcome(NamedTuple):
@@ -102,12 +97,13 @@ class _Search:
         if barred := next((verdict for verdict in problem.verdicts if not verdict.feasible.any()), None):
             causes = ", ".join(sorted(reason.text for reason, _ in barred.refusals))
             return Outcome([], f"No node suits one of its members: {causes or 'there are no nodes'}.")
-        interruptible = self._party.lead.wishes.interruptible
         # Ranking is slow, and a pause between reading the room and taking it could let a verb take it first.
         for index in range(1, len(problem.chunks)):
             self._stack_order(index)
             yield Pause()
-        room = yield from self._room(-ANY_PRIORITY if interruptible else self._party.priority)
+        unforced = GangRoom(self._state, self._party, problem, self._now)
+        yield from unforced.read()
+        room = unforced.present()
         if not problem.may_fit(room):
             return Outcome([])
         homes = [nodes.find(filter(None, (self._last(chunk[0]) for chunk in kind))) for kind in problem.kinds]
@@ -119,59 +115,37 @@ class _Search:
         return self._outcome(mapping)
 
     def with_preemption(self, victims: list[Pod]) -> Sliced[Outcome]:
-        nodes, priority = self._nodes, self._party.priority
+        nodes = self._nodes
         freed = np.zeros_like(nodes.used)
         harm = np.zeros((3, len(nodes)), dtype=np.int64)
+        counted: defaultdict[int, list[Pod]] = defaultdict(list)
+        version = self._state.loads.version
+
+        def is_running(pod: Pod) -> bool:
+            return pod.uid in self._state.pods and not self._state.pods[pod.uid].terminating
 
         def count(pod: Pod) -> None:
-            if (row := self._state.residents.row_of(pod.uid)) is not None:
+            if (row := self._state.residents.row_of(pod.uid)) is not None and is_running(pod):
+                counted[row].append(pod)
                 freed[:, row] += demand_of(nodes, pod.requests)[:, 0]
                 harm[:, row] = harm[0, row] + 1, max(harm[1, row], pod.priority), harm[2, row] or bool(pod.gang)
 
         def least_harm(index: int) -> list[Scores]:
             return [*self._stack_order(index), *harm]
 
-        yield from map_in_slices(count, victims, _VICTIMS_AT_ONCE)
+        yield from map_in_slices(count, victims, AT_ONCE)
+        unforced, forced = (
+            GangRoom(self._state, self._party, self._problem, self._now, each) for each in (np.zeros_like(freed), freed)
+        )
+        yield from unforced.read()
+        yield from forced.read()
         # What is free already, or on its way to being so, is used first.
-        wanted = self._fitting((yield from self._room(priority, np.zeros_like(freed))))
-        room = yield from self._room(priority, freed)
+        wanted, room = self._fitting(unforced.present()), forced.present()
+        for row in self._state.loads.outdated_since(version):
+            # The room of a victim that has left during a pause is both free and freed.
+            for pod in filterfalse(is_running, counted[row]):
+                room[:, row] = np.maximum(room[:, row] - demand_of(nodes, pod.requests)[:, 0], 0)
         return self._outcome((yield from self._problem.solve(room, least_harm, wanted=wanted)))
-
-    def _room(self, may_evict: int, freed: Ints | None = None) -> Sliced[Ints]:
-        """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
-        state, nodes, party, now = self._state, self._nodes, self._party, self._now
-        places = places_of(self._problem.chunks)
-
-        def survey(ignored: set[str], rows: Rows, ceiling: int) -> Survey:
-            departed = None if freed is None else nodes.present
-            view = View(ignored, ceiling, evicts_overdue=True, departed=departed, freed=freed)
-            if freed is not None:
-                return Survey(state, rows, now, view, places)
-            # Gangs that wait side by side mostly see one timeline.
-            key = (frozenset(ignored), ceiling, rows.tobytes(), places.tobytes(), now, nodes.version)
-            return state.loads.at(now).memo.get(key, lambda: Survey(state, rows, now, view, places))
-
-        own = {party.gang} & state.claims.live.keys()
-        ignored, end = own | claims_that_yield(state, party.lead), after(now, party.run_time(state))
-        if party.lead.wishes.interruptible:
-            ignored, end = ignored | (state.claims.live.keys() - state.claims.awaited), now + 1
-        everywhere = survey(ignored, self._problem.rows, may_evict)
-        yield from everywhere.read()
-        found = everywhere.room(now, end)
-        for booking in own_bookings(state, party.lead, now):
-            rows = np.sort(nodes.find({share.node for share in booking.grant.shares}))
-            if all(map(booking.selects, party.members)):
-                # A due booking is cleared of interruptible and overdue pods whatever their priority.
-                clears = booking.is_due(now) and freed is None and not party.lead.wishes.interruptible
-                yielding = {booking.key, *own, *state.claims.by_kind[Kind.HOLD]}
-                inside = survey(yielding, rows, ANY_PRIORITY if clears else may_evict).room(now, booking.grant.end)
-                for row in rows.tolist():
-                    for name, amount in spare_in(state, booking, row, now, party.gang).items():
-                        if name in nodes.resources and name != PODS:
-                            inside[nodes.resources[name], row] = min(inside[nodes.resources[name], row], amount)
-                demand = self._problem.chunks[-1].demand
-                found = np.where(copies(inside, demand) > copies(found, demand), inside, found)
-        return found
 
     def _stack_order(self, index: int) -> list[Scores]:
         if index not in self._orders:

@@ -116,22 +116,29 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     if plan is None or roster is None or not (members := party_of(state, roster)):
         return
     planned = planned_nodes(state, plan)
-    if any(state.choices[pod.uid].posted for pod in members if pod.uid in state.choices):
+    if _is_binding(state, planned):
         return  # bindings are on their way, and the watch will show how they ended
     yield from _release(state, planned)
     party = Party(members, key)
     outcome = yield from map_gang(state, party, now, lambda pod: planned.get(pod.uid))
-    if outcome is None or key not in state.claims.live:
+    if outcome is None or key not in state.claims.live or _is_binding(state, planned):
         return
     bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
     if outcome.assignments:
         yield Granted(_plan(state, party, bound + outcome.assignments, plan.grant.start or now))
+        yield from _release(state, planned)  # any that filter has let in during the search
         yield from _keep(state, key, now, may_mend=False)
+    elif planned.keys() & state.choices.keys():
+        yield Revisit(now)  # the search took those for other pods' load
     elif not bound:
         yield Withdrawn(key)
     elif plan.grant.reason == "Planned":
         stranded = replace(plan.grant, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
         yield Granted(own_claim(key, Kind.GANG, bound, stranded))
+
+
+def _is_binding(state: State, planned: dict[str, str]) -> bool:
+    return any(state.choices[uid].posted for uid in planned.keys() & state.choices.keys())
 
 
 def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
@@ -143,7 +150,7 @@ def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
 def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Action]:
     """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
     planned = planned_nodes(state, plan)
-    if any(state.choices[uid].posted for uid in planned.keys() & state.choices.keys()):
+    if _is_binding(state, planned):
         return
     if plan.grant.phase is not Phase.EXPIRED:
         message = "The gang did not start whole in time."

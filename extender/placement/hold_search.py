@@ -8,7 +8,7 @@ from extender.model.actions import Pause
 from extender.model.claim import Claim, Kind
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
-from extender.placement.fitting import openings_in, places_of
+from extender.placement.fitting import Openings, places_of
 from extender.placement.maintenance import must_end_before_windows
 from extender.placement.mapping import SETS_AT_ONCE, Effort, Mapping, copies, is_valid
 from extender.placement.outlook import outlook
@@ -64,12 +64,12 @@ class _Search:
 
     def _ever_fits(self) -> Sliced[bool]:
         yield Pause()
-        ever, problem = self._room_ever(), self._problem
+        ever, problem = room_ever(self._state), self._problem
         return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
 
     def _soonest(self, survey: Survey) -> Sliced[Pick | None]:
         nodes, problem, run_time = self._nodes, self._problem, self._party.run_time(self._state)
-        openings = yield from openings_in(nodes, survey, problem.chunks, self._now, run_time)
+        openings = Openings(nodes, survey, problem.chunks, self._now, run_time)
 
         def last_to_free_up(index: int) -> list[Scores]:
             """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""
@@ -91,22 +91,25 @@ class _Search:
         yield from survey.read()
         free, problem = survey.room(self._now, self._now + 1), self._problem
         gaps = yield from map_in_slices(lambda chunks: shortfall(chunks.demand, free), problem.chunks, SETS_AT_ONCE)
-        mapping = yield from problem.solve(self._room_ever() * ~self._held, lambda index: [*self._ties, gaps[index]])
+        mapping = yield from problem.solve(
+            room_ever(self._state) * ~self._held, lambda index: [*self._ties, gaps[index]]
+        )
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
         return Pick(self._assignments(mapping), shortfall=gap) if mapping.nodes else None
 
     def _assignments(self, mapping: Mapping) -> list[tuple[Pod, str]]:
         return self._problem.assignments(mapping, lambda pod: self._present.get(pod.uid))
 
-    def _room_ever(self) -> Ints:
-        """What each node has beside its endless services, daemons and bookings."""
-        nodes = self._nodes
-        room = nodes.allocatable - nodes.lasting
-        for booking in self._state.claims.by_kind[Kind.BOOKING].values():
-            for share in booking.grant.shares if booking.grant.end >= FOREVER else ():
-                if (row := nodes.rows.get(share.node)) is not None:
-                    slot = booking.slots[share.slot]
-                    places, amounts = nodes.vector(slot.room)
-                    room[places, row] -= amounts[:, 0] * share.count
-                    room[:, row] *= not slot.whole_node
-        return room
+
+def room_ever(state: State) -> Ints:
+    """What each node has beside its endless services, daemons and bookings."""
+    nodes = state.nodes
+    room = nodes.allocatable - nodes.lasting
+    for booking in state.claims.by_kind[Kind.BOOKING].values():
+        for share in booking.grant.shares if booking.grant.end >= FOREVER else ():
+            if (row := nodes.rows.get(share.node)) is not None:
+                slot = booking.slots[share.slot]
+                places, amounts = nodes.vector(slot.room)
+                room[places, row] -= amounts[:, 0] * share.count
+                room[:, row] *= not slot.whole_node
+    return room

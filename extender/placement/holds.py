@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
-from extender.placement.hold_search import Pick, pick_hold
+from extender.placement.hold_search import Pick, pick_hold, room_ever
 from extender.placement.party import Party
 from extender.placement.problem import has_too_many_shapes, own_claim
 from extender.placement.recall import circumstances
@@ -76,6 +77,11 @@ class Holds:
             self._seniors.append((party.priority, usable))
         return stands
 
+    @cached_property
+    def _prospects(self) -> Hashable:
+        """What decides whether a party could ever fit."""
+        return self._state.nodes.version, hash(room_ever(self._state).tobytes())
+
     def _circumstances(self, party: Party) -> Hashable:
         return circumstances(self._state, party, self._now), tuple(self._picked)
 
@@ -96,18 +102,25 @@ class Holds:
             return None
         yield Pause()
         held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
-        if party.last.crowded_out == nodes.version and party.exceeds(nodes.totals(nodes.allocatable * ~held)):
+        if (
+            party.last.crowded_out
+            and party.last.crowded_out == self._prospects
+            and party.exceeds(nodes.totals(nodes.allocatable * ~held))
+        ):
+            self._hopeless[party.likeness] = ""
             return None
         began_in = self._circumstances(party)
         found = yield from unless_outdated(
-            state, pick_hold(state, party, now, held, old), lambda: party.is_waiting(state)
+            state,
+            pick_hold(state, party, now, held, old),
+            lambda: party.is_waiting(state) and party.lead.uid not in state.choices,
         )
         if found is None:
             return state.claims.live.get(party.hold_key)
         pick, usable = found
         if not pick.assignments:
             self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if pick.never_fits else ""
-            party.last.crowded_out = None if pick.never_fits else nodes.version
+            party.last.crowded_out = None if pick.never_fits else self._prospects
             return None
         if pick.start is None:
             hold = self._hold(party, pick.assignments, None, FOREVER)

@@ -13,7 +13,7 @@ from extender.state.arrays import Ints, Rows
 EFFORT = 1_500_000
 """The bound on a search, in nodes looked at. It keeps one to about a tenth of a second."""
 SETS_AT_ONCE = 4
-"""With no more sets of chunks than this, and no step back, a mapping is made with no pause and so is never stale."""
+"""A first descent over no more sets of chunks than this has no pause, so no verb takes its room meanwhile."""
 _STEP_COST = 500
 _MANY = 1 << 30
 

@@ -19,8 +19,8 @@ class LastSearches:
 
     hold: tuple[Hashable, Rows] | None = None
     """With the nodes that it could use."""
-    crowded_out: int | None = None
-    """The version of the nodes, if it could hold none although it may fit some day."""
+    crowded_out: Hashable = None
+    """Set if it could hold no node, although it may fit some day."""
     plan: tuple[Hashable, str] = (None, "")
     """With what to tell its lead. Only a search that failed is kept."""
 

@@ -12,12 +12,10 @@ from extender.placement.holds import Holds
 from extender.placement.party import Party
 from extender.placement.preparation import prepare
 from extender.placement.roster import Roster, party_of, roster_of, starts_singly
-from extender.placement.slices import Sliced, map_in_slices, sort_in_slices
+from extender.placement.slices import AT_ONCE, Sliced, map_in_slices, sort_in_slices
 from extender.placement.survey import warm_up
 from extender.placement.waking import Waker
 from extender.state.cluster import State
-
-_AT_ONCE = 250
 
 
 def serve_the_queue(state: State, now: int) -> Iterator[Action]:
@@ -30,9 +28,9 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []
-    by_seniority = yield from sort_in_slices(parties, lambda party: party.seniority(state), _AT_ONCE)
+    by_seniority = yield from sort_in_slices(parties, lambda party: party.seniority(state), AT_ONCE)
     for number, party in enumerate(by_seniority):
-        if number % _AT_ONCE == 1:
+        if number % AT_ONCE == 1:
             yield Pause()
         if party.is_waiting(state) and (yield from holds.consider(party)):
             yield from _try(state, party, waker, holds, now, holding=True)
@@ -40,7 +38,7 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
             others.append(party)
     yield from holds.withdraw_the_rest()
     if rules_of(state).holds.backfill is Backfill.SHORTEST:
-        others = yield from sort_in_slices(others, partial(_shortest_first, state), _AT_ONCE)
+        others = yield from sort_in_slices(others, partial(_shortest_first, state), AT_ONCE)
     waker = Waker(state, now)
     for party in others:
         if party.is_waiting(state):
@@ -55,7 +53,7 @@ def _shortest_first(state: State, party: Party) -> tuple[int, float]:
 
 def _parties(state: State) -> Sliced[list[Party]]:
     single = [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
-    parties = yield from map_in_slices(partial(_alone, state), single, _AT_ONCE)
+    parties = yield from map_in_slices(partial(_alone, state), single, AT_ONCE)
     for key in state.gangs.waiting.keys() - state.claims.live.keys():
         roster = roster_of(state, key)
         if roster and not roster.running and key not in state.claims.live and (party := _party(state, roster)).members:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from extender.model.actions import Action, Annotate, Pause
 from extender.model.claim import Kind, Phase
 from extender.model.node import Node
+from extender.placement.slices import AT_ONCE
 from extender.state.cluster import State
 
 GUARD_MARK = "berth.dev/scale-down-guards"
 """On a node: which of the guards Berth set, and so may remove."""
-_AT_ONCE = 250
 _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 
 
@@ -25,7 +25,7 @@ def guard_promised_nodes(state: State) -> Iterator[Action]:
     for number, name in enumerate({*marked, *promised}):
         if (node := nodes.get(name)) and guard_changes(state, node):
             yield Annotate(name)
-        elif number % _AT_ONCE == 0:
+        elif number % AT_ONCE == 0:
             yield Pause()
 
 

@@ -10,6 +10,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Sliced = Generator[Action, None, T]
+AT_ONCE = 250
+"""How many things to take in a step, if each costs a few microseconds."""
 
 
 def finish(work: Sliced[T]) -> T:

@@ -13,7 +13,7 @@ from extender.model.pod import Pod
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.ask import ask_for
-from extender.placement.fitting import Fit, demand_of, openings_in, places_of, rows_of
+from extender.placement.fitting import Fit, Openings, demand_of, places_of, rows_of
 from extender.placement.mapping import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, copies, find_mapping, is_valid
 from extender.placement.outlook import outlook
 from extender.placement.slices import Sliced, map_in_slices
@@ -59,8 +59,7 @@ class SlotSearch:
         def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
             return self._map(lambda: self._survey.room(start, after(start, duration)), effort)
 
-        openings = yield from openings_in(self._nodes, self._survey, self._problem, earliest, duration)
-        return (yield from openings.earliest_fit(attempt))
+        return Openings(self._nodes, self._survey, self._problem, earliest, duration).earliest_fit(attempt)
 
     def shares(self, mapping: Mapping) -> tuple[Share, ...]:
         counts = Counter({(share.slot, share.node): share.count for share in self._kept})

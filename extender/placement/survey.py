@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.actions import Action, Pause
+from extender.placement.slices import map_in_slices
 from extender.placement.timeline import Timeline, View
 from extender.state.arrays import Ints, Rows
 from extender.state.cluster import State
@@ -19,9 +20,9 @@ class Survey:
 
     def __init__(self, state: State, rows: Rows, now: int, view: View, places: Ints) -> None:
         self._state, self._rows, self._now, self._view = state, rows, now, view
-        self.places = places
+        self._places = places
         self.parts: list[Timeline] = []
-        """Each as it was when it was read."""
+        """Each as it was when it was read. `patch` has what has changed since."""
         self._version = 0
 
     def read(self) -> Iterator[Action]:
@@ -31,7 +32,10 @@ class Survey:
             yield from warm_up(state, self._now, rows)
             self._version, parts = state.loads.version, []
             for start in range(0, len(rows) or 1, PART):
-                parts.append(self._timeline(rows[start : start + PART]))
+                part = rows[start : start + PART]
+                if state.loads.version != self._version:
+                    yield from warm_up(state, self._now, part)
+                parts.append(self._timeline(part))
                 yield Pause()
             self.parts = parts
         if len(stale := self._stale()):
@@ -39,10 +43,14 @@ class Survey:
 
     def room(self, start: int, end: int) -> Ints:
         """As the state is at this call: resources by all nodes, with none on those that it does not cover."""
-        room, stale = np.zeros_like(self._state.nodes.used), self._stale()
-        for part in [*self.parts, self._timeline(stale)] if len(stale) else self.parts:
+        room, patch = np.zeros_like(self._state.nodes.used), self.patch()
+        for part in [*self.parts, patch] if patch else self.parts:
             room[:, part.rows] = part.room(start, end)
         return room
+
+    def patch(self) -> Timeline | None:
+        """The present timeline of the nodes on which `parts` are out of date."""
+        return self._timeline(stale) if len(stale := self._stale()) else None
 
     def _stale(self) -> Rows:
         loads = self._state.loads.at(self._now)
@@ -53,14 +61,13 @@ class Survey:
         return self._rows[self._state.nodes.mask(loads.outdated_since(self._version))[self._rows]]
 
     def _timeline(self, rows: Rows) -> Timeline:
-        return Timeline(self._state, rows, self._now, self._view, self.places)
+        return Timeline(self._state, rows, self._now, self._view, self._places)
 
 
 def warm_up(state: State, now: int, rows: Rows) -> Iterator[Action]:
-    """Work out the loads that are not cached, a few nodes at a time."""
-    missing = list(set(rows.tolist()) - state.loads.at(now).keys())
-    for start in range(0, len(missing), _LOADS_AT_ONCE):
-        loads = state.loads.at(now)
-        for row in missing[start : start + _LOADS_AT_ONCE]:
-            loads[row]
-        yield Pause()
+    """Work out the loads that are not cached, a few nodes at a time. If time outdates many meanwhile, do so again."""
+    for _ in range(2):
+        missing, version = list(set(rows.tolist()) - state.loads.at(now).keys()), state.loads.version
+        yield from map_in_slices(lambda row: state.loads.at(now)[row], missing, _LOADS_AT_ONCE)
+        if state.loads.version == version:
+            return

@@ -10,10 +10,10 @@ from extender.placement.ask import problem_of
 from extender.placement.membership import is_complete, what_is_missing
 from extender.placement.ownership import own_bookings
 from extender.placement.roster import planned_node, roster_of, starts_singly
+from extender.placement.slices import AT_ONCE
 from extender.placement.stack import place
 from extender.state.cluster import State
 
-_AT_ONCE = 250
 _NO_AUTOSCALER = " No autoscaler will add a node for this pod, since autoscalers do not see Berth's refusals."
 
 
@@ -47,7 +47,7 @@ class Waker:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
         state = self._state
         for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys())):
-            if number % _AT_ONCE == 0:
+            if number % AT_ONCE == 0:
                 yield Pause()
             roster, pod, setbacks = roster_of(state, key), state.stuck.get(uid), state.setbacks.get(uid)
             if not roster or not pod or starts_singly(state, pod) or uid in state.choices:

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Granted
+from extender.model.actions import Advanced, Evict, Granted
 from extender.model.claim import Claim, Kind, Slot
 from extender.model.events import Chosen, Gone
-from extender.model.maintenance import Drain, Window
+from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.resources import GPU, parse_resources
+from extender.model.selectors import Labels
+from extender.placement.cordons import TURN_MARK
 from extender.placement.planner import plan
 from extender.placement.slices import finish
 from extender.placement.stack import accepts
@@ -20,11 +22,15 @@ from extender.placement.survey import Survey
 from extender.placement.timeline import Timeline, View
 from tests.builders import (
     JOB,
+    REPLICA_SET,
     booked_nodes,
     booking,
     cluster,
     gang,
+    grant,
+    hours,
     node,
+    planned,
     pod,
     run_pass,
     see,
@@ -137,7 +143,7 @@ def test_a_window_that_is_paused_or_deleted_while_its_line_is_drawn_up_begins_no
     paused = replace(drain, drain=Drain(paused=True))
     for disturb in (lambda state: see(state, paused), lambda state: state.apply(Gone(Window, "w"))):
         for _, later in disturbed([*nodes("abcde"), drain], disturb):
-            assert not [action for action in later if hasattr(action, "progress")]
+            assert not [action for action in later if isinstance(action, Advanced)]
 
 
 def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_sought():
@@ -152,3 +158,55 @@ def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_soug
         outcomes.add(len(state.evicting))
         assert "g-0" in state.pods or not [action for action in later if isinstance(action, Evict)]
     assert outcomes == {0, 3}
+
+
+def test_a_booking_starts_at_the_end_of_a_pod_that_took_its_room_during_the_search():
+    def start_a_short_pod(state):
+        if accepts(state, short := timed(60, gpus=8), "a", NOW):
+            state.apply(Chosen(short, "a", NOW))
+
+    objects = [*nodes("ab"), timed(hours(168), gpus=8, on="b", started=NOW), booking(duration=600)]
+    assert {grant(state).start for state, _ in disturbed(objects, start_a_short_pod)} == {NOW, NOW + 60}
+
+
+def test_a_node_that_leaves_the_pool_while_the_line_is_drawn_up_gets_no_turn():
+    def relabel(state):
+        see(state, *(replace(node(name), labels=Labels()) for name in "bc"))
+
+    for state, _ in disturbed([*nodes("abcde"), window(on="abcde", drain=Drain())], relabel):
+        assert [turn.node for turn in state.windows.live["w"].progress.turns if turn.is_under_way] == ["a"]
+
+
+def test_a_drain_evicts_nobody_once_its_window_is_deleted():
+    turns = tuple(Turn(name, TurnState.DRAINING, since=NOW) for name in "abc")
+    drain = window(on="abc", drain=Drain(max_unavailable=3), progress=Progress(turns=turns))
+    cordoned = [node(name, cordoned=True, annotations=Labels({TURN_MARK: "w"})) for name in "abc"]
+    objects, evicted = [*cordoned, drain, *(pod(on=name, controller=REPLICA_SET) for name in "abc")], set()
+    for state, later in disturbed(objects, lambda state: state.apply(Gone(Window, "w"))):
+        evicted.add(len(state.evicting))
+        assert not [action for action in later if isinstance(action, Evict)]
+    assert evicted == {0, 1, 2, 3}
+
+
+def test_a_victim_that_ends_during_the_search_frees_its_room_only_once():
+    low = [pod(name, gpus=8, on=name) for name in "ab"]
+    objects = [*nodes("ab"), *low, *gang(2, gpus=8, priority=5, since=NOW)]
+    for state, _ in disturbed(objects, lambda state: state.apply(Gone(Pod, "a"))):
+        assert not any(each.drops for each in state.setbacks.values())
+        assert sorted(planned(state, NOW).values()) == ["a", "b"]
+
+
+def test_nobody_is_evicted_from_a_node_on_which_a_neighbour_has_just_made_room():
+    def end_the_neighbours(state):
+        for name in "" if state.evicting else "ab":
+            state.apply(Gone(Pod, f"high-{name}"))
+
+    pods = [pod(f"{rank}-{on}", gpus=4, on=on, priority=p) for rank, p in (("low", 0), ("high", 9)) for on in "ab"]
+    for state, _ in disturbed([*nodes("ab"), *pods, *gang(2, gpus=4, priority=5, since=NOW)], end_the_neighbours):
+        assert bool(state.evicting) == ("high-a" in state.pods)
+
+
+def test_a_pod_that_is_placed_during_its_search_holds_no_other_node():
+    holder = waiting("holder", gpus=8)
+    for _, later in disturbed([*nodes("abc"), holder], lambda state: state.apply(Chosen(holder, "c", NOW))):
+        assert not [action for action in later if isinstance(action, Granted)]
