@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -60,8 +61,9 @@ class Lodging:
         excess, improving = gauge.excess(stays, self.spare), True
         while improving and excess.any():
             improving = False
-            for pod, option in [(pod, option) for pod, options in doubtful for option in (*options, None)]:
-                moved = self._rehouse(pod, option) if excess.any() else []
+            moves = [(pod, option) for pod, options in doubtful for option in (*options, None)]
+            for refill, (pod, option) in product((True, False), moves):
+                moved = self._rehouse(pod, option, refill=refill) if excess.any() else []
                 changed = stays | {each.uid: stay(each, self.homes.get(each.uid)) for each, _ in moved}
                 tried = gauge.excess(changed, self.spare) if moved else excess
                 if (tried <= excess).all() and (tried < excess).any():
@@ -70,14 +72,14 @@ class Lodging:
                     for each, home in moved:
                         self._move(each, home)
 
-    def _rehouse(self, pod: Pod, home: Claim | None) -> list[tuple[Pod, Claim | None]]:
-        """Move a pod if it fits, and let owners with no booking take its place. Gives who moved, and from where."""
+    def _rehouse(self, pod: Pod, home: Claim | None, *, refill: bool) -> list[tuple[Pod, Claim | None]]:
+        """Move a pod if it fits. With `refill`, owners with no booking take its place. Gives who moved from where."""
         old = self.homes.get(pod.uid)
         if home is old or (home and not fits_in(pod, self.spare(home.key))):
             return []
         self._move(pod, home)
         moved = [(pod, old)]
-        for other, options in self._options:
+        for other, options in self._options if refill else ():
             is_left_out = other is not pod and other.uid not in self.homes
             if old and is_left_out and old in options and fits_in(other, self.spare(old.key)):
                 self._move(other, old)

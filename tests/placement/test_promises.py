@@ -160,3 +160,14 @@ def test_owner_is_not_evicted_in_place_of_a_stranger_that_cannot_be():
     assert evicted(state, 500) == ["stranger"]
     state.apply(EvictionRefused("stranger", 500))
     assert evicted(state, 501) == []
+
+
+def test_interruptible_owners_do_not_take_turns_at_keeping_cpus_that_another_has_booked():
+    state = cluster(
+        node("a", cpu=8, gpus=8),
+        booking(on=["a"], gpus=4, start=0, duration=1000),
+        booking("cpus", on=["a"], gpus=0, cpu=8, owners="other", start=500, duration=100),
+        *(owner(cpu=2, gpus=4, on="a", berth={"interruptible": "true"}) for _ in range(2)),
+    )
+    run_pass(state, 10)
+    assert (state.loads[state.nodes.rows["a"]].homes, grant(state, "cpus").risk) == ({}, "")
