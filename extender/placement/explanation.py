@@ -48,6 +48,8 @@ def remedies(state: State, party: Party, now: int) -> list[str]:
         changed = Party(tuple(map(change, party.members)), party.gang)
         return bool(map_in_free_room(state, changed, now) if party.gang else place(state, changed.lead, None, now).node)
 
+    if starts(lambda pod: pod):
+        return []
     found = [text for text, change in _changes(state, party.lead) if starts(change)]
     longest = (
         bisect_left(range(1, _LONGEST), True, key=lambda seconds: not starts(_wishing(duration=seconds))) - _MARGIN

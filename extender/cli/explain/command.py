@@ -21,6 +21,7 @@ from extender.kube.workloads import CONTROLLERS, expand, priorities_of
 from extender.model.errors import InputError, within
 from extender.model.events import Object, Seen
 from extender.model.pod import Pod
+from extender.model.reasons import Cause
 from extender.model.times import format_duration, parse_time
 
 
@@ -91,10 +92,12 @@ def _print(report: Report, now: int) -> None:
     say(f"\nNode {report.asked_node}" if report.asked_node else f"\n{report.nodes:6} nodes in all")
     for stage in report.stages:
         say(
-            f"  refused: {stage.reason.removeprefix('node(s) ')}"
+            f"  refused: {stage.reason}"
             if report.asked_node
-            else f"{stage.remaining:6} left, as {stage.refused} {stage.reason}"
+            else f"{stage.remaining:6} left: {stage.refused} {stage.reason}"
         )
+    if report.asked_node and not report.stages:
+        say("  It passes every stage.")
     if report.candidates:
         say("\nBest nodes, by keys of which the lowest is best:")
     for each in report.candidates:
@@ -102,15 +105,23 @@ def _print(report: Report, now: int) -> None:
     say(f"\n{_expectation(report, now)}", "bold")
     if report.pods > 1:
         say(f"{report.starting_now} of its {report.pods} pods would start now.")
-    if report.advice:
-        say("To start it now:\n" + "\n".join(f"  - {each}" for each in report.advice))
+    options = [each for each in report.advice if each not in report.required]
+    lead_in = "Then, to start it now, do one of these" if report.required else "To start it now, do one of these"
+    for heading, advice in (("First", report.required), (lead_in, options)):
+        if advice:
+            say(f"{heading}:\n" + "\n".join(f"  - {each}" for each in advice))
     if report.autoscaler_helps is False:
         say("No autoscaler will add a node: to an autoscaler the pod looks schedulable.")
 
 
 def _expectation(report: Report, now: int) -> str:
     if report.expected_start is None:
-        return "No start can be foreseen: nothing in its way has a known end."
+        is_barred = report.required or any(stage.cause == Cause.INVALID.value for stage in report.stages)
+        return (
+            "It cannot start as it is."
+            if is_barred
+            else "No start can be foreseen: nothing in its way has a known end."
+        )
     start = parse_time(report.expected_start)
     if start <= now:
         return f"It can start now, on {report.expected_node}."

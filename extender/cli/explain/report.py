@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from extender.kube.scheduler_config import SCHEDULER_NAME
 from extender.model.errors import InputError, quoted, suggestion
@@ -9,6 +10,7 @@ from extender.model.pod import Pod
 from extender.model.times import format_time
 from extender.placement.ask import Ask, ask_for, problem_of
 from extender.placement.explanation import looks_schedulable, remedies
+from extender.placement.gang_mapping import map_in_free_room
 from extender.placement.membership import what_is_missing
 from extender.placement.party import Party
 from extender.placement.ranking import named_keys, ranked
@@ -50,6 +52,8 @@ class Report(Struct, rename="camel", kw_only=True):
     pods: int = 1
     starting_now: int = 0
     advice: list[str] = field(default_factory=list)
+    required: list[str] = field(default_factory=list)
+    """Those of `advice` that must all be followed. Of the rest, one is enough."""
     autoscaler_helps: bool | None = None
 
 
@@ -66,7 +70,11 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     _add_plain_causes(report, state, pod, scheduler, party)
     ask = ask_for(state, pod, now)
     _add_stages(report, ask, judge_alone(ask), node)
-    hypothetical = remedies(state, party, now) if party else []
+    report.advice += report.required
+    whole = party or _completed(state, pod)
+    hypothetical = remedies(state, whole, now) if whole else []
+    if whole and not party and not map_in_free_room(state, whole, now):
+        report.causes.append("There is also no room now for the whole gang, if the missing members are like this one.")
     helps = not looks_schedulable(state, pod, now)
     started = forecast(state, {each.uid for each in pods}, now)
     report.starting_now = sum(each.started == now for each in started.values())
@@ -86,13 +94,22 @@ def _party(state: State, pod: Pod) -> Party | None:
     return Party(members, roster.key) if (members := party_of(state, roster)) else None
 
 
+def _completed(state: State, pod: Pod) -> Party | None:
+    """Its gang, with copies of it for the members that are missing."""
+    roster = roster_of(state, pod.gang.key) if pod.gang else None
+    if roster is None or roster.trouble:
+        return None
+    missing = (replace(pod, uid=f"missing/{number}") for number in range(len(roster.waiting), roster.size))
+    return Party(members, roster.key) if (members := (*roster.waiting, *missing)) else None
+
+
 def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, party: Party | None) -> None:
     if scheduler != SCHEDULER_NAME:
         report.causes.append(f"Its scheduler is {scheduler}, not Berth. The rest is what Berth would do.")
-        report.advice.append("create it with schedulerName: berth")
+        report.required.append("create it with schedulerName: berth")
     if pod.gated:
         report.causes.append("It has a scheduling gate, so no scheduler looks at it.")
-        report.advice.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
+        report.required.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
     if problem := problem_of(state, pod):
         report.causes.append(problem[0].upper() + problem[1:])
     elif pod.gang and (roster := roster_of(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
@@ -100,7 +117,7 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, pa
             missing = what_is_missing(state, roster, pod).text.removeprefix("node(s) refused: ")
             report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(roster.waiting)}.")
             lacking = roster.size - len(roster.waiting)
-            report.advice.append(
+            report.required.append(
                 "give every member one size" if roster.trouble else f"create {lacking} more of its gang"
             )
         else:
