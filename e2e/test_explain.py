@@ -99,6 +99,21 @@ def test_the_plain_causes_come_first(cluster):
     assert "is bound to a" in cluster.berth("explain", "p")
 
 
+def test_advice_tells_what_must_come_first_from_what_would_then_start_the_pod(cluster):
+    cluster.add_nodes(node("a", gpus=8))
+    cluster.book("b", gpus=4, start=soon(3 * 3600))
+    gate = {"schedulingGates": [{"name": "x/y"}]}
+    cluster.create(pod("fits", **gate), pod("gated", gpus=8, **gate), member("g", 0, 2, gpus=4))
+    fits, gated, short = (explain(cluster, name) for name in ("fits", "gated", "g-0"))
+    assert fits["advice"] == fits["required"] == gated["required"] != []
+    assert short["required"] == ["create 1 more of its gang"]
+    assert "no room now for the whole gang" in short["causes"][-1]
+    assert "Then, to start it now" in cluster.berth("explain", "gated")
+    assert "duration of 2h5" in gated["advice"][1]
+    cluster.create(*(member("advised", i, 2, gpus=4, **stated(short["advice"][1])) for i in range(2)))
+    assert cluster.bound("advised-0") == cluster.bound("advised-1") == "a"
+
+
 @pytest.mark.parametrize("obstacle", ["pod", "booking", "window"])
 def test_the_expected_start_is_the_real_one(cluster, obstacle):
     cluster.add_nodes(node("a", gpus=8))
@@ -121,7 +136,7 @@ def test_a_job_not_yet_submitted_and_one_node(cluster, tmp_path):
     report = explain(cluster, "-f", file)
     assert ([each["node"] for each in report["candidates"]], report["startingNow"]) == (["a", "b"], 3)
     assert {"Fragmentation", "BinPack"} <= report["candidates"][0]["keys"].keys()
-    assert "refused: were too small for the pod's nvidia.com/gpu" in cluster.berth("explain", "-f", file, "c")
+    assert "refused: node(s) were too small for the pod's nvidia.com/gpu" in cluster.berth("explain", "-f", file, "c")
     assert not cluster.items("jobs", "/apis/batch/v1")
 
 
@@ -141,14 +156,36 @@ def test_an_unreachable_cluster_or_a_missing_permission_is_one_line(cluster, tmp
         assert (done.returncode, cause in done.stderr, done.stderr.count("\n")) == (1, True, 1), done.stderr
 
 
-def test_the_simulator_and_the_sandbox_start_pods_in_the_same_order(cluster, tmp_path):
+def simulated_order(folder, *words):
+    """The jobs, in groups that start together."""
+    command = [sys.executable, "-m", "extender", "simulate", *words, "--schedule=out.csv", "--no-stock"]
+    subprocess.run(command, cwd=folder, check=True)
+    rows = [line.split(",") for line in (folder / "out.csv").read_text().splitlines()[1:]]
+    return [[row[0] for row in rows if int(row[1]) == start] for start in sorted({int(row[1]) for row in rows})]
+
+
+def test_the_simulator_and_the_sandbox_start_single_pods_in_the_same_order(cluster, tmp_path):
+    machine = node("a", gpus=8)
+    pods = [pod(name, gpus=8, berth={"duration": time}) for name, time in (("p1", "1h"), ("p2", "3h"), ("p3", "2h"))]
+    (tmp_path / "w.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [machine, *pods]}))
+    assert simulated_order(tmp_path, "w.json") == [["default/p1"], ["default/p2"], ["default/p3"]]
+
+    cluster.add_nodes(machine)
+    first = cluster.create(pods[0])
+    cluster.bound("p1")
+    for made in pods[1:]:
+        cluster.create(made)
+        until(lambda made=made: cluster.message(made["metadata"]["name"]))
+    cluster.delete(first)
+    assert cluster.bound("p2") == "a"
+    assert "nodeName" not in cluster.pod("p3")["spec"]
+
+
+def test_the_simulator_and_the_sandbox_start_gangs_in_the_same_order(cluster, tmp_path):
     jobs = [(0, 16, 3), (2, 4, 4), (4, 40, 1), (6, 3, 1), (8, 4, 2)]
     (tmp_path / "t.swf").write_text(swf(*jobs))
     (tmp_path / "easy.yaml").write_text(EASY)
-    words = ["simulate", "t.swf", "--policy=easy.yaml", "--schedule=out.csv", "--no-stock"]
-    subprocess.run([sys.executable, "-m", "extender", *words], cwd=tmp_path, check=True)
-    rows = [line.split(",") for line in (tmp_path / "out.csv").read_text().splitlines()[1:]]
-    simulated = [[row[0] for row in rows if int(row[1]) == start] for start in sorted({int(row[1]) for row in rows})]
+    simulated = simulated_order(tmp_path, "t.swf", "--policy=easy.yaml")
 
     cluster.set_holds(after="0s", limit=1)
     cluster.add_nodes(*(node(f"n{i}", cpu=1) for i in range(4)))

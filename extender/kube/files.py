@@ -40,7 +40,7 @@ def read_manifests(path: Path) -> list[Manifest]:
     text = read_text(path)
     with within(str(path)):
         try:
-            documents = [msgspec.json.decode(text)] if path.suffix == ".json" else _load_yaml(text)
+            documents = [msgspec.json.decode(text)] if path.suffix == ".json" and text.strip() else _load_yaml(text)
         except (yaml.YAMLError, msgspec.DecodeError, RecursionError) as error:
             raise InputError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from None
         manifests = [found for document in documents if document is not None for found in _flatten(document, {})]

@@ -111,6 +111,7 @@ def _why_never(state: State, booking: Claim, now: int) -> str:
         verdict = suitable_for(state, slot, now)
         if not verdict.feasible.any():
             causes = ", ".join(f"{count} {reason.text}" for reason, count in verdict.counts())
+            causes = causes.replace("the pod's", "the slot's")
             return f"No node suits spec.slots[{index}]: {causes or 'the cluster has no nodes'}."
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 

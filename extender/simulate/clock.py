@@ -1,7 +1,7 @@
 """The virtual clock. It plays the parts of kube-scheduler, the kubelets and the API server."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.planner import plan
-from extender.placement.roster import planned_nodes
+from extender.placement.roster import planned_nodes, starts_singly
 from extender.placement.stack import place
 from extender.state.cluster import State
 
@@ -25,7 +25,7 @@ class Clock:
         self._run_time = run_time
         self._ends: list[tuple[int, str]] = []
         self._revisit = FOREVER
-        # With no kube-scheduler to retry them, every waiting pod is Berth's to wake.
+        # Whatever else gives a waiting pod room, it is Berth's to wake.
         state.started = FOREVER
         for pod in state.pods.values():
             if pod.node:
@@ -51,6 +51,8 @@ class Clock:
                     self.state.apply(Seen(replace(pod, finished=True, succeeded=True, ended=now)))
                 self.state.apply(Gone(Pod, pod.uid))
                 last = pod
+        if last:
+            self._retry()
         return last is not None
 
     def submit(self, pod: Pod) -> None:
@@ -70,6 +72,19 @@ class Clock:
                 self._revisit = min(self._revisit, max(action.at, self.now + 1))
             elif not isinstance(action, Pause):
                 self._carry_out(action)
+
+    def _retry(self) -> None:
+        """As a pod ends, kube-scheduler retries the waiting ones by priority and age, ahead of any pass."""
+        state, refused = self.state, set[Hashable]()
+        single = [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+        for pod in sorted(single, key=lambda pod: (-pod.priority, pod.created)):
+            if pod.uid in state.choices or pod.likeness in refused:
+                continue
+            if node := place(state, pod, None, self.now).node:
+                self._bind(pod, node)
+                self._withdraw_holds_of(pod)
+            else:
+                refused.add(pod.likeness)
 
     def _carry_out(self, action: Action) -> None:
         state = self.state

@@ -14,8 +14,8 @@ from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy
 from extender.model.reasons import Cause
 from extender.model.resources import CPU, has_accelerator, is_accelerator
 from extender.model.times import FOREVER
-from extender.placement.ask import problem_of
-from extender.placement.stack import place
+from extender.placement.ask import ask_for
+from extender.placement.stack import judge_apart_from_room, place
 from extender.simulate.clock import Clock
 from extender.simulate.readers import STATED
 from extender.simulate.workload import Submission, Workload
@@ -54,7 +54,7 @@ class Outcome:
     samples: list[tuple[int, float, int, int]]
     """At each time: the share allocated, the GPUs stranded and the jobs waiting."""
     faults: list[str]
-    """Why gangs, and pods with a bad annotation, never started."""
+    """Why gangs, and pods that no node suits, never started."""
 
 
 def replay(workload: Workload, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
@@ -67,9 +67,9 @@ class _Replay:
         for value in (*workload.objects, Policy(name=DEFAULT, rules=rules)):
             state.apply(Seen(value))
         self._submissions = sorted(workload.submissions, key=lambda each: each.time)
+        self._unbound: dict[str, Submission] = {}
         self._clock = Clock(state, self._submissions[0].time if self._submissions else workload.origin, self._run_time)
         self._clock.on_start, self._clock.on_eviction = self._started, self._evicted
-        self._unbound: dict[str, Submission] = {}
         self._waiting: dict[str, bool] = {}
         """By job: whether it wants GPUs."""
         self._starts: dict[str, Start] = {}
@@ -125,14 +125,15 @@ class _Replay:
         self._samples.append((now, used / max(total, 1), stranded, len(self._waiting)))
 
     def _faults(self) -> list[str]:
-        state, now = self._state, self._clock.now
-        unlike = {
-            pod.likeness: pod
-            for uid in self._unbound
-            if (pod := state.pods.get(uid)) and (pod.gang or problem_of(state, pod))
-        }
-        reasons = (reason for pod in unlike.values() for reason in place(state, pod, None, now).verdict.own_reasons())
-        faults = {reason.text for reason in reasons if reason.cause in (Cause.INVALID, Cause.GANG)}
+        state, now, faults = self._state, self._clock.now, set[str]()
+        unlike = {pod.likeness: pod for uid in self._unbound if (pod := state.pods.get(uid))}
+        for pod in unlike.values():
+            verdict = judge_apart_from_room(ask_for(state, pod, now))
+            if not verdict.feasible.any():
+                faults.update(reason.text for reason, _ in verdict.refusals)
+            elif pod.gang:
+                reasons = place(state, pod, None, now).verdict.own_reasons()
+                faults.update(reason.text for reason in reasons if reason.cause is Cause.GANG)
         return sorted(text.removeprefix("node(s) refused: ") for text in faults)
 
     def _summary(self, name: str) -> Summary:

@@ -77,6 +77,7 @@ spec:
                           x-kubernetes-int-or-string: true
                           maxLength: 40
                           minimum: 0
+                          # A CEL rule could say this in words, but Kubernetes 1.30 finds one too costly here.
                           pattern: '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
                       wholeNode:
                         description: Book all of a node but what its DaemonSet and system-critical pods use.

@@ -92,3 +92,10 @@ def test_a_dump_without_its_jobs_says_why_their_gangs_never_start(tmp_path):
     (tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [node("a"), member]}))
     printed = CliRunner().invoke(app, ["simulate", str(tmp_path / "dump.json")]).stdout
     assert "Never started: gang 'train' has no size: its PodGroup or Job does not exist" in printed
+
+
+def test_a_daemon_in_a_dump_keeps_its_room(simulate):
+    daemon = pod("agent", cpu=6, nodeName="a")
+    daemon["metadata"]["ownerReferences"] = [{"kind": "DaemonSet", "name": "agent", "uid": "u", "controller": True}]
+    dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": [node("a"), daemon, pod("p", cpu=2), pod("q")]})
+    assert [(each["jobs"], each["started"]) for each in simulate("dump.json", dump_json=dump)] == [(2, 1)] * 2

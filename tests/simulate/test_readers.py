@@ -3,7 +3,9 @@ import pytest
 from e2e.harness import data_folder
 from extender.model.errors import InputError
 from extender.model.node import Node
+from extender.model.policy import DEFAULT_RULES
 from extender.simulate.readers import read_workload
+from extender.simulate.replay import replay
 
 NODES = "sn,cpu_milli,memory_mib,gpu,model\na,64000,262144,8,V100\n"
 PODS = "name,cpu_milli,memory_mib,num_gpu,gpu_spec,creation_time,deletion_time\np,12000,16384,1,V100|T4,5,25\n"
@@ -61,6 +63,12 @@ def test_an_swf_job_falls_back_on_the_processors_allocated(tmp_path):
 def test_the_outside_files_are_read(pattern, nodes, jobs):
     workload = read_workload(sorted(data_folder().glob(pattern)), now=0)
     assert (sum(isinstance(each, Node) for each in workload.objects), len(workload.submissions)) == (nodes, jobs)
+
+
+@pytest.mark.parametrize(("pattern", "started"), [("dumps/eks*", 0), ("dumps/minikube*", 11)])
+def test_the_outside_dumps_replay_and_say_why_pods_never_start(pattern, started):
+    outcome = replay(read_workload(sorted(data_folder().glob(pattern)), now=0), "", DEFAULT_RULES)
+    assert (outcome.summary.started, bool(outcome.faults)) == (started, True)
 
 
 def test_every_openb_list_is_read():

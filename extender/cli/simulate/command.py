@@ -55,7 +55,7 @@ def simulate(
         print_data({"results": [outcome.summary for outcome in outcomes]}, output)
     else:
         table = Table(
-            *(Column(each, overflow="fold") for each in _HEADINGS),
+            *(Column(each.replace(" ", "\n"), overflow="fold") for each in _HEADINGS),
             box=None,
             pad_edge=False,
             caption=_NOTE if stock else None,
@@ -92,7 +92,13 @@ def _cells(summary: Summary) -> list[str]:
         f"{summary.started} of {summary.jobs}",
         f"{summary.allocation:.1%}",
         f"{summary.stranded_gpus:g}",
-        format_duration(round(summary.mean_wait)),
-        format_duration(summary.longest_wait),
+        _roughly(summary.mean_wait),
+        _roughly(summary.longest_wait),
         "-" if summary.bounded_slowdown is None else f"{summary.bounded_slowdown:.1f}",
     ]
+
+
+def _roughly(seconds: float) -> str:
+    """In its two largest units."""
+    unit = 3600 if seconds >= 86400 else 60 if seconds >= 3600 else 1
+    return format_duration(round(seconds / unit) * unit)

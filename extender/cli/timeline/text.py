@@ -27,7 +27,7 @@ def print_chart(chart: Chart, span: int) -> None:
     lines: dict[str, list[str]] = {}
     for lane in chart.nodes:
         lines.setdefault(_line(lane, times), []).append(lane.node)
-    style = "%H:%M" if span <= 86400 else "%a %H:%M"
+    style = "%H:%M:%S" if span < 1800 else "%H:%M" if span <= 86400 else "%a %H:%M"
     ticks = "".join(
         f"|{datetime.fromtimestamp(time):{style}}".ljust(_TICK) for time in times[: width - _TICK + 1 : _TICK]
     )
