@@ -81,6 +81,8 @@ class Loads(dict[int, Load]):
         self.version = 0
         """Changes whenever the memo is emptied."""
         self._outdated_at: dict[int, int] = {}
+        self._discarded: dict[int, Load] = {}
+        """Each is freed when its successor is made. Freeing thousands as one claim changes would stall the verbs."""
         self._lapses: dict[int, int] = {}
         self.unevictable: dict[str, int] = {}
         """The pods whose eviction was refused, and when. Their ends are unknown."""
@@ -113,7 +115,8 @@ class Loads(dict[int, Load]):
             self.version += 1
             self._outdated_at[row] = self.version
             self.memo.clear()
-            self.pop(row, None)
+            if row in self:
+                self._discarded[row] = self.pop(row)
             self._lapses.pop(row, None)
 
     def outdated_since(self, version: int) -> list[int]:
@@ -138,6 +141,7 @@ class Loads(dict[int, Load]):
         return after(limit, pod.grace)
 
     def __missing__(self, row: int) -> Load:
+        self._discarded.pop(row, None)
         pods = self._residents.on(row)
         ends = {pod.uid: after(pod.started, self.run_time(pod)) for pod in pods}
         shares = self._claims.on.get(self._nodes.names[row], {})
