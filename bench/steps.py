@@ -10,6 +10,7 @@ import msgspec
 from bench.filter import build
 from bench.hostile import CASES as HOSTILE
 from bench.rig import spread
+from bench.synthetic import long_unschedulable
 from extender.kube.files import Manifest
 from extender.kube.sources import SOURCES
 from extender.model.claim import Claim, Kind
@@ -17,7 +18,6 @@ from extender.model.events import Gone, Seen
 from extender.model.gang import MAX_SHAPES, MAX_SIZE
 from extender.model.resources import GPU
 from extender.model.selectors import ZONE
-from extender.model.times import format_time
 from extender.placement.planner import plan
 from extender.sandbox.objects import booking, pod, window
 from extender.state.cluster import State
@@ -27,15 +27,10 @@ PASSES = 3
 EVERY_NODE = {"kubernetes.io/os": "linux"}
 
 
-def waiting(made: Manifest) -> Manifest:
-    failure = {"type": "PodScheduled", "status": "False", "lastTransitionTime": format_time(NOW - 3600)}
-    return made | {"status": {"conditions": [failure]}}
-
-
 def gang(size: int, shapes: int = 1, **options: object) -> list[Manifest]:
     wishes = {"gang-size": str(size), "duration": "1h"}
     return [
-        waiting(
+        long_unschedulable(
             pod(f"member-{i}", cpu=f"{1000 + i % shapes}m", labels={"berth.dev/gang": "g"}, berth=wishes, **options)
         )
         for i in range(size)
@@ -51,11 +46,11 @@ CASES = {
     "a booking of 1,000 nodes in one zone": [booking("new", count=1000, duration="4h", topology=ZONE)],
     "a booking of 4,500 nodes": [booking("new", count=4500, duration="4h", start=NOW + 100 * 3600)],
     "a booking that never fits": [booking("new", duration="4h", slots=slots((3000, 7), (3000, 6), (3000, 5)))],
-    "100 pods that hold": [waiting(pod(f"big-{i}", gpus=8, berth={"duration": "1h"})) for i in range(100)],
-    "5,000 pods that fit nowhere": [waiting(pod(f"big-{i}", gpus=9)) for i in range(5000)],
+    "100 pods that hold": [long_unschedulable(pod(f"big-{i}", gpus=8, berth={"duration": "1h"})) for i in range(100)],
+    "5,000 pods that fit nowhere": [long_unschedulable(pod(f"big-{i}", gpus=9)) for i in range(5000)],
     "200 owners of a due booking": [
         booking("new", count=200, gpus=4, duration="4h"),
-        *(waiting(pod(f"owner-{i}", gpus=4, labels={"run": "big"})) for i in range(200)),
+        *(long_unschedulable(pod(f"owner-{i}", gpus=4, labels={"run": "big"})) for i in range(200)),
     ],
     "a gang of 500": gang(500, gpus=4),
     "a gang of 500 that holds": gang(500, gpus=8),
@@ -65,7 +60,7 @@ CASES = {
     "a window on every node": [window("w", EVERY_NODE, start=NOW + 600, duration="1h")],
     "a rolling drain of every node": [window("w", EVERY_NODE, start=NOW, drain={"maxUnavailable": "10%"})],
     "the pods of `hostile`": [
-        waiting(made | {"metadata": made["metadata"] | {"name": f"hostile-{i}"}})
+        long_unschedulable(made | {"metadata": made["metadata"] | {"name": f"hostile-{i}"}})
         for i, made in enumerate(HOSTILE.values())
     ],
 }

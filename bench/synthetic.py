@@ -58,12 +58,15 @@ def pods(node_count: int) -> Iterator[bytes]:
         yield msgspec.json.encode(sample | {"metadata": metadata, "spec": spec, "status": status})
 
 
+def long_unschedulable(pod: Manifest) -> Manifest:
+    failure = {"type": "PodScheduled", "status": "False", "lastTransitionTime": format_time(int(time.time()) - 3600)}
+    return pod | {"status": {"conditions": [failure]}}
+
+
 def waiting(count: int) -> Iterator[bytes]:
     """Pods that need all of a node's GPUs, and so hold."""
-    failure = {"type": "PodScheduled", "status": "False", "lastTransitionTime": format_time(int(time.time()) - 3600)}
     for number in range(count):
-        pod = objects.pod(f"big-{number}", gpus=8, berth={"duration": "1h"})
-        yield msgspec.json.encode(pod | {"status": {"conditions": [failure]}})
+        yield msgspec.json.encode(long_unschedulable(objects.pod(f"big-{number}", gpus=8, berth={"duration": "1h"})))
 
 
 def bookings(count: int) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.model.claim import Claim, Kind
+from extender.model.claim import Kind
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.fitting import Openings, places_of
@@ -14,6 +14,7 @@ from extender.placement.mapping import SETS_AT_ONCE, Effort, Mapping, copies, is
 from extender.placement.outlook import outlook
 from extender.placement.party import Party
 from extender.placement.problem import Problem
+from extender.placement.roster import planned_nodes
 from extender.placement.slices import Sliced, map_in_slices
 from extender.placement.survey import Survey
 from extender.placement.timeline import View
@@ -38,17 +39,18 @@ def shortfall(asked: Ints, free: Ints) -> Floats:
     return (np.maximum(asked - free, 0) / np.maximum(asked, 1)).sum(axis=0)
 
 
-def pick_hold(state: State, party: Party, now: int, held: Mask, old: Claim | None) -> Sliced[tuple[Pick, Rows]]:
-    """With the nodes that the party could use. `held` are those of senior holds, and `old` is its present one."""
+def pick_hold(state: State, party: Party, now: int, held: Mask) -> Sliced[tuple[Pick, Rows]]:
+    """With the nodes that the party could use. `held` are those of senior holds."""
     problem = yield from Problem.pose(state, party, now)
-    return (yield from _Search(state, party, problem, now, held, old).pick()), problem.rows
+    return (yield from _Search(state, party, problem, now, held).pick()), problem.rows
 
 
 class _Search:
-    def __init__(self, state: State, party: Party, problem: Problem, now: int, held: Mask, old: Claim | None) -> None:
+    def __init__(self, state: State, party: Party, problem: Problem, now: int, held: Mask) -> None:
         self._state, self._nodes, self._party, self._now, self._held = state, state.nodes, party, now, held
         self._problem = problem
-        self._present = {uid: share.node for share in old.grant.shares for uid in share.pods} if old else {}
+        old = state.claims.live.get(party.hold_key)
+        self._present = planned_nodes(state, old) if old else {}
         elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
         self._ties: list[Scores] = [state.nodes.name_ranks(), -outlook(state, now).start, elsewhere]
 

@@ -112,7 +112,7 @@ class Holds:
         began_in = self._circumstances(party)
         found = yield from unless_outdated(
             state,
-            pick_hold(state, party, now, held, old),
+            pick_hold(state, party, now, held),
             lambda: party.is_waiting(state) and party.lead.uid not in state.choices,
         )
         if found is None:

@@ -11,7 +11,7 @@ from extender.placement.gang_plans import start_gang
 from extender.placement.holds import Holds
 from extender.placement.party import Party
 from extender.placement.preparation import prepare
-from extender.placement.roster import Roster, party_of, roster_of, starts_singly
+from extender.placement.roster import Roster, party_of, roster_of, waiting_singly
 from extender.placement.slices import AT_ONCE, Sliced, map_in_slices, sort_in_slices
 from extender.placement.survey import warm_up
 from extender.placement.waking import Waker
@@ -52,8 +52,7 @@ def _shortest_first(state: State, party: Party) -> tuple[int, float]:
 
 
 def _parties(state: State) -> Sliced[list[Party]]:
-    single = [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
-    parties = yield from map_in_slices(partial(_alone, state), single, AT_ONCE)
+    parties = yield from map_in_slices(partial(_alone, state), waiting_singly(state), AT_ONCE)
     for key in state.gangs.waiting.keys() - state.claims.live.keys():
         roster = roster_of(state, key)
         if roster and not roster.running and key not in state.claims.live and (party := _party(state, roster)).members:

@@ -52,6 +52,11 @@ def starts_singly(state: State, pod: Pod) -> bool:
     return not pod.gang or (roster is not None and bool(roster.running) and plan_of(state, pod) is None)
 
 
+def waiting_singly(state: State) -> list[Pod]:
+    """The pods that have failed an attempt, and may start without a gang's plan."""
+    return [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+
+
 def party_of(state: State, roster: Roster) -> tuple[Pod, ...]:
     """The members that must still start together. Empty while some of them are missing."""
     plan = state.claims.live.get(roster.key)

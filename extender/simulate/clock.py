@@ -12,7 +12,7 @@ from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.planner import plan
-from extender.placement.roster import planned_nodes, starts_singly
+from extender.placement.roster import planned_nodes, waiting_singly
 from extender.placement.stack import place
 from extender.state.cluster import State
 
@@ -76,8 +76,7 @@ class Clock:
     def _retry(self) -> None:
         """As a pod ends, kube-scheduler retries the waiting ones by priority and age, ahead of any pass."""
         state, refused = self.state, set[Hashable]()
-        single = [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
-        for pod in sorted(single, key=lambda pod: (-pod.priority, pod.created)):
+        for pod in sorted(waiting_singly(state), key=lambda pod: (-pod.priority, pod.created)):
             if pod.uid in state.choices or pod.likeness in refused:
                 continue
             if node := place(state, pod, None, self.now).node:
