@@ -30,7 +30,7 @@ def data_folder() -> Path:
 @contextmanager
 def control_plane(nodes: Sequence[Manifest]) -> Iterator[Sandbox]:
     """etcd and the API server with these nodes, and no scheduler yet."""
-    with Sandbox() as box:
+    with Sandbox(seed=None) as box:
         box.install_crds()
         box.api.create_all(list(nodes))
         yield box

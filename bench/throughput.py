@@ -97,7 +97,7 @@ def prepare(contents: Callable[[], list[Manifest]], folder: Path) -> None:
 
 
 def rate(setup: Setup, folder: Path) -> float:
-    box = Sandbox()
+    box = Sandbox(seed=None)
     shutil.copytree(folder, box.folder / "etcd")
     with box:
         setup.start(box)

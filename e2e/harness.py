@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from extender.sandbox import objects
 from extender.sandbox.loading import load
+from extender.sandbox.node_faults import FAULT
 
 ROOT = Path(__file__).parents[1]
 _CLEARED = {
@@ -189,6 +190,18 @@ class Cluster:
     def claimed(self, kind):
         """Wait for one of Berth's own Reservations, and give its status."""
         return until(lambda: next((r.get("status") for r in self.reservations(kind).values()), None), f"a {kind}")
+
+    def running(self, *names):
+        until(lambda: all(self.pod(name)["status"]["phase"] == "Running" for name in names), f"{names} to run")
+
+    def evicted(self):
+        """The pods on which Berth has posted an Event about their eviction."""
+        events = self.items("events").values()
+        return sorted(event["involvedObject"]["name"] for event in events if event["reason"] == "Evicted")
+
+    def fault(self, node, fault):
+        """Have the stand-in give a node a fault or, with None, mend it."""
+        self.api.patch(objects.node(node), {"metadata": {"labels": {FAULT: fault}}})
 
     def gone(self, name):
         until(lambda: name not in self.items("pods"), f"{name} to go")

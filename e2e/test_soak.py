@@ -8,13 +8,13 @@ from e2e.soak.history import API_SERVER_FLAGS, checked
 from e2e.soak.run import soak
 from extender.model.times import format_time
 from extender.sandbox.cluster import Sandbox
-from extender.sandbox.objects import booking, budget, node, pod
+from extender.sandbox.objects import booking, budget, custom, node, pod
 
 
 def test_a_short_soak_with_every_kind_of_fault():
-    violations, report = soak(seed=1, seconds=50, faults_wanted=12)
+    violations, report = soak(seed=1, seconds=50, faults_wanted=14)
     assert violations == []
-    assert len(report["faults"]) == 12
+    assert len(report["faults"]) == 14
     assert report["bindings"] > 30
 
 
@@ -58,3 +58,28 @@ def test_the_checker_notices_each_promise_that_is_broken_on_purpose():
         ("left behind", "cordoned"),
     ]
     assert checker.violations[-1][0] == "written to while idle"
+
+
+def test_the_checker_notices_needless_evictions():
+    with Sandbox(api_server_flags=API_SERVER_FLAGS) as box, checked(box) as (checker, _):
+        box.install_crds()
+        cluster, guest = Cluster(box, "test"), {"interruptible": "true"}
+        cluster.create(*(node(name, gpus=8) for name in "abcd"))
+        for name, gpus in (("a", 8), ("b", 8), ("c", 8), ("d", 1)):
+            cluster.create(pod(f"on-{name}", gpus=gpus, berth=guest, nodeName=name))
+        hold = custom("Reservation", "hold", slots=[{"requests": {"cpu": "1"}}])
+        hold["metadata"]["labels"] = {"berth.dev/kind": "hold"}
+        holder = cluster.create(hold, pod("holder", gpus=4))["metadata"]["uid"]
+        evicted = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"}
+        for name in "abcd":
+            if name != "c":
+                cluster.api.patch(
+                    hold, {"status": {"placements": [{"slot": 0, "node": name, "pods": [holder]}]}}, "status"
+                )
+            cluster.api.patch(cluster.pod(f"on-{name}"), {"status": {"conditions": [evicted]}}, "status")
+        until(lambda: checker.counts["evictions"] == 4)
+    assert checker.violations == [
+        ("needless eviction", "on-b: its hold has left on-a exiting"),
+        ("needless eviction", "on-c: nobody waits for its node"),
+        ("needless eviction", "on-d: its node had room already"),
+    ]

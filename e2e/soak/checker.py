@@ -1,56 +1,26 @@
-"""Berth's promises, checked on the API server's history alone. It imports nothing of the product.
-
-It knows only what the soak creates: whole CPUs and GPUs, durations in seconds, and the node label `pool`.
-"""
+"""Berth's promises, checked on the API server's history alone. It imports nothing of the product."""
 
 from collections import Counter, defaultdict
-from datetime import datetime
 from math import inf
 
-GPU = "nvidia.com/gpu"
-SLACK = 35
-"""Seconds between a decision and its write: a bind's deadline, and a step of the clock."""
+from e2e.soak.evictions import Needs
+from e2e.soak.objects import (
+    GPU,
+    SLACK,
+    amounts,
+    annotation,
+    gang_of,
+    is_berths,
+    is_evicted,
+    is_live,
+    is_staying,
+    is_unsound,
+    label,
+    requests,
+    seconds,
+)
+
 PATIENCE = 60
-
-
-def seconds(text):
-    return datetime.fromisoformat(text).timestamp()
-
-
-def annotation(thing, key):
-    return thing["metadata"].get("annotations", {}).get(f"berth.dev/{key}")
-
-
-def label(thing, key):
-    return thing["metadata"].get("labels", {}).get(key)
-
-
-def amounts(quantities):
-    return Counter({name: int(quantities.get(name, 0)) for name in ("cpu", GPU)})
-
-
-def requests(pod):
-    return amounts(pod["spec"]["containers"][0]["resources"]["requests"])
-
-
-def is_live(pod):
-    return pod["status"]["phase"] in ("Pending", "Running")
-
-
-def is_staying(pod):
-    return is_live(pod) and "deletionTimestamp" not in pod["metadata"]
-
-
-def is_berths(pod):
-    return pod["spec"]["schedulerName"] == "berth"
-
-
-def gang_of(pod):
-    return annotation(pod, "gang-size") and (label(pod, "berth.dev/gang") or label(pod, "app"))
-
-
-def is_evicted(pod):
-    return any(each.get("reason") == "EvictionByEvictionAPI" for each in pod["status"].get("conditions", ()))
 
 
 class Checker:
@@ -62,8 +32,9 @@ class Checker:
         self._bound_at = {}
         self._whole = set()
         self._disturbed = {}
-        """By node: when it last was cordoned, or had another scheduler's pod."""
+        """By node: when it last was cordoned, lacked its devices, or had another scheduler's pod."""
         self._fitting_since = {}
+        self._needs = Needs(self.objects)
 
     def observe(self, now, kind, name, thing):
         """One change. `thing` is None for a deletion."""
@@ -73,10 +44,11 @@ class Checker:
             self.last_change, self._last_changed = now, name
         if thing:
             self.objects[kind][name] = thing
-        if kind == "nodes" and any(each and each["spec"].get("unschedulable") for each in (old, thing)):
+        if kind == "nodes" and any(each and is_unsound(each) for each in (old, thing)):
             self._disturbed[name] = now
         if kind == "pods":
             self._observe_pod(now, old, thing)
+        self._needs.observe(now, kind, old, thing)
 
     def _observe_pod(self, now, old, pod):
         either = pod or old
@@ -86,6 +58,10 @@ class Checker:
             self._bound_at[pod["metadata"]["uid"]] = now
             if is_berths(pod):
                 self._check_binding(now, pod)
+        gang = pod and gang_of(pod)
+        if gang and gang not in self._whole and len(self._started_members(gang)) >= int(annotation(pod, "gang-size")):
+            self._whole.add(gang)
+            self.counts["gangs"] += 1
         if pod and is_evicted(pod) and not (old and is_evicted(old)):
             self._check_eviction(now, pod)
 
@@ -110,12 +86,9 @@ class Checker:
     def _check_binding(self, now, pod):
         name, node = pod["metadata"]["name"], pod["spec"]["nodeName"]
         self.counts["bindings"] += 1
-        if (gang := gang_of(pod)) and len(self._bound_members(gang)) >= int(annotation(pod, "gang-size")):
-            self._whole.add(gang)
-            self.counts["gangs"] += 1
         if node not in self.objects["nodes"]:
             return
-        has = amounts(self.objects["nodes"][node]["status"]["allocatable"])
+        has = amounts(self.objects["nodes"][node]["status"]["capacity"])
         # Another scheduler may bind between Berth's decision and its write.
         known = [
             each for each in self._on(node) if is_berths(each) or self._bound_at[each["metadata"]["uid"]] < now - SLACK
@@ -159,6 +132,8 @@ class Checker:
             is_draining or annotation(pod, "interruptible") or is_overdue or outranked or is_short or ran_in_a_booking
         ):
             self._fail("evicted without a rule", name)
+        elif node and not (is_draining or is_short) and (why := self._needs.why_needless(now, pod)):
+            self._fail("needless eviction", f"{name}: {why}")
         if budget := self.objects["poddisruptionbudgets"].get(label(pod, "app")):
             serving = [
                 each
@@ -172,6 +147,9 @@ class Checker:
     def _bound_members(self, gang):
         members = (pod for pod in self.objects["pods"].values() if gang_of(pod) == gang)
         return [pod for pod in members if pod["spec"].get("nodeName") and pod["status"]["phase"] != "Failed"]
+
+    def _started_members(self, gang):
+        return [pod for pod in self._bound_members(gang) if pod["status"]["phase"] != "Pending"]
 
     def waiting(self):
         return [
@@ -195,9 +173,7 @@ class Checker:
     def _fits(self, pods):
         asked, seats = +requests(pods[0]), 0
         for name, node in self.objects["nodes"].items():
-            is_open = not node["spec"].get("unschedulable") and not any(
-                "owners" in each["spec"] for each in self._claims_on(name)
-            )
+            is_open = not is_unsound(node) and not any("owners" in each["spec"] for each in self._claims_on(name))
             if is_open and label(node, "pool") == pods[0]["spec"]["nodeSelector"]["pool"]:
                 free = amounts(node["status"]["allocatable"]) - sum(map(requests, self._on(name)), Counter())
                 seats += min(free[resource] // amount for resource, amount in asked.items())

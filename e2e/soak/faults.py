@@ -7,6 +7,7 @@ from collections import Counter
 
 from extender.sandbox import objects
 from extender.sandbox.cluster import answers
+from extender.sandbox.node_faults import NO_DEVICES, REJECTS_PODS
 
 _WRITES = [
     ("POST", "/binding"),
@@ -83,6 +84,12 @@ class Faults:
     def fault_foreign_pod(self):
         name = f"foreign-{self.counts.total()}"
         self._box.api.create(objects.pod(name, gpus=2, scheduler="other", nodeName=self._some_node(), run_for=10))
+
+    def fault_rejected_pods(self):
+        self._load.break_node(self._some_node(), REJECTS_PODS)
+
+    def fault_vanished_devices(self):
+        self._load.break_node(self._some_node(), NO_DEVICES)
 
     def _some_node(self):
         return self._rng.choice(self._box.api.get("/api/v1/nodes?labelSelector=pool=gpu")["items"])["metadata"]["name"]

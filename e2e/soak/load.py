@@ -4,6 +4,7 @@ import time
 from itertools import count
 
 from extender.sandbox import objects
+from extender.sandbox.node_faults import FAULT
 
 GPU_POOL, WEB_POOL = {"pool": "gpu"}, {"pool": "web"}
 _BERTH = "/apis/berth.dev/v1alpha1"
@@ -16,6 +17,7 @@ class Load:
     def __init__(self, api, rng):
         self._api, self._rng, self._serial = api, rng, count()
         self._owners_due = []
+        self._faulty = {}
 
     def set_up(self):
         api = self._api
@@ -47,10 +49,11 @@ class Load:
         self._api.create(job)
 
     def _manner(self, **wishes):
-        rng, run_for = self._rng, self._rng.randint(2, 10)
+        rng, run_for = self._rng, self._rng.randint(2, 15)
         stated = [{}, {"duration": str(run_for + 2)}, {"duration": "300"}, {"duration": "1"}, {"interruptible": "true"}]
         priority = {"priorityClassName": "high"} if rng.random() < 0.15 else {}
-        return {"run_for": run_for, "berth": rng.choice(stated) | wishes, **priority}
+        grace = {"terminationGracePeriodSeconds": rng.choice([1, 5])}
+        return {"run_for": run_for, "berth": rng.choice(stated) | wishes, **priority, **grace}
 
     def _single(self):
         self._job(1, gpus=self._rng.choice([1, 2, 4, 8]), **self._manner())
@@ -79,6 +82,7 @@ class Load:
                 {"status": {"nodeInfo": {"bootID": str(next(self._serial))}}},
                 "status",
             )
+        self.mend_nodes(older_than=8)
         windows = api.get(WINDOWS)["items"]
         if not windows:
             api.create(objects.window(f"roll-{next(self._serial)}", WEB_POOL, drain={}))
@@ -86,6 +90,17 @@ class Load:
             if each.get("status", {}).get("phase") in ("Completed", "Expired"):
                 api.request("DELETE", api.path(each))
 
+    def break_node(self, name, fault):
+        self._api.patch(objects.node(name), {"metadata": {"labels": {FAULT: fault}}})
+        self._faulty[name] = time.time()
+
+    def mend_nodes(self, older_than):
+        for name in [name for name, since in self._faulty.items() if since <= time.time() - older_than]:
+            if self._api.has(f"/api/v1/nodes/{name}"):
+                self._api.patch(objects.node(name), {"metadata": {"labels": {FAULT: None}}})
+            del self._faulty[name]
+
     def withdraw(self):
+        self.mend_nodes(older_than=0)
         self._api.request("DELETE", WINDOWS)
         self._api.request("DELETE", f"{RESERVATIONS}?labelSelector=!berth.dev/kind")

@@ -22,7 +22,7 @@ _FLAT = 1.1
 def soak(seed, seconds, faults_wanted):
     """The violations, and a report. Berth is killed only in the first half, so that a leak has time to show."""
     rng, memory = random.Random(seed), []
-    with Sandbox(api_server_flags=API_SERVER_FLAGS) as box, checked(box) as (checker, lock):
+    with Sandbox(api_server_flags=API_SERVER_FLAGS, seed=seed) as box, checked(box) as (checker, lock):
         box.berth_token = box.token
         box.install_crds()
         box.start_workloads()

@@ -16,11 +16,11 @@ from extender.kube.sources import API_VERSION, WINDOWS
 from extender.model.errors import InputError, within
 from extender.model.maintenance import Window, WindowPhase
 from extender.model.pod import Pod
+from extender.placement.budgets import why_budgets_keep
 from extender.placement.drains import in_turn_order
 from extender.placement.occupants import occupants, why_it_blocks
 from extender.placement.outlook import members
 from extender.placement.slices import finish
-from extender.placement.victims import budgets_allow
 from extender.state.cluster import State
 
 
@@ -73,23 +73,25 @@ def drain(
 
 
 def _preview(state: State, window: Window, output: Format | None) -> None:
-    order = finish(in_turn_order(state, set(state.nodes.named(members(state, window)))))
+    now = max(int(time.time()), window.start)
+    order = finish(in_turn_order(state, set(state.nodes.named(members(state, window))), now))
     if not order:
         raise InputError("--selector: it matches no node")
     for number, name in enumerate(order, start=1):
-        left = occupants(state, name)
+        left = occupants(state, name, now)
         remark(f"{number}. {name}", output)
         for pod in left.movable + left.jobs:
             remark(
                 f"   {'moves' if pod in left.movable else 'may finish'}: {pod.path}{_budget_note(state, pod)}", output
             )
         for pod in left.blockers:
-            remark(f"   blocks: {pod.path} {why_it_blocks(pod)}", output)
+            remark(f"   blocks: {pod.path} {why_it_blocks(pod, now)}", output)
     remark("Dry run: nothing was created.", output)
 
 
 def _budget_note(state: State, pod: Pod) -> str:
-    return "" if budgets_allow(state, [pod]) else ", but its disruption budget allows no eviction now"
+    why = why_budgets_keep(state, pod)
+    return why and f", but it {why}"
 
 
 async def _follow(client: Client, name: str, output: Format | None) -> None:

@@ -56,5 +56,5 @@ def new_sandbox() -> Iterator["Sandbox"]:
         raise SandboxError("the sandbox runs only on Linux")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with Sandbox() as box:
+    with Sandbox(seed=None) as box:
         yield box

@@ -8,7 +8,7 @@ from msgspec import field
 from extender.kube.signs import Place, read_sign
 from extender.kube.wire import Condition, Metadata, Quantities, Wire, read_labels, read_time
 from extender.model.node import NODE_INFO_FIELDS, Node
-from extender.model.resources import parse_resources
+from extender.model.resources import is_accelerator, parse_resources
 from extender.model.selectors import Labels, Taint
 
 
@@ -44,9 +44,14 @@ def read_node(wire: WireNode) -> Node:
         "annotation": meta.annotations or {},
         "condition": conditions,
     }
+    allocatable = parse_resources(status.allocatable or status.capacity or {})
+    absent = dict(parse_resources(status.capacity or {})).keys() - dict(allocatable).keys()
+    down = next((each for each in status.conditions or () if each.type == "Ready" and each.status != "True"), None)
     return Node(
         name=meta.name,
-        allocatable=parse_resources(status.allocatable or status.capacity or {}),
+        allocatable=allocatable,
+        lost_devices=tuple(sorted(filter(is_accelerator, absent))),
+        down_since=(read_time(down.last_transition_time) or 0) if down else None,
         labels=labels,
         annotations=Labels(meta.annotations or ()),
         info=Labels({key: sys.intern(str(value)) for key in NODE_INFO_FIELDS if (value := status.node_info.get(key))}),

@@ -60,6 +60,12 @@ class ContainerStatus(Wire):
 
 class PodStatus(Wire):
     phase: str = ""
+    message: str = ""
+    reason: str = ""
+    resize: str = ""
+    """Until Kubernetes 1.32. A condition took its place."""
+    resources: Raw = NULL
+    allocated_resources: Raw = NULL
     nominated_node_name: str = ""
     start_time: str | None = None
     conditions: list[Condition] | None = None

@@ -1,8 +1,10 @@
 """Writes to pods. Each names the pod's UID, so that it cannot reach a new pod of the same name."""
 
 import time
+import zlib
+from http import HTTPStatus
 
-from extender.kube.client import Client
+from extender.kube.client import ApiError, Client
 from extender.kube.sources import collection_path
 from extender.model.pod import Pod
 from extender.model.times import format_time
@@ -35,21 +37,29 @@ async def wake(client: Client, pod: Pod, node: str = "") -> None:
     await client.patch(f"{pod_path(pod)}/status", patch)
 
 
-async def evict(client: Client, pod: Pod) -> None:
-    """The API server refuses with 429 if a disruption budget forbids it."""
+async def evict(client: Client, pod: Pod, grace: int | None = None) -> None:
+    """With no `grace`, the pod gets its own."""
     eviction = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"name": pod.name, "namespace": pod.namespace},
-        "deleteOptions": {"preconditions": {"uid": pod.uid}},
+        "deleteOptions": {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": grace},
     }
     await client.send("POST", f"{pod_path(pod)}/eviction", eviction)
 
 
-async def post_event(client: Client, pod: Pod, reason: str, message: str) -> None:
+def is_kept_by_a_budget(error: ApiError) -> bool:
+    """A budget answers 429 and two budgets 500, but so does an API server in trouble. Only the text tells."""
+    return "disruptionbudget" in str(error).lower().replace(" ", "")
+
+
+async def post_event(client: Client, pod: Pod, reason: str, message: str, *, once: bool = False) -> None:
+    """With `once`, the Event has a name that a restarted Berth would give it too."""
     now = format_time(int(time.time()))
+    prefix = f"{pod.name[:200].rstrip('.-')}-"
+    naming = {"name": f"{prefix}{zlib.crc32(f'{reason}/{pod.uid}'.encode()):08x}"} if once else {"generateName": prefix}
     event = {
-        "metadata": {"generateName": f"{pod.name[:200].rstrip('.-')}-"},
+        "metadata": naming,
         "involvedObject": {
             "apiVersion": "v1",
             "kind": "Pod",
@@ -65,4 +75,8 @@ async def post_event(client: Client, pod: Pod, reason: str, message: str) -> Non
         "lastTimestamp": now,
         "count": 1,
     }
-    await client.send("POST", collection_path("v1", "events", pod.namespace), event)
+    try:
+        await client.send("POST", collection_path("v1", "events", pod.namespace), event)
+    except ApiError as error:
+        if not (once and error.status == HTTPStatus.CONFLICT):
+            raise

@@ -9,6 +9,7 @@ from extender.kube.affinity import read_affinity
 from extender.kube.gangs import read_membership
 from extender.kube.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
 from extender.kube.requests import Part, pod_requests
+from extender.kube.signs import undisruptable_for
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.pod import Controller, HostPort, Pod, Reach
 from extender.model.resources import PODS, Resources
@@ -16,7 +17,7 @@ from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, PREFIX, WAKE, Wishes, misplaced, parse_wishes
 
 _JOB_INDEX = "batch.kubernetes.io/job-completion-index"
-_UNDISRUPTABLE = {("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")}
+_MIRROR = "kubernetes.io/config.mirror"
 _MAX_CONTAINERS = 256
 _MAX_RULES = 256
 _MAX_AFFINITY_BYTES = 256 << 10
@@ -49,6 +50,7 @@ def read_pod(wire: WirePod) -> Pod:
         namespace=sys.intern(meta.namespace),
         labels=labels,
         controller=controller,
+        is_orphan=owner is not None and owner.kind == "Node" and _MIRROR not in (meta.annotations or {}),
         gang=read_membership(meta, labels, controller, wishes),
         preempts=spec.preemption_policy != "Never",
         index=labels.get(_JOB_INDEX) or labels.get(_REPLICA_INDEX, ""),
@@ -61,17 +63,20 @@ def read_pod(wire: WirePod) -> Pod:
         aversions=aversions,
         volume_claims=_volume_claims(meta, spec),
         has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
-        undisruptable=not _UNDISRUPTABLE.isdisjoint((meta.annotations or {}).items()),
+        undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
         deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
         grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
         node=sys.intern(spec.node_name),
         started=_started(meta, status) if spec.node_name else 0,
+        starting=bool(spec.node_name) and status.phase == "Pending",
+        rejected=status.phase == "Failed" and _was_rejected(status),
         nominated=status.nominated_node_name,
         gated=bool(spec.scheduling_gates),
         created=read_time(meta.creation_timestamp) or 0,
         unschedulable_since=(read_time(failure.last_transition_time) or 0) if failure else None,
         message=failure.message if failure else "",
         deleted_by=read_time(meta.deletion_timestamp),
+        evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
         finished=status.phase in ("Succeeded", "Failed"),
         succeeded=status.phase == "Succeeded",
         ended=_ended(status) if status.phase == "Succeeded" else None,
@@ -103,6 +108,15 @@ def _ended(status: PodStatus) -> int | None:
     return next((read_time(each.last_transition_time) for each in stopped), None)
 
 
+def _was_rejected(status: PodStatus) -> bool:
+    by_reason = status.reason.startswith("OutOf") or status.reason == "UnexpectedAdmissionError"
+    return by_reason or status.message.startswith("Pod was rejected")
+
+
+def _has(status: PodStatus, condition: str, reason: str) -> bool:
+    return any(each.type == condition and each.reason == reason for each in status.conditions or ())
+
+
 def _failure(status: PodStatus) -> Condition | None:
     for condition in status.conditions or ():
         if (condition.type, condition.status) == ("PodScheduled", "False") and condition.reason != "SchedulingGated":
@@ -116,8 +130,9 @@ def _requests(spec: PodSpec, status: PodStatus) -> Resources:
     return pod_requests(
         _parts(spec.containers or [], status.container_statuses or []),
         _parts(spec.init_containers or [], status.init_container_statuses or []),
-        bytes(spec.resources),
+        Part(bytes(spec.resources), actual=bytes(status.resources), allocated=bytes(status.allocated_resources)),
         bytes(spec.overhead),
+        is_infeasible=status.resize == "Infeasible" or _has(status, "PodResizePending", "Infeasible"),
     )
 
 

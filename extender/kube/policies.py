@@ -10,7 +10,7 @@ from extender.kube.wire import Metadata, Wire
 from extender.model.balance import Balance, Strictness, checked
 from extender.model.constraints import parse_constraints, parse_label_key
 from extender.model.errors import InputError, within
-from extender.model.policy import DEFAULT_RULES, Backfill, HoldRules, OrderKey, Policy, Rules
+from extender.model.policy import DEFAULT_RULES, Backfill, Evictions, HoldRules, OrderKey, Policy, Rules
 from extender.model.times import parse_duration
 
 
@@ -35,6 +35,7 @@ class _Spec(Wire):
     revocable_resource: str = DEFAULT_RULES.revocable_resource
     maintenance_horizon: str | int = DEFAULT_RULES.maintenance_horizon
     limit: Literal["All", "Log2"] = "All"
+    evictions: Evictions = DEFAULT_RULES.evictions
     choice: Literal["Decide", "Advise"] = "Decide"
 
 
@@ -78,6 +79,7 @@ def read_rules(written: dict[str, Any]) -> Rules:
     return Rules(
         maintenance_horizon=horizon,
         holds=HoldRules(after=after, limit=spec.holds.limit, patience=patience, backfill=spec.holds.backfill),
+        evictions=spec.evictions,
         constraints=constraints,
         balance=balance,
         order=spec.order,

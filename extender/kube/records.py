@@ -2,9 +2,9 @@
 
 from msgspec import field
 
-from extender.kube.gang_sizes import volcano_size
+from extender.kube.gang_sizes import WireOwner, volcano_size
 from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire
-from extender.model.records import Budget, Job, RuntimeClass, Volume, VolumeClaim
+from extender.model.records import Budget, DaemonSet, Job, RuntimeClass, Volume, VolumeClaim
 from extender.model.times import FOREVER
 
 
@@ -67,6 +67,10 @@ def read_job(wire: WireJob) -> Job:
         succeeded=wire.status.succeeded,
         gang_size=volcano_size(wire.metadata),
     )
+
+
+def read_daemon_set(wire: WireOwner) -> DaemonSet:
+    return DaemonSet(wire.metadata.uid, wire.metadata.namespace)
 
 
 class _BudgetSpec(Wire):

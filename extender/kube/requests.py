@@ -11,7 +11,7 @@ from extender.model.resources import CPU, MEMORY, PODS, Resources, from_thousand
 
 
 class Part(NamedTuple):
-    """One container's resources, still encoded, so that a common pod is worked out only once."""
+    """A container's resources or the pod's own, still encoded, so that a common pod is worked out only once."""
 
     spec: bytes
     sidecar: bool = False
@@ -27,32 +27,43 @@ class _Requirements(Wire):
 
 
 @lru_cache(maxsize=4096)
-def pod_requests(containers: tuple[Part, ...], init: tuple[Part, ...], pod_level: bytes, overhead: bytes) -> Resources:
+def pod_requests(
+    containers: tuple[Part, ...], init: tuple[Part, ...], pod_level: Part, overhead: bytes, *, is_infeasible: bool
+) -> Resources:
+    """`is_infeasible` tells that the kubelet has refused a resize for good, so that the spec does not count."""
     total: Counter[str] = Counter()
     sidecars: Counter[str] = Counter()
     peak: Counter[str] = Counter()
     for part in containers:
-        total.update(_container(part))
+        total.update(_container(part, is_infeasible))
     for part in init:
         if part.sidecar:
-            sidecars.update(_container(part))
+            sidecars.update(_container(part, is_infeasible))
         else:
-            for name, amount in _container(part).items():
+            for name, amount in _container(part, is_infeasible).items():
                 peak[name] = max(peak[name], sidecars[name] + amount)
     total = (total + sidecars) | peak
-    for name, amount in _amounts(_requirements(pod_level).requests).items():
+    stated = _amounts(_requirements(pod_level.spec).requests)
+    for name in stated:
         if name in (CPU, MEMORY) or name.startswith("hugepages-"):
-            total[name] = amount
+            total[name] = _resized(stated, pod_level, is_infeasible)[name]
     total += _quantities(overhead)
     total[PODS] = 1000
     return from_thousandths(total)
 
 
-def _container(part: Part) -> Counter[str]:
+def _container(part: Part, is_infeasible: bool) -> Counter[str]:
     spec = _requirements(part.spec)
     # The API server defaults a request to its limit; a manifest that it has not seen needs the same.
-    asked = _amounts((spec.limits or {}) | (spec.requests or {}))
-    return asked | _amounts(_requirements(part.actual).requests) | _quantities(part.allocated)
+    return _resized(_amounts((spec.limits or {}) | (spec.requests or {})), part, is_infeasible)
+
+
+def _resized(asked: Counter[str], part: Part, is_infeasible: bool) -> Counter[str]:
+    given = _amounts(_requirements(part.actual).requests) | _quantities(part.allocated)
+    if is_infeasible and given:
+        # Only CPU and memory can be resized, and a status may leave the rest out.
+        asked = Counter({name: amount for name, amount in asked.items() if name not in (CPU, MEMORY)})
+    return asked | given
 
 
 def _requirements(text: bytes) -> _Requirements:

@@ -56,6 +56,8 @@ async def write_status(client: Client, claim: Claim, stored: Claim | None) -> No
             "lastTransitionTime": since.get((kind, status)) or format_time(int(time.time())),
         }
 
+    if risk := grant.risk:
+        since["AtRisk", "True"] = format_time(risk.since)
     status = {
         "phase": grant.phase,
         "start": None if grant.start is None else format_time(grant.start),
@@ -63,7 +65,7 @@ async def write_status(client: Client, claim: Claim, stored: Claim | None) -> No
         "placements": [_placement(share) for share in grant.shares] or None,
         "conditions": [
             condition("Booked", grant.shares, grant.reason, grant.message),
-            condition("AtRisk", grant.risk, "CannotMove" if grant.risk else "NoRisk", grant.risk),
+            condition("AtRisk", risk, risk.reason if risk else "NoRisk", risk.message if risk else ""),
         ],
     }
     metadata = {"uid": claim.uid} if claim.uid else {}

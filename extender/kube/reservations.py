@@ -6,7 +6,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
-from extender.model.claim import Claim, Grant, Kind, Phase, Share, Slot
+from extender.model.claim import Claim, Grant, Kind, Phase, Risk, Share, Slot
 from extender.model.errors import InputError, within
 from extender.model.pod import Reach
 from extender.model.resources import parse_resources
@@ -93,6 +93,7 @@ def _read_slot(index: int, slot: _Slot) -> Slot:
 def _read_grant(status: _Status) -> Grant:
     conditions = {condition.type: condition for condition in status.conditions}
     booked, at_risk = conditions.get("Booked", Condition()), conditions.get("AtRisk", Condition())
+    risk = Risk(at_risk.reason, at_risk.message, read_time(at_risk.last_transition_time) or 0)
     return Grant(
         phase=status.phase,
         start=read_time(status.start),
@@ -100,6 +101,6 @@ def _read_grant(status: _Status) -> Grant:
         shares=status.placements,
         reason=booked.reason,
         message=booked.message,
-        risk=at_risk.message if at_risk.status == "True" else "",
+        risk=risk if at_risk.status == "True" else None,
         generation=booked.observed_generation,
     )

@@ -18,6 +18,7 @@ from extender.model.policy import Policy
 from extender.model.records import (
     Budget,
     CoschedulingGroup,
+    DaemonSet,
     Job,
     ReplicaSet,
     RuntimeClass,
@@ -101,6 +102,7 @@ SOURCES: tuple[Source[Object], ...] = (
         records.read_runtime_class,
         RuntimeClass,
     ),
+    Source("apps/v1", "DaemonSet", "daemonsets", gang_sizes.WireOwner, records.read_daemon_set, DaemonSet),
     Source("apps/v1", "ReplicaSet", "replicasets", gang_sizes.WireOwner, gang_sizes.read_replica_set, ReplicaSet),
     Source("apps/v1", "StatefulSet", "statefulsets", gang_sizes.WireOwner, gang_sizes.read_stateful_set, StatefulSet),
     Source(

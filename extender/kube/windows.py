@@ -9,6 +9,7 @@ from extender.kube.files import Manifest
 from extender.kube.wire import LabelSelector, Metadata, Wire, read_time
 from extender.model.errors import InputError, quoted, within
 from extender.model.maintenance import LEAD_TIME, Drain, Progress, Turn, TurnState, Window, WindowPhase
+from extender.model.resources import resources
 from extender.model.times import FOREVER, format_time, parse_duration, parse_time
 
 
@@ -33,6 +34,11 @@ class _Turn(Wire):
     message: str = ""
     since: str | None = None
     boot_id: str = field(name="bootID", default="")
+    accelerators: dict[str, int] = field(default_factory=dict)
+
+    def read(self) -> Turn:
+        since, had = read_time(self.since), resources(self.accelerators)
+        return Turn(self.name, self.state, self.blocked_by, self.message, since, self.boot_id, had)
 
 
 class _Status(Wire):
@@ -64,7 +70,7 @@ def read_window(wire: WireWindow) -> Window:
         fields["drain"] = _read_drain(spec.drain) if spec.drain else None
     except InputError as error:
         fields["problem"] = str(error)
-    turns = tuple(Turn(t.name, t.state, t.blocked_by, t.message, read_time(t.since), t.boot_id) for t in status.nodes)
+    turns = tuple(turn.read() for turn in status.nodes)
     progress = Progress(phase=status.phase, turns=turns, message=status.message, generation=status.observed_generation)
     return Window(
         name=meta.name, uid=meta.uid, created=created, generation=meta.generation, progress=progress, **fields
@@ -92,5 +98,11 @@ def status_of(progress: Progress) -> Manifest:
 
 def _entry(turn: Turn) -> Manifest:
     since = turn.since and format_time(turn.since)
-    details = {"blockedBy": turn.blocked_by, "message": turn.message, "since": since, "bootID": turn.boot_id}
+    details = {
+        "blockedBy": turn.blocked_by,
+        "message": turn.message,
+        "since": since,
+        "bootID": turn.boot_id,
+        "accelerators": dict(turn.accelerators),
+    }
     return {"name": turn.node, "state": turn.state, **{key: value for key, value in details.items() if value}}

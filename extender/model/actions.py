@@ -33,6 +33,14 @@ class Tell(Struct, frozen=True):
     message: str
 
 
+class Notify(Struct, frozen=True):
+    """Post an Event on a pod, unless it already has one with this reason."""
+
+    pod: Pod
+    reason: str
+    message: str
+
+
 class EvictionCause(StrEnum):
     """The values are metric labels."""
 
@@ -45,6 +53,30 @@ class Evict(Struct, frozen=True):
     pod: Pod
     message: str
     cause: EvictionCause = EvictionCause.CLAIM
+    claim: str = ""
+    """The key of the claim that it makes room for. That is stored first, so that a restart finds it."""
+    grace: int | None = None
+    """Set if the pod gets less than its own grace period."""
+
+
+class Cleared(Struct, frozen=True):
+    """A hold or a gang plan has evicted on this node for the pod."""
+
+    pod: Pod
+    node: str
+
+
+class Reported(Struct, frozen=True):
+    """Those who would have been evicted for the pod have been told so."""
+
+    pod: Pod
+
+
+class EndChecked(Struct, frozen=True):
+    """Look again at this time whether the pod is overdue."""
+
+    uid: str
+    again: int
 
 
 class Granted(Struct, frozen=True):
@@ -102,5 +134,5 @@ class Pause(Struct, frozen=True):
     """Nothing to do, but a verb may run here."""
 
 
-Write = Nominate | Wake | Tell | Evict | Granted | Withdrawn | Annotate | Advanced | Cordon
-Action = Write | Event | Awaited | Progressed | Revisit | Pause
+Write = Nominate | Wake | Tell | Notify | Evict | Granted | Withdrawn | Annotate | Advanced | Cordon
+Action = Write | Event | Awaited | Progressed | Cleared | Reported | EndChecked | Revisit | Pause

@@ -1,6 +1,7 @@
 """Claims on future room. Each is a Reservation."""
 
 from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 
@@ -52,6 +53,27 @@ class Share(Struct, frozen=True, gc=False):
     """On Berth's own claims, the UIDs of the pods that it is for."""
 
 
+def by_node(shares: Iterable[Share]) -> dict[str, list[Share]]:
+    found: dict[str, list[Share]] = {}
+    for share in shares:
+        found.setdefault(share.node, []).append(share)
+    return found
+
+
+class RiskReason(StrEnum):
+    CANNOT_MOVE = "CannotMove"
+    NODE_MAY_RETURN = "NodeMayReturn"
+    OWNER_RUNS = "OwnerRuns"
+
+
+class Risk(Struct, frozen=True):
+    """A booking's `AtRisk` condition."""
+
+    reason: str
+    message: str
+    since: int
+
+
 class Grant(Struct, frozen=True, kw_only=True):
     """What Berth has decided about a claim: its status."""
 
@@ -62,7 +84,7 @@ class Grant(Struct, frozen=True, kw_only=True):
     shares: tuple[Share, ...] = ()
     reason: str = ""
     message: str = ""
-    risk: str = ""
+    risk: Risk | None = None
     generation: int = 0
 
 

@@ -90,10 +90,12 @@ class TermChanged(Struct, frozen=True):
 class EvictionRefused(Struct, frozen=True):
     uid: str
     at: int
+    untried: bool = False
+    """Whether Berth did not ask, since the budgets would not let all of the victims go."""
 
 
 class EvictionForgotten(Struct, frozen=True):
-    """A pod whose eviction was refused may be tried again."""
+    """An eviction that was refused, or is no longer wanted, may be asked for again."""
 
     uid: str
 

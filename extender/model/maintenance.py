@@ -4,6 +4,7 @@ from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
+from extender.model.resources import Resources
 from extender.model.selectors import Selector
 from extender.model.times import FOREVER, after
 
@@ -21,6 +22,8 @@ class Mode(IntEnum):
 class Sign(Struct, frozen=True):
     mode: Mode
     start: int | None = None
+    outage: tuple[int, int] | None = None
+    """From when until when the node is known to be away. No booking may cross that."""
 
 
 class NodeClaim(Struct, frozen=True):
@@ -62,8 +65,9 @@ class Turn(Struct, frozen=True, gc=False):
     blocked_by: tuple[str, ...] = ()
     message: str = ""
     since: int | None = None
-    """When its turn began. Only a rolling drain sets this, and the boot ID of that time."""
+    """When its turn began. Only a rolling drain sets this, and the boot ID and accelerators of that time."""
     boot_id: str = ""
+    accelerators: Resources = ()
 
     @property
     def is_under_way(self) -> bool:

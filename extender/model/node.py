@@ -32,6 +32,10 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     handlers: tuple[str, ...] = ()
     cordoned: bool = False
     ready: bool = True
+    down_since: int | None = None
+    """When its Ready condition stopped being True. None for a node that reports no such condition."""
+    lost_devices: tuple[str, ...] = ()
+    """The accelerators that are in its capacity, but of which none is allocatable."""
     created: int = 0
     sign: Sign | None = None
 

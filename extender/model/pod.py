@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from msgspec import Struct
 
 from extender.model.gang import Membership
-from extender.model.resources import Resources
+from extender.model.resources import Resources, has_accelerator
 from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
 from extender.model.times import FOREVER
 from extender.model.wishes import NO_WISHES, Wishes
@@ -14,6 +14,10 @@ from extender.model.wishes import NO_WISHES, Wishes
 GROUP = "berth.dev/group"
 _RUN_NUMBER = re.compile(r"-[0-9]+$")
 _SYSTEM_CRITICAL = 2_000_000_000
+LONGEST_GRACE = 600
+"""The longest that a booking's owner is made to wait for a victim to exit."""
+EXIT_MARGIN = 30
+"""What a kubelet gets to report a pod gone once its grace period has ended. After that the pod has outstayed it."""
 
 
 class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -63,6 +67,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     namespace: str = "default"
     labels: Labels = NO_LABELS
     controller: Controller | None = None
+    is_orphan: bool = False
+    """Whether it names a DaemonSet or a node as its controller that did not make it. Anyone can write that."""
     index: str = ""
     scheduler: str = "berth"
     priority: int = 0
@@ -77,14 +83,18 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     volume_claims: tuple[str, ...] = ()
     has_preferences: bool = False
     """Whether it states a preference that only kube-scheduler scores."""
-    undisruptable: bool = False
-    """Whether it is marked against disruption by an autoscaler."""
+    undisruptable_for: int = 0
+    """How long after its start an autoscaler's mark protects it against disruption."""
     deadline: int = FOREVER
     """Its `activeDeadlineSeconds`."""
     grace: int = 0
 
     node: str = ""
     started: int = 0
+    starting: bool = False
+    """Whether it is bound, but its containers do not run yet."""
+    rejected: bool = False
+    """Whether its kubelet refused to run it."""
     nominated: str = ""
     gated: bool = False
     created: int = 0
@@ -93,6 +103,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     """What kube-scheduler said of its last failed attempt."""
     deleted_by: int | None = None
     """The end of its grace period, once it is terminating."""
+    evicted: bool = False
+    """Whether it is terminating because of the Eviction API."""
     finished: bool = False
     succeeded: bool = False
     ended: int | None = None
@@ -127,12 +139,28 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def is_exempt(self) -> bool:
         """Whether no claim keeps it off a node or evicts it."""
-        return self.is_daemon or self.priority >= _SYSTEM_CRITICAL
+        is_critical = self.priority >= _SYSTEM_CRITICAL and self.namespace == "kube-system"
+        return (is_critical or (self.is_daemon and not self.is_orphan)) and not has_accelerator(self.requests)
+
+    @property
+    def is_interruptible(self) -> bool:
+        """The mark counts only if the pod would give its room back soon."""
+        return self.wishes.interruptible and self.grace <= LONGEST_GRACE
+
+    @property
+    def outstays_at(self) -> int:
+        """From this time on, nobody waits for it to finish terminating."""
+        return FOREVER if self.deleted_by is None else self.deleted_by + EXIT_MARGIN
+
+    @property
+    def kin(self) -> frozenset[str]:
+        """What it shares with the other pods of its workload: its controller's UID and its gang's key."""
+        return frozenset([self.controller.uid if self.controller else "", self.gang.key if self.gang else ""]) - {""}
 
     @property
     def is_lasting(self) -> bool:
         """An endless pod of a service or daemon: no wait will see it end."""
-        ends = self.wishes.duration or self.wishes.interruptible or self.deadline < FOREVER or self.terminating
+        ends = self.wishes.duration or self.is_interruptible or self.deadline < FOREVER or self.terminating
         return (self.is_replica or self.is_daemon) and not ends
 
     @property

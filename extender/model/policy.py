@@ -26,6 +26,11 @@ class Backfill(StrEnum):
     OLDEST = "Oldest"
 
 
+class Evictions(StrEnum):
+    ALLOWED = "Allowed"
+    REPORTED = "Reported"
+
+
 class HoldRules(Struct, frozen=True, kw_only=True):
     after: int = 120
     limit: int = 4
@@ -44,6 +49,7 @@ class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     advise: bool = False
     maintenance_horizon: int = 3 * 86400
     holds: HoldRules = HoldRules()
+    evictions: Evictions = Evictions.ALLOWED
 
 
 DEFAULT_RULES = Rules()

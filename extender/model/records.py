@@ -55,6 +55,12 @@ class StatefulSet(_Sized, frozen=True):
     pass
 
 
+class DaemonSet(Struct, frozen=True):
+    key: str
+    """Its UID."""
+    namespace: str
+
+
 class Budget(Struct, frozen=True):
     """A PodDisruptionBudget."""
 
@@ -65,5 +71,14 @@ class Budget(Struct, frozen=True):
 
 
 Record = (
-    VolumeClaim | Volume | RuntimeClass | Job | Budget | CoschedulingGroup | VolcanoGroup | ReplicaSet | StatefulSet
+    VolumeClaim
+    | Volume
+    | RuntimeClass
+    | Job
+    | DaemonSet
+    | Budget
+    | CoschedulingGroup
+    | VolcanoGroup
+    | ReplicaSet
+    | StatefulSet
 )

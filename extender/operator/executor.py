@@ -1,6 +1,7 @@
 """The one place where planned actions are carried out."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,15 +13,32 @@ from extender.kube import pod_writes, reservation_writes
 from extender.kube.client import ApiError, Client
 from extender.kube.sources import NODES, WINDOWS
 from extender.kube.windows import status_of
-from extender.model.actions import Action, Advanced, Annotate, Cordon, Evict, Granted, Nominate, Tell, Wake, Withdrawn
+from extender.model.actions import (
+    Action,
+    Advanced,
+    Annotate,
+    Cordon,
+    Evict,
+    Granted,
+    Nominate,
+    Notify,
+    Tell,
+    Wake,
+    Withdrawn,
+)
 from extender.model.claim import Claim, Kind
-from extender.model.events import EvictionRefused, Gone
+from extender.model.events import EvictionForgotten, EvictionRefused, Gone
 from extender.model.pod import Pod
 from extender.operator.lanes import Lane
 from extender.placement.cordons import cordon_change
 from extender.placement.scale_down import guard_changes
 from extender.state.cluster import State
 
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 0.01
+_EVICTION_BACK_OFFS = (0, 0.2, 1, 3)
+"""A passing fault must not send the planner to other victims, but a lasting one must."""
 _BETWEEN_EVENTS = 0.05
 _BETWEEN_EVENTS_WHILE_BINDING = 0.5
 """Thousands of pods may have news at once, and binds need the API server more."""
@@ -37,6 +55,7 @@ class Executor:
         self._client = client
         self._record = record
         self._pods = Lane(width=16)
+        self._evictions = Lane(width=16)
         # One at a time and in order, so that room is not stored as given before it is stored as taken back.
         self._claims = Lane(width=1)
         self._cordons = Lane(width=4)
@@ -45,7 +64,10 @@ class Executor:
 
     async def run(self) -> None:
         await asyncio.gather(
-            *(lane.run() for lane in (self._pods, self._claims, self._cordons, self._guards, self._events))
+            *(
+                lane.run()
+                for lane in (self._pods, self._evictions, self._claims, self._cordons, self._guards, self._events)
+            )
         )
 
     def execute(self, action: Action) -> None:
@@ -55,8 +77,10 @@ class Executor:
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, node))
             case Wake(pod):
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
-            case Evict(pod, message, cause):
-                self._pods.put(f"evict {pod.path}", partial(self._evict, pod, message, cause.value))
+            case Evict(pod):
+                self._evictions.put(f"evict {pod.path}", partial(self._evict, action))
+            case Notify(pod, reason, message):
+                self._post(pod, reason, message)
             case Tell(pod, message):
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
             case Granted(Claim(key=key)) | Withdrawn(key):
@@ -74,18 +98,42 @@ class Executor:
         if steered_to == node and (node or (pod.uid in self._state.stuck and not choice)):
             await pod_writes.wake(self._client, pod, node)
 
-    async def _evict(self, pod: Pod, message: str, cause: str) -> None:
-        if pod.uid not in self._state.evicting:
-            return
-        try:
-            await pod_writes.evict(self._client, pod)
-        except ApiError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                self._record(EvictionRefused(pod.uid, int(time.time())))
-            return
-        self._on_eviction(cause)
-        event = partial(pod_writes.post_event, self._client, pod, "Evicted", message)
-        self._events.put(f"post an Event on {pod.path}", event)
+    async def _evict(self, eviction: Evict) -> None:
+        pod = eviction.pod
+        for back_off in _EVICTION_BACK_OFFS:
+            await asyncio.sleep(back_off)
+            if not await self._is_still_wanted(eviction):
+                self._record(EvictionForgotten(pod.uid))
+                return
+            try:
+                await pod_writes.evict(self._client, pod, eviction.grace)
+            except ApiError as error:
+                if error.status == HTTPStatus.NOT_FOUND:
+                    return
+                if pod_writes.is_kept_by_a_budget(error) or not (
+                    error.is_passing or error.status == HTTPStatus.CONFLICT
+                ):
+                    break
+            else:
+                log.info("evicted %s for %s", pod.path, eviction.claim or eviction.cause)
+                self._on_eviction(eviction.cause.value)
+                self._post(pod, "Evicted", eviction.message)
+                return
+        self._record(EvictionRefused(pod.uid, int(time.time())))
+
+    async def _is_still_wanted(self, eviction: Evict) -> bool:
+        """Wait until the claim that gains is stored with the victim's node, or no longer has that node."""
+        claims, pod, key = self._state.claims, eviction.pod, eviction.claim
+        while key and key in claims.on.get(pod.node, ()):
+            stored = claims.stored.get(key)
+            if stored and any(share.node == pod.node for share in stored.grant.shares):
+                break
+            await asyncio.sleep(_LOOK_EVERY)
+        return pod.uid in self._state.evictions.asked and (not key or key in claims.on.get(pod.node, ()))
+
+    def _post(self, pod: Pod, reason: str, message: str) -> None:
+        event = partial(pod_writes.post_event, self._client, pod, reason, message, once=True)
+        self._events.put(f"post the Event {reason} on {pod.path}", event)
 
     async def _tell(self, pod: Pod, message: str) -> None:
         if pod.uid in self._state.stuck:

@@ -4,11 +4,13 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from itertools import chain
 
 from extender.kube.feed import Feed
 from extender.model.actions import Pause, Revisit
 from extender.model.times import FOREVER
 from extender.operator.executor import Executor
+from extender.placement.overdue import announce_overdue
 from extender.placement.planner import plan
 from extender.state.cluster import State
 
@@ -49,7 +51,7 @@ async def _one_pass(state: State, executor: Executor) -> int:
     now, again = int(time.time()), FOREVER
     yield_at = time.monotonic() + _SLICE
     with state.loads.planning(now):
-        for action in plan(state, now):
+        for action in chain(plan(state, now), announce_overdue(state, now)):
             if isinstance(action, Revisit):
                 again = min(again, action.at)
             elif not isinstance(action, Pause):

@@ -37,7 +37,7 @@ class Ask:
 
 
 def ask_for(state: State, pod: Pod, now: int, offered: Mask | None = None) -> Ask:
-    nodes = state.nodes
+    nodes, pod = state.nodes, state.vetted(pod)
     offered = nodes.mask([]) if offered is None else offered
     rules, own = rules_of(state, pod.wishes.policy), own_room(state, pod, now)
     return Ask(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)

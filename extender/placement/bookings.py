@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Granted, Pause, Revisit
-from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.claim import Claim, Grant, Kind, Phase, Risk, RiskReason, Share
 from extender.model.times import FOREVER, after, format_time
-from extender.placement.ask import rules_of
-from extender.placement.outlook import outlook
+from extender.placement.booking_risk import PATIENCE, Stay, Trouble, overfilled_nodes, stay_on, troubles_of
 from extender.placement.slices import Sliced, unless_outdated
 from extender.placement.slots import SlotSearch, suitable_for
-from extender.placement.survey import PART, warm_up
-from extender.placement.timeline import Timeline, View
 from extender.state.cluster import State
 
 _GAVE_UP = "The search for nodes gave up at its bound. Try fewer kinds of slot."
@@ -26,7 +22,7 @@ def keep_bookings(state: State, now: int) -> Iterator[Action]:
     booked = [each for each in _by_age(state) if each.grant.shares and each.grant.phase is not Phase.EXPIRED]
     if not booked:
         return
-    suspects = yield from _overfilled(state, now)
+    suspects = yield from overfilled_nodes(state, now)
     for key in [booking.key for booking in reversed(booked)]:
         if (booking := state.claims.live.get(key)) and booking.grant.shares:
             yield from _decide(state, booking, _kept(state, booking, suspects, now), now)
@@ -68,7 +64,7 @@ def _by_age(state: State) -> list[Claim]:
 def _settle(booking: Claim, grant: Grant, now: int) -> Iterator[Action]:
     if grant.shares:
         started = Phase.ACTIVE if (grant.start or 0) <= now else Phase.BOOKED
-        grant = replace(grant, phase=started) if now < grant.end else replace(grant, phase=Phase.EXPIRED, risk="")
+        grant = replace(grant, phase=started) if now < grant.end else replace(grant, phase=Phase.EXPIRED, risk=None)
     grant = replace(grant, generation=booking.generation)
     yield Granted(replace(booking, grant=grant)) if grant != booking.grant else Pause()
     for time in (grant.start or 0, grant.end if grant.shares else _wanted_end(booking)):
@@ -117,7 +113,7 @@ def _why_never(state: State, booking: Claim, now: int) -> str:
 
 
 def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Sliced[Grant]:
-    grant = _booked(replace(booking.grant, risk=""))
+    grant = _booked(replace(booking.grant, risk=None))
     if booking.problem:
         grant = replace(grant, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
     elif (end := _wanted_end(booking)) <= grant.end:
@@ -127,7 +123,7 @@ def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Sliced[
         grant = yield from _extended(state, booking, grant, end, now)
     if now >= grant.end or grant.shares != booking.grant.shares:
         return grant
-    troubles = _troubles(state, booking, suspects, now)
+    troubles = troubles_of(state, booking, suspects, now)
     return (yield from _moved(state, booking, grant, troubles, now)) if troubles else grant
 
 
@@ -143,71 +139,48 @@ def _extended(state: State, booking: Claim, grant: Grant, end: int, now: int) ->
     return replace(grant, reason="NotExtended", message=message)
 
 
-def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, str], now: int) -> Sliced[Grant]:
-    start = grant.start or 0
-    sound = tuple(share for share in grant.shares if share.node not in troubles)
-    for kept in [sound, ()] if sound and now < start else [sound]:
+def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, Trouble], now: int) -> Sliced[Grant]:
+    """Move the slots that may leave their troubled nodes. With any that are left, the booking is at risk."""
+    since = booking.grant.risk.since if booking.grant.risk else now
+
+    def staying() -> dict[str, Stay]:
+        stays = {node: stay_on(state, booking, node, trouble, since, now) for node, trouble in troubles.items()}
+        return {node: stay for node, stay in stays.items() if stay}
+
+    stays = staying()
+    yield from (Revisit(stay.until) for stay in stays.values() if stay.until < FOREVER)
+    sound = [share for share in grant.shares if share.node not in troubles]
+    kept = (*sound, *(share for stay in stays.values() for share in stay.shares))
+    if set(kept) != set(grant.shares):
+        may_move_whole = sound and not stays and now < (grant.start or 0)
+        shares = yield from _shares_beside(state, booking, grant, [kept, ()] if may_move_whole else [kept], now)
+        if shares is None:
+            return _at_risk(grant, RiskReason.CANNOT_MOVE, troubles, since)
+        if staying() != stays:
+            return booking.grant  # an owner came during the search, and that brings another pass
+        grant = replace(grant, shares=shares)
+    if not stays:
+        return grant
+    reason = min(stay.reason for stay in stays.values())
+    return _at_risk(grant, reason, {node: troubles[node] for node in stays if stays[node].reason is reason}, since)
+
+
+def _shares_beside(
+    state: State, booking: Claim, grant: Grant, options: list[tuple[Share, ...]], now: int
+) -> Sliced[tuple[Share, ...] | None]:
+    """All of the booking's shares, with the first of these sets of shares that can be kept."""
+    for kept in options:
         search = SlotSearch(state, booking, now, kept)
-        if (mapping := (yield from search.at(start, grant.end))).nodes:
-            return replace(grant, shares=search.shares(mapping))
-    listed = "; ".join(f"node {node} {trouble}" for node, trouble in sorted(troubles.items())[:_LISTED])
-    return replace(grant, risk=f"No other node has room for its slots, and {listed}.")
+        if (mapping := (yield from search.at(grant.start or 0, grant.end))).nodes:
+            return search.shares(mapping)
+    return None
 
 
-def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
-    nodes, grant = state.nodes, booking.grant
-    closures = [
-        each for each in outlook(state, now).closures if each.start < grant.end and (grant.start or 0) < each.end
-    ]
-    suitable = {
-        slot: suitable_for(state, booking.slots[slot], now).feasible for slot in {share.slot for share in grant.shares}
+def _at_risk(grant: Grant, reason: RiskReason, troubles: dict[str, Trouble], since: int) -> Grant:
+    listed = "; ".join(f"node {node} {trouble.text}" for node, trouble in sorted(troubles.items())[:_LISTED])
+    messages = {
+        RiskReason.CANNOT_MOVE: f"No other node has room for its slots, and {listed}.",
+        RiskReason.NODE_MAY_RETURN: f"Its slots wait until {format_time(since + PATIENCE)} for a recovery: {listed}.",
+        RiskReason.OWNER_RUNS: f"Its slots stay with the owners that run in them, but {listed}.",
     }
-    troubles = {}
-    for share in grant.shares:
-        if nodes.get(share.node) is None:
-            troubles[share.node] = "is gone"
-        elif any(closure.where[nodes.rows[share.node]] for closure in closures):
-            troubles[share.node] = "has maintenance during it"
-        elif not suitable[share.slot][nodes.rows[share.node]]:
-            troubles[share.node] = "is cordoned or no longer suits it"
-    return troubles
-
-
-def _troubles(state: State, booking: Claim, suspects: set[str], now: int) -> dict[str, str]:
-    """The booking's nodes that cannot keep the promise, each with the cause."""
-    nodes, grant = state.nodes, booking.grant
-    depends_on = (booking.key, nodes.version, outlook(state, now).key, rules_of(state))
-    troubles = dict(state.claims.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
-    if not suspects:
-        return troubles
-    doubtful = np.sort(nodes.find({share.node for share in grant.shares if share.node in suspects} - troubles.keys()))
-    if len(doubtful):
-        excess = _timeline(state, doubtful, now).excess(max(grant.start or 0, now), grant.end)
-        whole = any(slot.whole_node for slot in booking.slots)
-        booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
-        overfilled = doubtful[(excess if whole else excess[booked]).any(axis=0)]
-        troubles |= dict.fromkeys(nodes.named(overfilled), "is filled by pods that will not have ended")
-    return troubles
-
-
-def _overfilled(state: State, now: int) -> Sliced[set[str]]:
-    """The claimed nodes that are promised more than they have, at any time."""
-    names, found = list(state.claims.on), set[str]()
-    for start in range(0, len(names), PART):
-        part = names[start : start + PART]
-        yield from warm_up(state, now, state.nodes.find(part))
-        rows = np.sort(state.nodes.find(part))
-        rows = rows[state.nodes.present[rows]]
-        found.update(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
-        yield Pause()
-    return found
-
-
-def _timeline(state: State, rows: np.ndarray, now: int) -> Timeline:
-    """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
-    view = View(
-        {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]},
-        evicts_overdue=True,
-        departed=state.nodes.present,
-    )
-    return Timeline(state, rows, now, view)
+    return replace(grant, risk=Risk(reason, messages[reason], since))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.claim import Claim, Kind
+from extender.model.pod import LONGEST_GRACE
 from extender.model.reasons import Cause, Reason
-from extender.model.times import FOREVER, after, format_time
+from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.ask import Ask
 from extender.placement.ownership import claims_that_yield
 from extender.placement.timeline import ANY_PRIORITY, Timeline, View
@@ -25,21 +26,21 @@ def refuse_claimed(ask: Ask) -> Iterator[Refusal]:
     state, pod = ask.state, ask.pod
     if not state.claims.on or pod.is_exempt:
         return
-    end = ask.now + 1 if pod.wishes.interruptible else after(ask.now, state.loads.run_time(pod))
+    end = ask.now + 1 if pod.is_interruptible else after(ask.now, state.loads.run_time(pod))
     strange = (state.bounds.current().first_start < end) & ask.remaining
     if booked := [(claim, where) for claim, where in ask.own if claim.kind is Kind.BOOKING and (where & strange).any()]:
         strange = strange & ~_suits_owner(ask, booked, strange)
     rows = np.flatnonzero(strange)
     rows = rows[_may_be_short(ask, rows)] if len(rows) else rows
-    if len(rows) and not ask.explained and not pod.wishes.interruptible:
+    if len(rows) and not ask.explained and not pod.is_interruptible:
         is_short = _is_surely_short(ask, rows, end)
         yield Refusal(_CLAIMED, ask.nodes.mask(rows[is_short]))
         rows = rows[~is_short]
     if not len(rows):
         return
     ignored, may_evict = claims_that_yield(state, pod) | _own_plan(ask), ANY_PRIORITY
-    if pod.wishes.interruptible:
-        ignored |= state.claims.live.keys() - state.claims.awaited
+    if pod.is_interruptible:
+        ignored |= state.claims.open_to_guests()
         may_evict = -ANY_PRIORITY
     timeline = Timeline(state, rows, ask.now, View(ignored, may_evict, departed=_departed(ask)), ask.places)
     short = timeline.room(ask.now, end)[ask.places] < ask.amounts
@@ -128,8 +129,10 @@ def _reason(ask: Ask, kind: Kind, claim: Claim | None, *, endless: bool) -> Reas
 def _consequence(ask: Ask, claim: Claim | None, *, endless: bool) -> str:
     if claim and claim.selects(ask.pod):
         return ", whose slots have too little left for this owner"
-    if ask.pod.wishes.interruptible:
+    if ask.pod.is_interruptible:
         return ", and an owner is waiting"
+    if ask.pod.wishes.interruptible:
+        return f", and an interruptible pod may have a grace period of {format_duration(LONGEST_GRACE)} at most"
     if claim and claim.grant.start is None:
         return ", which lets only berth.dev/interruptible pods in"
     if claim and claim.is_due(ask.now):

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from extender.model.actions import Action, Advanced, Evict, EvictionCause, Pause, Revisit
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window, WindowPhase
 from extender.model.node import Node
+from extender.model.resources import is_accelerator
 from extender.model.times import format_time
+from extender.placement.budgets import why_budgets_keep
 from extender.placement.cordons import CORDON_MARK, TURN_MARK
 from extender.placement.occupants import occupants, why_it_blocks
 from extender.placement.outlook import members, turning_points
@@ -62,7 +64,7 @@ def _state_without_drain(state: State, window: Window, name: str, now: int) -> T
         return TurnState.FINISHED
     if now < window.start - window.lead_time:
         return TurnState.WAITING
-    is_drained = state.nodes.cordoned[state.nodes.rows[name]] and not any(occupants(state, name))
+    is_drained = state.nodes.cordoned[state.nodes.rows[name]] and not any(occupants(state, name, now))
     return TurnState.DRAINED if is_drained else TurnState.DRAINING
 
 
@@ -81,19 +83,19 @@ def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: i
         or (turn.node in selected and not starting)
     ]
     turns = yield from _follow(state, window, staying, now)
-    turns += map(Turn, (yield from in_turn_order(state, selected - {turn.node for turn in turns})))
+    turns += map(Turn, (yield from in_turn_order(state, selected - {turn.node for turn in turns}, now)))
     if window.start <= now < window.end and not drain.paused:
         yield Pause()
         _begin_turns(state, replace(window, progress=Progress(turns=tuple(turns))), turns, now)
     return turns
 
 
-def in_turn_order(state: State, names: set[str]) -> Sliced[list[str]]:
+def in_turn_order(state: State, names: set[str], now: int) -> Sliced[list[str]]:
     """A node that someone else has cordoned goes last, since its turn lasts until they uncordon it."""
     nodes = state.nodes
     return sort_in_slices(
         list(names),
-        lambda name: (bool(nodes.cordoned[nodes.rows[name]]), occupants(state, name).cost, name),
+        lambda name: (bool(nodes.cordoned[nodes.rows[name]]), occupants(state, name, now).cost, name),
         _NODES_AT_ONCE,
     )
 
@@ -116,7 +118,8 @@ def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> N
         node = nodes.get(turn.node) if turn.state is TurnState.WAITING else None
         row = nodes.rows.get(turn.node, 0)
         if node and ready[row] and not any(pool[row] for pool in full) and TURN_MARK not in node.annotations:
-            turns[index] = Turn(turn.node, TurnState.DRAINING, since=now, boot_id=node.info.get("bootID", ""))
+            had = tuple((name, amount) for name, amount in node.allocatable if is_accelerator(name))
+            turns[index] = Turn(turn.node, TurnState.DRAINING, since=now, boot_id=_boot_id(node), accelerators=had)
             out[row] = True
             full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
 
@@ -131,13 +134,16 @@ def _followed(state: State, window: Window, turn: Turn, now: int) -> Turn:
     node = state.nodes.get(turn.node)
     if node is None or _is_finished(window, turn, node):
         return Turn(turn.node, TurnState.FINISHED)
-    if not _is_cordoned_for(window, node) or turn.state is TurnState.DRAINED:
+    if not _is_cordoned_for(window, node):
         return turn
-    left = occupants(state, turn.node, turn.since)
-    held_back = [pod for pod in (*left.movable, *left.jobs) if pod.uid in state.loads.unevictable]
-    notes = [
-        f"{pod.path} {why_it_blocks(pod, turn.since) or 'cannot be evicted yet'}" for pod in left.blockers + held_back
-    ]
+    missing = _missing_since_reboot(turn, node)
+    if turn.state is TurnState.DRAINED:
+        return replace(turn, message=missing)
+    left = occupants(state, turn.node, now, turn.since)
+    held_back = [pod for pod in (*left.movable, *left.jobs) if pod.uid in state.evictions.refused]
+    notes = [missing] if missing else []
+    notes += [f"{pod.path} {why_it_blocks(pod, now, turn.since)}" for pod in left.blockers]
+    notes += [f"{pod.path} {why_budgets_keep(state, pod) or 'cannot be evicted yet'}" for pod in held_back]
     if left.jobs and now < (deadline := _job_deadline(window, turn)):
         notes.insert(0, f"pods of Jobs and gangs may run until {format_time(deadline)}")
     return replace(
@@ -149,12 +155,27 @@ def _followed(state: State, window: Window, turn: Turn, now: int) -> Turn:
 
 
 def _is_finished(window: Window, turn: Turn, node: Node) -> bool:
-    """Uncordoned, replaced by a new node of its name, or back from a reboot."""
+    """Uncordoned, replaced by a new node of its name, or back from a reboot with all that it had."""
     uncordoned = not node.cordoned and (
         node.annotations.get(TURN_MARK) == window.name or turn.state is TurnState.DRAINED
     )
-    rebooted = node.ready and node.info.get("bootID", "") != turn.boot_id
+    rebooted = _boot_id(node) != turn.boot_id and not _missing_since_reboot(turn, node)
     return uncordoned or rebooted or node.created > (turn.since or 0)
+
+
+def _missing_since_reboot(turn: Turn, node: Node) -> str:
+    """A kubelet is Ready before its device plugins are, and whether or not the new driver works."""
+    if _boot_id(node) == turn.boot_id:
+        return ""
+    if not node.ready:
+        return "it has rebooted, but is not Ready"
+    has = dict(node.allocatable)
+    short = [f"{has.get(name, 0)} of its {had} {name}" for name, had in turn.accelerators if has.get(name, 0) < had]
+    return f"it has rebooted, but has only {', '.join(short)}" if short else ""
+
+
+def _boot_id(node: Node) -> str:
+    return node.info.get("bootID", "")
 
 
 def _is_cordoned_for(window: Window, node: Node) -> bool:
@@ -167,18 +188,26 @@ def _job_deadline(window: Window, turn: Turn) -> int:
 
 def _evictions(state: State, window: Window, now: int) -> Sliced[None]:
     """The API server keeps the budgets: it refuses an eviction that would break one."""
-    if window.drain is None or window.drain.paused:
+    if window.drain is None:
         return
     for turn in window.progress.turns:
         node = state.nodes.get(turn.node) if turn.state is TurnState.DRAINING else None
         if node is None or not _is_cordoned_for(window, node):
             continue
-        left, deadline = occupants(state, turn.node, turn.since), _job_deadline(window, turn)
+        left, deadline = occupants(state, turn.node, now, turn.since), _job_deadline(window, turn)
+        yield Revisit(left.next_change(now))
+        if window.drain.paused:
+            continue
         if left.jobs and now < deadline:
             yield Revisit(deadline)
         for pod in left.movable + (left.jobs if now >= deadline else []):
-            if now < (retry := state.loads.unevictable.get(pod.uid, -_RETRY) + _RETRY):
-                yield Revisit(retry)
-            elif pod.uid not in state.evicting:
-                yield Evict(pod, f"Evicted for MaintenanceWindow {window.name}.", EvictionCause.MAINTENANCE)
+            refusal = state.evictions.refused.get(pod.uid)
+            if refusal and now < refusal.at + _RETRY:
+                yield Revisit(refusal.at + _RETRY)
+            elif pod.uid not in state.evictions.asked:
+                yield Evict(
+                    pod,
+                    f"Evicted for MaintenanceWindow {window.name}, since its node is being drained.",
+                    EvictionCause.MAINTENANCE,
+                )
         yield Pause()

@@ -2,29 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
-import numpy as np
-
-from extender.model.actions import Action, Awaited, Evict, Pause, Revisit
+from extender.model.actions import Action, Awaited, Pause, Revisit
 from extender.model.claim import Claim, Kind
-from extender.model.events import EvictionForgotten
+from extender.model.events import EvictionRefused
 from extender.model.pod import Pod
 from extender.model.times import FOREVER
 from extender.placement.ask import ask_for
-from extender.placement.fitting import demand_of
+from extender.placement.budgets import budgets_allow, within_budgets
 from extender.placement.membership import is_complete
+from extender.placement.notices import Clearance, evict_or_report
 from extender.placement.ownership import own_room
-from extender.placement.roster import planned_nodes, roster_of, starts_singly
+from extender.placement.rights import rights_of
+from extender.placement.roster import planned_nodes, roster_of, waiting_singly
 from extender.placement.slices import Sliced, map_in_slices, unless_outdated
 from extender.placement.stack import judge_apart_from_room
-from extender.placement.victims import budgets_allow, budgets_over, fewest_victims, may_preempt, preemptible
-from extender.state.arrays import Ints
+from extender.placement.victims import Site, requests_of
 from extender.state.cluster import State
-from extender.state.loads import STAYS, Step
+from extender.state.loads import Step
 from extender.state.lodging import fits_in
 
-_RETRY = 10
-"""Seconds before an eviction is tried again, if something other than a budget refused it."""
+
+class _Option(NamedTuple):
+    claim: Claim
+    node: str
+    victims: list[Pod] | None
+    """None if no eviction would make room."""
 
 
 def clear_due_claims(state: State, now: int) -> Iterator[Action]:
@@ -35,32 +39,45 @@ def clear_due_claims(state: State, now: int) -> Iterator[Action]:
         awaited.add(key)
         yield from _clear_for_gang(state, key, now)
         yield Pause()
-    owners = [
-        pod for pod in state.stuck.values() if pod.namespace in due and not pod.gated and starts_singly(state, pod)
-    ]
+    owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
     for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
         options = _options(state, owner, promised, now) if owner.uid in state.stuck else []
-        awaited.update(claim.key for claim, _, _ in options)
-        cheapest = min(
-            ((len(v), node, c, v) for c, node, v in options if v is not None), default=None, key=lambda o: o[:2]
-        )
-        if cheapest:
-            _, node, claim, victims = cheapest
-            promised[node].append(owner)
-            for victim in victims:
-                yield Evict(victim, _explanation(claim, victim))
-        elif options:
-            yield Revisit(_next_overdue(state, [node for _, node, _ in options], now))
+        awaited.update(option.claim.key for option in options)
+        if clearable := [option for option in options if option.victims is not None]:
+            best = min(clearable, key=lambda option: _preference(state, owner, option))
+            promised[best.node].append(owner)
+            yield from _clear(state, owner, best, now)
+        if options:
+            yield Revisit(next_change(state, [option.node for option in options], now))
         yield Pause()
     if awaited != state.claims.awaited:
         yield Awaited(frozenset(awaited))
 
 
+def _preference(state: State, owner: Pod, option: _Option) -> tuple[bool, bool, int, bool, str]:
+    """Room that is being cleared already, then its booking, then the fewest victims, then where it has evicted."""
+    count = len(option.victims or ())
+    cleared = state.setbacks[owner.uid].cleared if owner.uid in state.setbacks else ()
+    return count > 0, option.claim.kind is not Kind.BOOKING, count, option.node not in cleared, option.node
+
+
+def _clear(state: State, owner: Pod, option: _Option, now: int) -> Iterator[Action]:
+    """A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go."""
+    victims = option.victims or []
+    allowed = within_budgets(state, victims)
+    if len(victims) == 1 or victims == allowed:
+        yield from evict_or_report(state, option.claim, [Clearance([owner], option.node, victims)], now)
+    else:
+        yield from (EvictionRefused(pod.uid, now, untried=True) for pod in victims if pod not in allowed)
+        yield Revisit(now)
+
+
 def can_be_cleared(state: State, plan: Claim, row: int, now: int) -> bool:
     """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
-    coming = _coming(state, plan, row)
-    is_full = (sum(demand_of(state.nodes, pod.requests)[:, 0] for pod in coming) > _free(state, row)).any()
-    return bool(is_full) and _victims(state, plan, coming, row, now) is not None
+    nodes, coming = state.nodes, _coming(state, plan, row)
+    free = dict(zip(nodes.resources, (nodes.allocatable[:, row] - nodes.used[:, row]).tolist(), strict=True))
+    is_full = any(amount > free.get(name, 0) for name, amount in requests_of(coming).items())
+    return is_full and _victims(state, plan, coming, row, now) is not None
 
 
 def _coming(state: State, plan: Claim, row: int) -> list[Pod]:
@@ -79,42 +96,42 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         roster = roster_of(state, key)
         return state.claims.live.get(key) is plan and roster is not None and is_complete(state, roster)
 
-    victims = yield from unless_outdated(state, _victims_for_gang(state, plan, now), is_wanted)
-    if victims and budgets_allow(state, victims):
-        yield from (Evict(victim, _explanation(plan, victim)) for victim in victims)
+    clearances = yield from unless_outdated(state, _clearances_for_gang(state, plan, now), is_wanted)
+    if clearances and budgets_allow(state, [victim for each in clearances for victim in each.victims]):
+        yield from evict_or_report(state, plan, clearances, now)
+        yield Revisit(next_change(state, [each.node for each in clearances], now))
 
 
-def _victims_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Pod]]:
-    """Nobody, if some node cannot be cleared."""
+def _clearances_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Clearance]]:
+    """Empty, if some node cannot be cleared."""
     absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
 
     def survey(row: int) -> tuple[list[Pod], list[Pod] | None]:
         coming = _coming(state, plan, row)
         return state.residents.on(row), _victims(state, plan, coming, row, now) if coming else []
 
-    rows, victims = state.nodes.find(absent).tolist(), []
+    rows, clearances = state.nodes.find(sorted(absent)).tolist(), []
     for row, (residents, chosen) in zip(rows, (yield from map_in_slices(survey, rows, 1)), strict=True):
-        needed = chosen if residents == state.residents.on(row) else survey(row)[1]
-        if needed is None:
+        victims = chosen if residents == state.residents.on(row) else survey(row)[1]
+        if victims is None:
             return []
-        victims += needed
-    return victims
+        clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
+    return clearances
 
 
-def _options(
-    state: State, owner: Pod, promised: dict[str, list[Pod]], now: int
-) -> list[tuple[Claim, str, list[Pod] | None]]:
-    """Each node on which a due claim has room for the owner, with the victims that it would take."""
+def _options(state: State, owner: Pod, promised: dict[str, list[Pod]], now: int) -> list[_Option]:
+    """Each node on which a due claim has room for the owner."""
     due = [(claim, where) for claim, where in own_room(state, owner, now) if claim.is_due(now)]
     if not due or owner.uid in state.choices:
-        return [(claim, "", None) for claim, _ in due]
+        return [_Option(claim, "", None) for claim, _ in due]
     acceptable = judge_apart_from_room(ask_for(state, owner, now)).feasible
-    return [
-        (claim, node, _victims(state, claim, [*promised.get(node, ()), owner], state.nodes.rows[node], now))
-        for claim, where in due
-        for node in state.nodes.named(where & acceptable)
-        if _has_place(state, claim, [*promised.get(node, ()), owner], state.nodes.rows[node], now)
-    ]
+    options = []
+    for claim, where in due:
+        for node in state.nodes.named(where & acceptable):
+            arriving, row = [*promised.get(node, ()), owner], state.nodes.rows[node]
+            if _has_place(state, claim, arriving, row, now):
+                options.append(_Option(claim, node, _victims(state, claim, arriving, row, now)))
+    return options
 
 
 def _has_place(state: State, claim: Claim, owners: list[Pod], row: int, now: int) -> bool:
@@ -127,33 +144,17 @@ def _has_place(state: State, claim: Claim, owners: list[Pod], row: int, now: int
     return fits_in(owners[-1], spare)
 
 
-def _victims(state: State, claim: Claim, owners: list[Pod], row: int, now: int) -> list[Pod] | None:
-    owner = owners[-1]
-    departures = state.loads.at(now)[row].departures
-    is_booked = claim.kind is Kind.BOOKING or (
-        claim.kind is Kind.GANG and all(_has_due_booking(state, pod, row, now) for pod in owners)
-    )
-    candidates = [
-        pod
-        for pod in state.residents.on(row)
-        if departures.get(pod.uid, STAYS).step >= Step.OVERDUE
-        and pod.node
-        and pod.uid not in state.evicting
-        and (is_booked or pod.priority <= owner.priority)
-    ]
-    if owner.wishes.interruptible:
-        candidates = []
-    candidates.sort(key=lambda pod: (departures[pod.uid].step, pod.priority, -pod.started, pod.uid))
-    short = lacking(state, owners, row)
-    lower = []
-    if claim.kind is Kind.GANG and may_preempt(owners):
-        lower = preemptible(state, row, min(pod.priority for pod in owners), now)
-        lower = [pod for pod in lower if pod.uid not in state.evicting and budgets_allow(state, [pod])]
-    # Preemption is the last resort, and breaking another gang the very last.
-    for more in ([], [pod for pod in lower if not pod.gang], lower) if lower else ([],):
-        if (victims := fewest_victims(state, candidates + more, short)) is not None:
-            return victims
-    return None
+def _victims(state: State, claim: Claim, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
+    """For a gang's members or else for the last of these pods, beside the others."""
+    if claim.kind is Kind.GANG:
+        is_booked = all(_has_due_booking(state, pod, row, now) for pod in arriving)
+        rights = rights_of(state, arriving, now, is_gang=True, is_booked=is_booked)
+    else:
+        rights = rights_of(state, arriving[-1:], now, is_booked=claim.kind is Kind.BOOKING)
+    site, asked = Site(state, row, rights, now), requests_of(arriving)
+    victims = site.victims(asked)
+    # A booking learns that it must move only from a refusal.
+    return site.victims(asked, despite_budgets=True) if victims is None and claim.kind is Kind.BOOKING else victims
 
 
 def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
@@ -161,39 +162,10 @@ def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
     return any(claim.kind is Kind.BOOKING and claim.is_due(now) and where[row] for claim, where in own)
 
 
-def _free(state: State, row: int) -> Ints:
-    return np.maximum(state.nodes.allocatable[:, row] - state.nodes.used[:, row], 0)
-
-
-def lacking(state: State, arriving: list[Pod], row: int) -> Ints:
-    """What a node would lack for these pods once those that are on their way out have gone."""
-    nodes = state.nodes
-    asked = sum(demand_of(nodes, pod.requests)[:, 0] for pod in arriving)
-    free = nodes.allocatable[:, row] - nodes.used[:, row] + nodes.leaving[:, row]
-    for pod in state.residents.on(row):
-        if pod.uid in state.evicting and not pod.terminating:
-            free = free + demand_of(nodes, pod.requests)[:, 0]
-    return np.where(asked, asked - free, 0)
-
-
-def _next_overdue(state: State, names: list[str], now: int) -> int:
-    loads = state.loads.at(now)
-    departures = (each for row in state.nodes.find(names).tolist() for each in loads[row].departures.values())
-    return min((each.time for each in departures if each.step is Step.ENDS), default=FOREVER)
-
-
-def _explanation(claim: Claim, victim: Pod) -> str:
-    cause = "is interruptible" if victim.wishes.interruptible else "is overdue"
-    if claim.kind is Kind.GANG and not victim.wishes.interruptible:
-        cause += " or has a lower priority"
-    whose = f"Reservation {claim.name}" if claim.namespace == victim.namespace else "a Reservation"
-    return f"Evicted for {whose}, since it {cause}."
-
-
-def retry_refused_evictions(state: State, now: int) -> Iterator[Action]:
-    """A pod whose eviction was refused becomes evictable again when its budgets allow."""
-    for uid, at in list(state.loads.unevictable.items()):
-        pod = state.pods.get(uid)
-        if pod and budgets_allow(state, [pod]):
-            retry = at + (1 if budgets_over(state, pod) else _RETRY)
-            yield Revisit(retry) if now < retry else EvictionForgotten(uid)
+def next_change(state: State, names: list[str], now: int) -> int:
+    """When the next pod on these nodes becomes overdue, or outstays its grace period."""
+    loads, times = state.loads.at(now), []
+    for row in state.nodes.find(names).tolist():
+        times += [each.time for each in loads[row].departures.values() if each.step is Step.ENDS]
+        times += [pod.outstays_at for pod in state.residents.on(row) if now < pod.outstays_at]
+    return min(times, default=FOREVER)

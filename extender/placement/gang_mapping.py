@@ -12,15 +12,18 @@ from extender.model.actions import Pause
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.records import Budget
+from extender.placement.budgets import within_budgets
 from extender.placement.fitting import demand_of
 from extender.placement.gang_room import GangRoom
-from extender.placement.mapping import Mapping, copies
+from extender.placement.harm import Harms
+from extender.placement.mapping import Mapping
 from extender.placement.party import Party
 from extender.placement.problem import Problem, has_too_many_shapes
 from extender.placement.ranking import ranked
+from extender.placement.rights import rights_of
 from extender.placement.slices import AT_ONCE, Sliced, finish, map_in_slices, unless_outdated
 from extender.placement.survey import warm_up
-from extender.placement.victims import budgets_over, may_preempt, preemptible
+from extender.placement.victims import Site
 from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
 
@@ -42,7 +45,7 @@ def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]
     yield Pause()
     search = _Search(state, party, (yield from Problem.pose(state, party, now)), now, last)
     outcome = yield from search.without_preemption()
-    if outcome.assignments or outcome.note or not may_preempt(party.members):
+    if outcome.assignments or outcome.note:
         return outcome
     victims = yield from _possible_victims(state, party, now)
     return (yield from search.with_preemption(victims)) if victims else outcome
@@ -71,15 +74,13 @@ def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, st
 
 def _possible_victims(state: State, party: Party, now: int) -> Sliced[list[Pod]]:
     """The pods of a lower priority, but no more under any disruption budget than it allows."""
-    priorities, victims = state.residents.priorities, []
+    priorities, rights, victims = state.residents.priorities, rights_of(state, party.members, now, is_gang=True), []
     spent: Counter[Budget] = Counter()
-    rows = {row for priority in priorities if priority < party.priority for row in priorities.rows(priority).tolist()}
+    rows = {
+        row for priority in priorities if priority < rights.preempts_below for row in priorities.rows(priority).tolist()
+    }
     for row in sorted(rows):
-        for pod in preemptible(state, row, party.priority, now):
-            budgets = budgets_over(state, pod)
-            if all(spent[budget] < budget.allowed for budget in budgets):
-                spent.update(budgets)
-                victims.append(pod)
+        victims += within_budgets(state, Site(state, row, rights, now).preemptible(), spent)
         yield Pause()
     return victims
 
@@ -111,41 +112,56 @@ class _Search:
         free = np.minimum(room, nodes.allocatable - nodes.used)
         mapping = yield from problem.solve(free, self._stack_order, wanted=wanted)
         if not mapping.nodes and (room > free).any():
-            mapping = yield from problem.solve(room, self._stack_order, wanted=self._fitting(free))
+            mapping = yield from self._with_least_harm(unforced, unforced.present)
         return self._outcome(mapping)
 
     def with_preemption(self, victims: list[Pod]) -> Sliced[Outcome]:
-        nodes = self._nodes
+        state, nodes = self._state, self._nodes
         freed = np.zeros_like(nodes.used)
-        harm = np.zeros((3, len(nodes)), dtype=np.int64)
         counted: defaultdict[int, list[Pod]] = defaultdict(list)
-        version = self._state.loads.version
+        version = state.loads.version
 
         def is_running(pod: Pod) -> bool:
-            return pod.uid in self._state.pods and not self._state.pods[pod.uid].terminating
+            is_leaving = (
+                pod.uid in state.evictions.asked or pod.uid not in state.pods or state.pods[pod.uid].terminating
+            )
+            return not is_leaving
 
         def count(pod: Pod) -> None:
-            if (row := self._state.residents.row_of(pod.uid)) is not None and is_running(pod):
+            if (row := state.residents.row_of(pod.uid)) is not None and is_running(pod):
                 counted[row].append(pod)
                 freed[:, row] += demand_of(nodes, pod.requests)[:, 0]
-                harm[:, row] = harm[0, row] + 1, max(harm[1, row], pod.priority), harm[2, row] or bool(pod.gang)
 
-        def least_harm(index: int) -> list[Scores]:
-            return [*self._stack_order(index), *harm]
+        def present() -> Ints:
+            room = forced.present()
+            for row in state.loads.outdated_since(version):
+                # The room of a victim that has left during a pause is both free and freed.
+                for pod in filterfalse(is_running, counted[row]):
+                    room[:, row] = np.maximum(room[:, row] - demand_of(nodes, pod.requests)[:, 0], 0)
+            return room
 
         yield from map_in_slices(count, victims, AT_ONCE)
-        unforced, forced = (
-            GangRoom(self._state, self._party, self._problem, self._now, each) for each in (np.zeros_like(freed), freed)
-        )
-        yield from unforced.read()
+        forced = GangRoom(state, self._party, self._problem, self._now, freed)
         yield from forced.read()
-        # What is free already, or on its way to being so, is used first.
-        wanted, room = self._fitting(unforced.present()), forced.present()
-        for row in self._state.loads.outdated_since(version):
-            # The room of a victim that has left during a pause is both free and freed.
-            for pod in filterfalse(is_running, counted[row]):
-                room[:, row] = np.maximum(room[:, row] - demand_of(nodes, pod.requests)[:, 0], 0)
-        return self._outcome((yield from self._problem.solve(room, least_harm, wanted=wanted)))
+        if not self._problem.may_fit(present()):
+            return Outcome([])
+        return self._outcome((yield from self._with_least_harm(forced, present)))
+
+    def _with_least_harm(self, gang_room: GangRoom, present: Callable[[], Ints]) -> Sliced[Mapping]:
+        """Each set of chunks would like the spread that evicts the fewest. The solver keeps to that where it can."""
+        state, problem = self._state, self._problem
+        harms, wanted = [], []
+        for index, chunks in enumerate(problem.chunks):
+            best_first = chunks.on(chunks.nodes[self._stack_order(index)[0][chunks.nodes].argsort()])
+            harms.append((yield from Harms.read(state, best_first, present(), gang_room.site)))
+            wanted.append((yield from harms[-1].least(chunks.count)))
+        yield from gang_room.read()
+
+        def least_harm(index: int) -> list[Scores]:
+            return [*self._stack_order(index), harms[index].per_seat]
+
+        seats = [each.seats for each in harms]
+        return (yield from problem.solve(present(), least_harm, wanted=wanted, seats=seats))
 
     def _stack_order(self, index: int) -> list[Scores]:
         if index not in self._orders:
@@ -153,9 +169,6 @@ class _Search:
             self._orders[index] = np.zeros(len(self._nodes), dtype=np.int64)
             self._orders[index][order] = np.arange(len(order))
         return [self._orders[index]]
-
-    def _fitting(self, room: Ints) -> list[Ints]:
-        return [copies(room, chunks.demand) for chunks in self._problem.chunks]
 
     def _outcome(self, mapping: Mapping) -> Outcome:
         if mapping.nodes:

@@ -8,10 +8,11 @@ from extender.model.actions import Action, Evict, EvictionCause, Granted, Nomina
 from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.events import Dropped, Released
 from extender.model.pod import Pod
-from extender.model.times import after
+from extender.model.times import FOREVER, after
 from extender.placement.ask import ask_for
 from extender.placement.evictions import can_be_cleared
 from extender.placement.gang_mapping import Outcome, is_plainly_short, map_gang
+from extender.placement.notices import only_reports, report
 from extender.placement.party import Party
 from extender.placement.problem import own_claim
 from extender.placement.recall import circumstances
@@ -65,15 +66,39 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
     if roster is None or not planned or state.gangs.is_whole(plan) or not (roster.waiting or roster.running):
         yield from _release(state, planned)
         yield Withdrawn(key)
-    elif now >= (lapses := (plan.grant.start or 0) + LIFETIME):
+        return
+    lapses = (plan.grant.start or 0) + LIFETIME
+    if state.gangs.is_bound(plan):
+        # Members that are still pulling an image are left alone. The plan stays only in case a kubelet rejects one.
+        yield Revisit(lapses) if now < lapses else Withdrawn(key)
+    elif now >= lapses - LIFETIME // 2 and not roster.bound and _awaits_victims(state, plan, now):
+        yield Granted(replace(plan, grant=replace(plan.grant, start=now, end=after(now, _length(plan)))))
+        yield Revisit(now)
+    elif now >= lapses:
         yield from _lapse(state, plan, roster, now)
     else:
+        if now < lapses - LIFETIME // 2:
+            yield Revisit(lapses - LIFETIME // 2)
         yield Revisit(lapses)
         members = party_of(state, roster)
         if not members:
             yield from _release(state, planned)
         elif not (yield from _steer(state, plan, members, now)):
             yield from _mend(state, key, now) if may_mend else [Revisit(now)]
+
+
+def _length(plan: Claim) -> int:
+    return FOREVER if plan.grant.end >= FOREVER else plan.grant.end - (plan.grant.start or 0)
+
+
+def _awaits_victims(state: State, plan: Claim, now: int) -> bool:
+    """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
+    rows = state.nodes.find({share.node for share in plan.grant.shares}).tolist()
+    return plan.grant.phase is not Phase.EXPIRED and any(
+        any(pod.evicted and now < pod.outstays_at for pod in state.residents.on(row))
+        and can_be_cleared(state, plan, row, now)
+        for row in rows
+    )
 
 
 def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Sliced[bool]:
@@ -157,8 +182,11 @@ def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Acti
         yield Granted(replace(plan, grant=replace(plan.grant, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
         # Its nodes are closed to it for a while, so that others get their turn.
         yield from (Dropped(pod.uid, planned[pod.uid], now) for pod in roster.waiting if pod.uid in planned)
+    why = "to give its room back, since its gang did not start whole in time"
     for pod in roster.running:
-        if pod.uid not in state.evicting and pod.uid not in state.loads.unevictable:
-            yield Evict(pod, "Evicted, since its gang did not start whole in time.", EvictionCause.LAPSED_GANG)
-    if not roster.running:
+        if only_reports(state):
+            yield report(pod, why)
+        elif pod.uid not in state.evictions.asked and pod.uid not in state.evictions.refused:
+            yield Evict(pod, f"Evicted {why}.", EvictionCause.LAPSED_GANG)
+    if not roster.running or only_reports(state):
         yield Withdrawn(plan.key)

@@ -13,8 +13,10 @@ from extender.placement.mapping import copies
 from extender.placement.ownership import claims_that_yield, own_bookings, spare_in
 from extender.placement.party import Party
 from extender.placement.problem import Problem
+from extender.placement.rights import Rights, rights_of
 from extender.placement.survey import Survey
 from extender.placement.timeline import ANY_PRIORITY, View
+from extender.placement.victims import Site
 from extender.state.arrays import Ints, Rows
 from extender.state.cluster import State
 
@@ -26,11 +28,21 @@ class GangRoom:
         self._state, self._party, self._problem, self._now, self._freed = state, party, problem, now, freed
         self._own = {party.gang} & state.claims.live.keys()
         ignored = self._own | claims_that_yield(state, party.lead)
-        self._may_evict, self._end = party.priority, after(now, party.run_time(state))
-        if party.lead.wishes.interruptible:
-            ignored |= state.claims.live.keys() - state.claims.awaited
-            self._may_evict, self._end = -ANY_PRIORITY, now + 1
-        self._everywhere = self._survey(ignored, problem.rows, self._may_evict)
+        self._rights = rights_of(state, party.members, now, is_gang=True)
+        self._end = after(now, party.run_time(state))
+        if all(pod.is_interruptible for pod in party.members):
+            ignored |= state.claims.open_to_guests()
+            self._end = now + 1
+        self._everywhere = self._survey(ignored, problem.rows, self._rights)
+        self._booked: dict[int, Rights] = {}
+        """The rows of the gang's due bookings, each with its rights there."""
+
+    def site(self, row: int) -> Site:
+        """After `present`. Only a gang that is to preempt sees lower priorities as candidates."""
+        rights = self._booked.get(row, self._rights)
+        if self._freed is None:
+            rights = rights._replace(preempts_below=-ANY_PRIORITY)
+        return Site(self._state, row, rights, self._now)
 
     def read(self) -> Iterator[Action]:
         """Do the slow part of `present` ahead."""
@@ -49,21 +61,31 @@ class GangRoom:
         state, nodes, now = self._state, self._state.nodes, self._now
         rows = np.sort(nodes.find({share.node for share in booking.grant.shares}))
         # A due booking is cleared of interruptible and overdue pods whatever their priority.
-        clears = booking.is_due(now) and self._freed is None and not self._party.lead.wishes.interruptible
+        rights = self._rights
+        if booking.is_due(now) and self._freed is None:
+            rights = rights_of(state, self._party.members, now, is_gang=True, is_booked=True)
+            self._booked |= dict.fromkeys(rows.tolist(), rights)
         yielding = {booking.key, *self._own, *state.claims.by_kind[Kind.HOLD]}
-        room = self._survey(yielding, rows, ANY_PRIORITY if clears else self._may_evict).room(now, booking.grant.end)
+        room = self._survey(yielding, rows, rights).room(now, booking.grant.end)
         for row in rows.tolist():
             for name, amount in spare_in(state, booking, row, now, self._party.gang).items():
                 if name in nodes.resources and name != PODS:
                     room[nodes.resources[name], row] = min(room[nodes.resources[name], row], amount)
         return room
 
-    def _survey(self, ignored: set[str], rows: Rows, may_evict: int) -> Survey:
+    def _survey(self, ignored: set[str], rows: Rows, rights: Rights) -> Survey:
         state, now, places = self._state, self._now, places_of(self._problem.chunks)
-        departed = None if self._freed is None else state.nodes.present
-        view = View(ignored, may_evict, evicts_overdue=True, departed=departed, freed=self._freed)
+        view = View(ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=self._freed)
         if self._freed is not None:
             return Survey(state, rows, now, view, places)
         # Gangs that wait side by side mostly see one timeline.
-        key = (frozenset(ignored), may_evict, rows.tobytes(), places.tobytes(), now, state.nodes.version)
+        key = (
+            frozenset(ignored),
+            rights.may_evict,
+            rights.spares,
+            rows.tobytes(),
+            places.tobytes(),
+            now,
+            state.nodes.version,
+        )
         return state.loads.at(now).memo.get(key, lambda: Survey(state, rows, now, view, places))

@@ -1,5 +1,6 @@
 """Finding the nodes for one party's hold."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from extender.model.actions import Pause
 from extender.model.claim import Kind
 from extender.model.pod import Pod
+from extender.model.resources import PODS
 from extender.model.times import FOREVER, after
 from extender.placement.fitting import Openings, places_of
 from extender.placement.maintenance import must_end_before_windows
@@ -14,12 +16,16 @@ from extender.placement.mapping import SETS_AT_ONCE, Effort, Mapping, copies, is
 from extender.placement.outlook import outlook
 from extender.placement.party import Party
 from extender.placement.problem import Problem
+from extender.placement.rights import rights_of
 from extender.placement.roster import planned_nodes
 from extender.placement.slices import Sliced, map_in_slices
 from extender.placement.survey import Survey
 from extender.placement.timeline import View
+from extender.placement.victims import Site
 from extender.state.arrays import Floats, Ints, Mask, Rows, Scores
 from extender.state.cluster import State
+
+_NODES_AT_ONCE = 10
 
 
 class Pick(NamedTuple):
@@ -53,12 +59,15 @@ class _Search:
         self._present = planned_nodes(state, old) if old else {}
         elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
         self._ties: list[Scores] = [state.nodes.name_ranks(), -outlook(state, now).start, elsewhere]
+        self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(party.lead, now)))
+        self._rights = rights_of(state, party.members, now)
 
     def pick(self) -> Sliced[Pick]:
         state, party, problem, held = self._state, self._party, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
             closures = outlook(state, self._now).closures if must_end_before_windows(party.lead) else ()
-            view = View(state.claims.by_kind[Kind.HOLD], party.priority, evicts_overdue=True, closures=closures)
+            holds, rights = state.claims.by_kind[Kind.HOLD], self._rights
+            view = View(holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, closures=closures)
             survey = Survey(state, problem.rows[~held[problem.rows]], self._now, view, places_of(problem.chunks))
             if found := (yield from self._soonest(survey)) or (yield from self._nearest(survey)):
                 return found
@@ -75,19 +84,42 @@ class _Search:
 
         def last_to_free_up(index: int) -> list[Scores]:
             """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""
-            occupied = copies(nodes.allocatable - nodes.used, problem.chunks[index].demand) == 0
-            return [*self._ties, occupied, -openings.first(index)]
+            occupied = copies(self._free(), problem.chunks[index].demand) == 0
+            return [*self._ties, self._rejecting, occupied, -openings.first(index)]
 
         def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
             yield from survey.read()
-            return (yield from problem.solve(survey.room(start, after(start, run_time)), last_to_free_up, effort))
+            room = survey.room(start, after(start, run_time))
+            if start == self._now and not self._party.gang and not problem.may_fit(np.minimum(room, self._free())):
+                return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
+            return (yield from problem.solve(room, last_to_free_up, effort))
 
         fit = yield from openings.earliest_fit(attempt)
         if fit is None or not fit.mapping.nodes:
             return None
         yield Pause()
-        is_free = fit.start == self._now and is_valid(nodes.allocatable - nodes.used, problem.chunks, fit.mapping.nodes)
+        is_free = fit.start == self._now and is_valid(self._free(), problem.chunks, fit.mapping.nodes)
         return Pick(self._assignments(fit.mapping), fit.start, is_free)
+
+    def _free(self) -> Ints:
+        return self._nodes.allocatable - self._nodes.used
+
+    def _with_fewest_victims(self, room: Ints, keys: list[Scores]) -> Sliced[Mapping]:
+        """For a single pod. Only a node that is being cleared can beat one victim, so those are looked at first."""
+        state, chunks, asked = self._state, self._problem.chunks[0], dict(self._party.requests)
+        is_clearing = self._nodes.leaving[self._nodes.resources[PODS]] > 0
+        is_clearing[[row for _, row in state.residents.find(state.evictions.asked)]] = True
+        rows = chunks.nodes[chunks.capacity(room) > 0]
+        best, fewest = None, math.inf
+        for number, row in enumerate(rows[np.lexsort([key[rows] for key in (*keys, ~is_clearing)])].tolist()):
+            if fewest <= (0 if is_clearing[row] else 1):
+                break
+            if number % _NODES_AT_ONCE == 0:
+                yield Pause()
+            victims = Site(state, row, self._rights, self._now).victims(asked)
+            if victims is not None and len(victims) < fewest:
+                best, fewest = row, len(victims)
+        return Mapping() if best is None else Mapping([np.array([best])])
 
     def _nearest(self, survey: Survey) -> Sliced[Pick | None]:
         yield from survey.read()

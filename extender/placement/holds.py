@@ -11,6 +11,7 @@ from extender.model.claim import Claim, Grant, Kind, Phase
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.ask import rules_of
+from extender.placement.hold_clearing import Surplus, is_being_cleared
 from extender.placement.hold_search import Pick, pick_hold, room_ever
 from extender.placement.party import Party
 from extender.placement.problem import has_too_many_shapes, own_claim
@@ -31,11 +32,18 @@ class Holds:
         self._state, self._now = state, now
         self._rules = rules_of(state).holds
         self._picked: dict[str, Claim] = {}
+        self._clearing = {
+            key: state.stuck[hold.pods[0]].priority
+            for key, hold in state.claims.by_kind[Kind.HOLD].items()
+            if is_being_cleared(state, hold, now)
+        }
+        """The holds that wait for their victims, each with its priority. Only a higher priority takes their place."""
+        self._surplus = Surplus(state, now)
         self._hopeless: dict[object, str] = {}
         self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
         self.deferred: set[str] = set()
-        """The leads of parties that were owed a hold, but have room now and take their turn as backfill."""
+        """The leads of parties that were owed a hold, but have room now or soon, and take their turn as backfill."""
         self.notes: dict[str, str] = {}
         """What to tell a party's lead."""
 
@@ -44,29 +52,39 @@ class Holds:
         state, now = self._state, self._now
         self._picked = {key: hold for key, hold in self._picked.items() if key in state.claims.live}
         since = party.unschedulable_since
-        if len(self._picked) >= self._rules.limit or since is None or party.lead.wishes.interruptible:
+        if since is None or party.lead.is_interruptible or len(self._ahead_of(party)) >= self._rules.limit:
             return False
         is_replacement = party.lead.gang is not None and not party.gang
         if now < since + self._rules.after and not is_replacement:
             yield Revisit(since + self._rules.after)
             return False
-        if party.likeness in self._hopeless:
-            self.notes[party.lead.uid] = self._hopeless[party.likeness]
-            return False
-        old = state.claims.live.get(party.hold_key)
-        hold = (
-            old if party.lead.uid in state.choices or self._stands(party, old) else (yield from self._pick(party, old))
-        )
+        hold = old = state.claims.live.get(party.hold_key)
+        if not (old and old.key in self._clearing):
+            if party.likeness in self._hopeless:
+                self.notes[party.lead.uid] = self._hopeless[party.likeness]
+                return False
+            if not party.gang and party.lead.uid not in state.choices and self._surplus.take(party.lead):
+                self.deferred.add(party.lead.uid)
+                return False
+            if party.lead.uid not in state.choices and not self._stands(party, old):
+                hold = yield from self._pick(party, old)
         if hold is None:
             yield Pause()
             return False
         yield from self._install(hold, old)
+        self._surplus.add(hold)
         self.notes[party.lead.uid] = f"Reservation {hold.name} holds room for it."
         return True
 
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.claims.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield Withdrawn(key)
+
+    def _ahead_of(self, party: Party) -> dict[str, Claim]:
+        """The holds whose nodes it cannot take."""
+        live = self._state.claims.live
+        clearing = (key for key, priority in self._clearing.items() if priority >= party.priority)
+        return self._picked | {key: live[key] for key in clearing if key in live and key != party.hold_key}
 
     def _stands(self, party: Party, old: Claim | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""
@@ -83,7 +101,7 @@ class Holds:
         return self._state.nodes.version, hash(room_ever(self._state).tobytes())
 
     def _circumstances(self, party: Party) -> Hashable:
-        return circumstances(self._state, party, self._now), tuple(self._picked)
+        return circumstances(self._state, party, self._now), tuple(self._ahead_of(party))
 
     def _install(self, hold: Claim, old: Claim | None) -> Iterator[Action]:
         claims = self._state.claims
@@ -101,7 +119,9 @@ class Holds:
         if has_too_many_shapes(state, party):
             return None
         yield Pause()
-        held = nodes.mask(nodes.find(share.node for hold in self._picked.values() for share in hold.grant.shares))
+        held = nodes.mask(
+            nodes.find(share.node for hold in self._ahead_of(party).values() for share in hold.grant.shares)
+        )
         if (
             party.last.crowded_out
             and party.last.crowded_out == self._prospects

@@ -35,7 +35,7 @@ def refuse_for_maintenance(ask: Ask) -> Iterator[Refusal]:
 
 
 def must_end_before_windows(pod: Pod) -> bool:
-    return bool(pod.wishes.duration) and not pod.wishes.interruptible
+    return bool(pod.wishes.duration) and not pod.is_interruptible
 
 
 def modes(ask: Ask, rows: Rows) -> Ints:

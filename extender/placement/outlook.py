@@ -7,7 +7,7 @@ import numpy as np
 
 from extender.model.maintenance import LEAD_TIME, Mode, NodeClaim, Sign, TurnState, Window, WindowPhase
 from extender.model.times import FOREVER
-from extender.placement.timeline import Closure
+from extender.placement.timeline import Closure, Outages
 from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 
@@ -32,6 +32,8 @@ class Outlook:
     windows: list[Window]
     closures: list[Closure]
     """The times that no booking may cross."""
+    outages: Outages | None = None
+    """Nor may it cross these: the expiries and the clouds' maintenance that signs announce."""
     is_clear: bool = True
 
 
@@ -85,6 +87,11 @@ def _add_signs(state: State, found: Outlook) -> None:
     np.minimum.at(found.start, rows, starts)
     found.lead[:] = np.where(found.start < FOREVER, found.start - LEAD_TIME, FOREVER)
     found.draining[rows[np.array([bool(sign and sign.mode is Mode.DRAINING) for sign in signs])[codes]]] = True
+    if any(sign and sign.outage for sign in signs):
+        spans = np.array([sign.outage if sign and sign.outage else (FOREVER, 0) for sign in signs])[codes]
+        found.outages = Outages(np.full(len(nodes), FOREVER), np.zeros(len(nodes), dtype=np.int64))
+        np.minimum.at(found.outages.starts, rows, spans[:, 0])
+        np.maximum.at(found.outages.ends, rows, spans[:, 1])
 
 
 def _add_window(state: State, found: Outlook, window: Window, now: int) -> None:

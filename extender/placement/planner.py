@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from extender.model.actions import Action
 from extender.placement.bookings import grant_bookings, keep_bookings
+from extender.placement.budgets import retry_refused_evictions
 from extender.placement.cordons import settle_cordons
 from extender.placement.drains import advance_windows
-from extender.placement.evictions import clear_due_claims, retry_refused_evictions
+from extender.placement.evictions import clear_due_claims
 from extender.placement.gang_plans import keep_plans
 from extender.placement.queue import serve_the_queue
 from extender.placement.scale_down import guard_promised_nodes

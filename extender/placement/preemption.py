@@ -24,7 +24,7 @@ def approve(state: State, pod: Pod, candidates: Sequence[Candidate], now: int) -
     A gang member never preempts: it might evict for a gang that then cannot start. The planner does that instead.
     """
     # kube-scheduler tries again before its first victims show as terminating, and would evict more elsewhere.
-    if pod.gang or pod.wishes.interruptible or open_approval(state, pod, now):
+    if pod.gang or pod.is_interruptible or open_approval(state, pod, now):
         return None
     for candidate in sorted(candidates, key=lambda candidate: _harm(state, candidate)):
         with state.without(candidate.victims):

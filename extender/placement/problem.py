@@ -67,8 +67,14 @@ class Problem:
         return all(chunks.capacity(room).sum() >= chunks.count for chunks in self.chunks)
 
     def solve(
-        self, room: Ints, keys: Keys, effort: Effort | None = None, wanted: list[Ints] | None = None
+        self,
+        room: Ints,
+        keys: Keys,
+        effort: Effort | None = None,
+        wanted: list[Ints] | None = None,
+        seats: list[Ints] | None = None,
     ) -> Sliced[Mapping]:
+        """`wanted` and `seats` tell for each set of chunks how many would like each node, and how many it may take."""
         tokens = self._tokens
         room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)]) if len(tokens) else room
 
@@ -76,7 +82,10 @@ class Problem:
             chunks = self.chunks[index]
             nodes = chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])]
             demand = np.concatenate([chunks.demand, tokens[:, [index]]]) if len(tokens) else chunks.demand
-            best_first = Chunks(chunks.count, demand, nodes, chunks.limit, wanted[index] if wanted else None)
+            limit = chunks.limit
+            if seats:
+                limit = seats[index] if limit is None else np.minimum(limit, seats[index])
+            best_first = Chunks(chunks.count, demand, nodes, limit, wanted[index] if wanted else None)
             return within_quotas(self.asks[index], best_first, room)
 
         problem = yield from map_in_slices(ordered, range(len(self.chunks)), SETS_AT_ONCE)

@@ -52,6 +52,8 @@ def named_keys(ask: Ask, rows: Rows) -> Iterator[tuple[str, Scores]]:
 
 
 def _tiers(ask: Ask, rows: Rows) -> Iterator[tuple[str, Scores]]:
+    if rejecting := ask.state.history.rejecting_nodes(ask.pod, ask.now):
+        yield "rejected by its kubelet", np.isin(rows, ask.nodes.find(rejecting))
     if ask.own:
         yield "outside its claim", ~np.logical_or.reduce([where[rows] for _, where in ask.own])
     if not outlook(ask.state, ask.now).is_clear:

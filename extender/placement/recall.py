@@ -15,4 +15,5 @@ def circumstances(state: State, party: Party, now: int) -> Hashable:
     troubled = state.setbacks.keys() & party.uids
     if not outlook(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
         return object()
-    return state.loads.at(now).version, state.nodes.version, state.records_version, state.claims.awaited
+    is_reported = any(state.setbacks[uid].reported for uid in troubled)
+    return state.loads.at(now).version, state.nodes.version, state.records_version, state.claims.awaited, is_reported

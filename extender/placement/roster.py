@@ -17,7 +17,7 @@ class Roster:
     waiting: tuple[Pod, ...]
     """Oldest first. Gated pods, and those with a bad annotation, are not yet there."""
     bound: tuple[Pod, ...]
-    """Not terminating, but perhaps finished."""
+    """Not terminating, nor rejected by a kubelet, but perhaps finished."""
     running: tuple[Pod, ...]
     size: int
     """How many must start together."""
@@ -47,9 +47,18 @@ def planned_node(state: State, pod: Pod) -> str:
 
 
 def starts_singly(state: State, pod: Pod) -> bool:
-    """A plan outlasts its last bind. So a gang with running members and no plan has run whole, and takes more."""
-    roster = roster_of(state, pod.gang.key) if pod.gang else None
-    return not pod.gang or (roster is not None and bool(roster.running) and plan_of(state, pod) is None)
+    """A plan lasts until all its members run. So a gang with running members and no plan has run whole, and takes more.
+
+    It also does while every planned member is bound, since pulling an image may take long.
+    """
+    if not pod.gang:
+        return True
+    roster, plan = roster_of(state, pod.gang.key), plan_of(state, pod)
+    if roster is None or not roster.running:
+        return False
+    return plan is None or state.gangs.memos[roster.key].get(
+        ("bound", state.claims.version), lambda: state.gangs.is_bound(plan)
+    )
 
 
 def waiting_singly(state: State) -> list[Pod]:
@@ -70,7 +79,7 @@ def party_of(state: State, roster: Roster) -> tuple[Pod, ...]:
 def _roster(state: State, key: str) -> Roster:
     members = sorted(state.gangs.members[key].values(), key=lambda pod: (pod.created, pod.name))
     waiting = tuple(pod for pod in members if not (pod.node or pod.gated or pod.problem))
-    bound = tuple(pod for pod in members if pod.node and not pod.terminating)
+    bound = tuple(pod for pod in members if pod.node and not pod.terminating and not pod.rejected)
     running = tuple(pod for pod in bound if not pod.finished)
     sizes = sorted({_stated_size(state, pod) for pod in waiting or running})
     name = members[0].gang.name if members[0].gang else ""

@@ -8,8 +8,9 @@ from itertools import repeat
 
 import numpy as np
 
-from extender.model.claim import Claim, Kind, Share, Slot
+from extender.model.claim import Claim, Kind, Share, Slot, by_node
 from extender.model.pod import Pod
+from extender.model.reasons import Cause, Reason
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.ask import ask_for
@@ -20,14 +21,22 @@ from extender.placement.slices import Sliced, map_in_slices
 from extender.placement.suitability import suitability
 from extender.placement.survey import Survey
 from extender.placement.timeline import View
-from extender.placement.verdict import Verdict
+from extender.placement.verdict import Refusal, Verdict
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 
+_NOT_READY = Reason(Cause.TAINT, "node(s) were not Ready")
+_NO_DEVICES = Reason(Cause.TOO_SMALL, "node(s) had lost their devices")
+
 
 def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
-    """A slot goes where a pod with its requests could, under the default policy."""
-    return suitability(ask_for(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
+    """A slot goes where a pod with its requests could, under the default policy, if the node is sound."""
+    nodes = state.nodes
+    verdict = suitability(ask_for(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
+    refusals = [Refusal(_NOT_READY, nodes.column("down", lambda node: node.down_since).codes != 0)]
+    if slot.whole_node:
+        refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost_devices or None).codes != 0))
+    return verdict.after(refusals)
 
 
 class SlotSearch:
@@ -42,7 +51,12 @@ class SlotSearch:
         self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
         ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
         self._ahead = outlook(state, now)
-        view = View(ignored, evicts_overdue=bool(booking.grant.shares), closures=self._ahead.closures)
+        view = View(
+            ignored,
+            evicts_overdue=bool(booking.grant.shares),
+            closures=self._ahead.closures,
+            outages=self._ahead.outages,
+        )
         self._survey = Survey(state, rows_of(state.nodes, self._problem), now, view, places_of(self._problem))
 
     def at(self, start: int, end: int) -> Sliced[Mapping]:
@@ -97,15 +111,15 @@ class SlotSearch:
 
     def _count_own_room(self, room: Ints) -> None:
         """The timeline counts the booking's running owners but not its shares. Swap the one for the other."""
-        nodes, booking = self._nodes, self._booking
+        nodes, booking, kept = self._nodes, self._booking, by_node(self._kept)
         for name in {share.node for share in booking.grant.shares} & nodes.rows.keys():
-            row, shares = nodes.rows[name], self._state.claims.on[name][booking.key]
+            row = nodes.rows[name]
             if not room[nodes.resources[PODS], row]:
                 continue  # closed for maintenance
             load = self._state.loads.at(self._now)[row]
             for resource, amount in load.taken[booking.key].items():
                 room[nodes.resources[resource], row] += amount
-            for share in set(shares).intersection(self._kept):
+            for share in kept.get(name, ()):
                 demand = self._demand(booking.slots[share.slot])
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * share.count
 

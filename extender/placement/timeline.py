@@ -1,6 +1,6 @@
 """Room over time on a set of nodes. Intervals are half-open, and room is never negative."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from extender.model.resources import LARGEST, PODS
 from extender.model.times import FOREVER
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.cluster import State
-from extender.state.loads import AMOUNTS, ROW, STEP, TAG, TIME, Step
+from extender.state.loads import AMOUNTS, ROW, STAYS, STEP, TAG, TIME, Step
 
 _TIME_BITS = FOREVER.bit_length()
 _TIME_MASK = (1 << _TIME_BITS) - 1
@@ -26,6 +26,13 @@ class Closure(NamedTuple):
     end: int
 
 
+class Outages(NamedTuple):
+    """For each node, a time of its own in which it takes nothing. The start is FOREVER if it has none."""
+
+    starts: Ints
+    ends: Ints
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     """Whose timeline it is."""
@@ -35,10 +42,13 @@ class View:
     may_evict: int = ANY_PRIORITY
     """Interruptible and overdue pods above this priority have no known end."""
     evicts_overdue: bool = False
-    """Whether overdue pods count as absent, like interruptible ones."""
+    """Whether overdue pods and those that are being cleared count as absent, like interruptible ones."""
+    spares: frozenset[str] = frozenset()
+    """With `evicts_overdue`: the overdue and interruptible pods of this kin have no known end."""
     departed: Mask | None = None
     """The nodes whose terminating pods count as gone."""
     closures: Sequence[Closure] = ()
+    outages: Outages | None = None
     freed: Ints | None = None
     """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
     ignored_on: Ints | None = None
@@ -64,10 +74,8 @@ class Timeline:
         self._width = len(nodes.resources)
         self.places = places = np.arange(self._width) if places is None else places
         self._steps = steps = state.loads.at(now).steps(rows, places)
-        if view.closures:
-            steps = np.concatenate(
-                [steps, *(_closing(state, rows, places, closure) for closure in view.closures)], axis=1
-            )
+        if more := list(_steps_of_the_view(state, rows, places, now, view)):
+            steps = np.concatenate([steps, *more], axis=1)
         keys = steps[ROW] << _TIME_BITS | _times(steps, now, view)
         order = keys.argsort(kind="stable")
         self._counts = _counts(state, steps, view)
@@ -147,17 +155,42 @@ def _counts(state: State, steps: Ints, view: View) -> Mask:
 def _times(steps: Ints, now: int, view: View) -> Ints:
     times: Ints = np.maximum(steps[TIME], now)
     if view.evicts_overdue:
-        times[steps[STEP] == Step.OVERDUE] = now
+        times[(steps[STEP] == Step.OVERDUE) | (steps[STEP] == Step.CLEARING)] = now
     if view.departed is not None:
-        times[(steps[STEP] == Step.LEAVES) & view.departed[steps[ROW]]] = now
+        is_terminating = (steps[STEP] == Step.LEAVES) | (steps[STEP] == Step.CLEARING)
+        times[is_terminating & view.departed[steps[ROW]]] = now
     return times
 
 
-def _closing(state: State, rows: Rows, places: Ints, closure: Closure) -> Ints:
+def _steps_of_the_view(state: State, rows: Rows, places: Ints, now: int, view: View) -> Iterator[Ints]:
+    for where, start, end in view.closures:
+        yield _closing(state, rows[where[rows]], places, start, end)
+    if view.outages:
+        closed = rows[view.outages.starts[rows] < FOREVER]
+        yield _closing(state, closed, places, view.outages.starts[closed], view.outages.ends[closed])
+    if view.spares and (steps := _sparing(state, rows, places, now, view)):
+        yield np.array(steps).T
+
+
+def _closing(state: State, closed: Rows, places: Ints, start: int | Ints, end: int | Ints) -> Ints:
     """Everything asks for a place for a pod, so taking all of those closes a node."""
-    closed = rows[closure.where[rows]]
     steps = np.zeros((AMOUNTS + len(places), 2, len(closed)), dtype=np.int64)
     steps[ROW], steps[STEP] = closed, Step.FIXED
-    steps[TIME] = [[closure.start], [closure.end]]
+    steps[TIME, 0], steps[TIME, 1] = start, end
     steps[AMOUNTS:][places == state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
-    return steps[:, : 2 if closure.end < FOREVER else 1].reshape(len(steps), -1)
+    return steps[:, steps[TIME] < FOREVER]
+
+
+def _sparing(state: State, rows: Rows, places: Ints, now: int, view: View) -> list[list[int]]:
+    """Each puts back a pod that the view would otherwise take off its node at once."""
+    loads, names = state.loads.at(now), list(state.nodes.resources)
+    steps = []
+    for row in [row for row in rows.tolist() if loads[row].has_evictable]:
+        for pod in state.residents.on(row):
+            is_absent = (
+                loads[row].departures.get(pod.uid, STAYS).step >= Step.OVERDUE and pod.priority <= view.may_evict
+            )
+            if is_absent and not view.spares.isdisjoint(pod.kin):
+                requests = dict(pod.requests)
+                steps.append([row, now, Step.FIXED, 0, *(requests.get(names[place], 0) for place in places.tolist())])
+    return steps

@@ -1,16 +1,18 @@
-"""Choosing whom to evict."""
+"""Choosing whom to evict from one node."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 import numpy as np
 
-from extender.model.pod import Pod
-from extender.model.records import Budget
-from extender.model.selectors import matches
-from extender.placement.fitting import demand_of
+from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
+from extender.model.resources import Resources
+from extender.model.times import after
+from extender.placement.budgets import budgets_allow, within_budgets
+from extender.placement.rights import Rights
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 from extender.state.loads import STAYS, Step
@@ -18,24 +20,111 @@ from extender.state.loads import STAYS, Step
 _MOST_COMBINATIONS = 2000
 
 
-def fewest_victims(state: State, candidates: Sequence[Pod], lacking: Ints) -> list[Pod] | None:
-    """The fewest of the candidates that free what is lacking, preferring earlier ones. None if all would not do."""
-    short = lacking > 0
-    if not short.any():
-        return []
-    needed = lacking[short]
-    frees = np.array([demand_of(state.nodes, pod.requests)[short, 0] for pod in candidates]).reshape(-1, len(needed))
-    if (frees.sum(axis=0) < needed).any():
+def requests_of(pods: Iterable[Pod]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for pod in pods:
+        total.update(dict(pod.requests))
+    return total
+
+
+class Site:
+    """One node as it is now, seen by pods with these rights. It must not be kept across a pause."""
+
+    def __init__(self, state: State, row: int, rights: Rights, now: int) -> None:
+        self._state, self._rights, self._now = state, rights, now
+        self._load, self._pods = state.loads.at(now)[row], state.residents.on(row)
+        self.leaving = [pod for pod in self._pods if self._is_waited_for(pod)]
+        nodes = state.nodes
+        free = (nodes.allocatable[:, row] - nodes.used[:, row]).tolist()
+        self.free = Counter(dict(zip(nodes.resources, free, strict=True)))
+        """Once those that are leaving have gone. It may be negative."""
+        self.free.update(requests_of(self.leaving))
+
+    def victims(self, asked: Mapping[str, int], *, despite_budgets: bool = False) -> list[Pod] | None:
+        """The fewest that make this much room. None if nobody who may go would do."""
+        lacking = tuple((name, amount - self.free[name]) for name, amount in asked.items() if amount > self.free[name])
+        if not lacking:
+            return []
+        for candidates in self._resorts:
+            chosen = _fewest(candidates, lacking)
+            if chosen and not despite_budgets and not budgets_allow(self._state, chosen):
+                chosen = _fewest(self._rationed(candidates, lacking[0][0]), lacking)
+            if chosen:
+                return chosen
         return None
+
+    def step_of(self, pod: Pod) -> Step:
+        return self._load.departures.get(pod.uid, STAYS).step
+
+    @cached_property
+    def _resorts(self) -> list[list[Pod]]:
+        """Ever wider sets of candidates. Preemption is the last resort, and breaking another gang the very last."""
+        evictable = sorted(
+            filter(self._is_evictable, self._pods),
+            key=lambda pod: (self.step_of(pod), pod.priority, -pod.started, pod.uid),
+        )
+        lower = self.preemptible()
+        if not lower:
+            return [evictable]
+        return [evictable, evictable + [pod for pod in lower if not pod.gang], evictable + lower]
+
+    def preemptible(self) -> list[Pod]:
+        """The pods that may go only for their lower priority, the least harmful first."""
+        found = [
+            pod
+            for pod in self._pods
+            if pod.node and pod.priority < self._rights.preempts_below and self.step_of(pod) is Step.ENDS
+            if not (pod.is_exempt or pod.uid in self._load.homes or pod.uid in self._state.evictions.refused)
+            if self._rights.spares.isdisjoint(pod.kin)
+        ]
+        return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
+
+    def _is_waited_for(self, pod: Pod) -> bool:
+        if pod.terminating and self._rights.is_booked:
+            return self._now < pod.outstays_at and not self._dawdles(pod)
+        return self.step_of(pod) is Step.CLEARING
+
+    def _is_evictable(self, pod: Pod) -> bool:
+        if pod.terminating:
+            return self._rights.is_booked and self._dawdles(pod)
+        is_within_reach = pod.priority <= self._rights.may_evict and self._rights.spares.isdisjoint(pod.kin)
+        return bool(pod.node) and self.step_of(pod) >= Step.OVERDUE and is_within_reach
+
+    def _dawdles(self, pod: Pod) -> bool:
+        """Whether a pod with no right to booked room takes too long to terminate. An eviction shortens that."""
+        evictions = self._state.evictions
+        if pod.is_exempt or pod.uid in evictions.refused or pod.uid in evictions.asked:
+            return False
+        is_overdue = after(pod.started, self._state.loads.run_time(pod)) <= self._now
+        return (pod.is_interruptible or is_overdue) and (pod.deleted_by or 0) > self._now + LONGEST_GRACE + EXIT_MARGIN
+
+    def _rationed(self, candidates: list[Pod], resource: str) -> list[Pod]:
+        """As many as the budgets allow. Each budget is spent on those that free the most."""
+        largest_first = sorted(candidates, key=lambda pod: -dict(pod.requests).get(resource, 0))
+        allowed = {pod.uid for pod in within_budgets(self._state, largest_first)}
+        return [pod for pod in candidates if pod.uid in allowed]
+
+
+def _fewest(candidates: list[Pod], lacking: Resources) -> list[Pod]:
+    return [candidates[index] for index in fewest(tuple(pod.requests for pod in candidates), lacking)]
+
+
+@lru_cache(maxsize=1024)
+def fewest(candidates: tuple[Resources, ...], lacking: Resources) -> tuple[int, ...]:
+    """Indexes of the fewest candidates that free what is lacking, preferring earlier ones. Empty if all would not."""
+    needed = np.array([amount for _, amount in lacking])
+    frees = np.array([[each.get(name, 0) for name, _ in lacking] for each in map(dict, candidates)], dtype=np.int64)
+    frees = frees.reshape(-1, len(needed))
+    if (frees.sum(axis=0) < needed).any():
+        return ()
     chosen = _greedy(frees, needed)
     for size in range(1, len(chosen) + 1):
         if math.comb(len(candidates), size) > _MOST_COMBINATIONS:
             break
         sets = np.array(list(combinations(range(len(candidates)), size)))
         if (enough := (frees[sets].sum(axis=1) >= needed).all(axis=1)).any():
-            chosen = sets[enough.argmax()].tolist()
-            break
-    return [candidates[index] for index in chosen]
+            return tuple(sets[enough.argmax()].tolist())
+    return tuple(chosen)
 
 
 def _greedy(frees: Ints, needed: Ints) -> list[int]:
@@ -49,34 +138,3 @@ def _greedy(frees: Ints, needed: Ints) -> list[int]:
         if (frees[others].sum(axis=0) >= needed).all():
             chosen = others
     return chosen
-
-
-def may_preempt(members: Iterable[Pod]) -> bool:
-    return all(pod.preempts and not pod.wishes.interruptible for pod in members)
-
-
-def preemptible(state: State, row: int, priority: int, now: int) -> list[Pod]:
-    """The pods on a node that a gang of this priority may preempt, the least harmful first."""
-    load = state.loads.at(now)[row]
-    found = [
-        pod
-        for pod in state.residents.on(row)
-        if pod.node and pod.priority < priority and not pod.is_exempt and pod.uid not in load.homes
-        if load.departures.get(pod.uid, STAYS).step is Step.ENDS and pod.uid not in state.loads.unevictable
-    ]
-    return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
-
-
-def budgets_over(state: State, pod: Pod) -> list[Budget]:
-    return [
-        budget
-        for budget in state.all(Budget).values()
-        if budget.namespace == pod.namespace and budget.selector is not None and matches(budget.selector, pod.labels)
-    ]
-
-
-def budgets_allow(state: State, pods: Iterable[Pod]) -> bool:
-    """Whether the disruption budgets, as last seen, would let all these pods go."""
-    return all(
-        count <= budget.allowed for budget, count in Counter(b for p in pods for b in budgets_over(state, p)).items()
-    )

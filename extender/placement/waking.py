@@ -40,8 +40,8 @@ class Waker:
                 return
             self._refused[alike] = placement.verdict.own_reasons()
         yield from self._inform(pod, self._refused[alike], note, tell=True)
-        if dropped:
-            yield Revisit(min(dropped.values()))
+        if setbacks and (time := setbacks.next_lapse(now)):
+            yield Revisit(time)
 
     def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
@@ -60,8 +60,8 @@ class Waker:
                 yield from self._inform(
                     pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in roster.waiting[:1])
                 )
-            if setbacks and (dropped := setbacks.dropped(self._now)):
-                yield Revisit(min(dropped.values()))
+            if setbacks and (time := setbacks.next_lapse(self._now)):
+                yield Revisit(time)
 
     def _inform(self, pod: Pod, reasons: frozenset[Reason], note: str, *, tell: bool) -> Iterator[Action]:
         setbacks = self._state.setbacks.get(pod.uid)

@@ -26,9 +26,13 @@ CRDS = _PACKAGED_CRDS if _PACKAGED_CRDS.is_dir() else Path(__file__).parents[2] 
 
 
 class Sandbox:
-    """Entering starts etcd and the API server. `start_all`, or its parts, start the rest."""
+    """Entering starts etcd and the API server. `start_all`, or its parts, start the rest.
 
-    def __init__(self, version: str = KUBERNETES, api_server_flags: Sequence[str] = ()) -> None:
+    `seed` decides how long each pod takes to start and to exit. With None, both take no time.
+    """
+
+    def __init__(self, version: str = KUBERNETES, api_server_flags: Sequence[str] = (), seed: int | None = 1) -> None:
+        self._seed = seed
         self._api_server_flags = api_server_flags
         self.bin = control_plane(version)
         self.folder = Path(tempfile.mkdtemp(prefix="berth-sandbox-"))
@@ -95,7 +99,8 @@ class Sandbox:
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         )
-        self.run("kubelet", sys.executable, "-m", "extender.sandbox.kubelet", self.kubeconfig)
+        seed = () if self._seed is None else (self._seed,)
+        self.run("kubelet", sys.executable, "-m", "extender.sandbox.kubelet", self.kubeconfig, *seed)
 
     def start_berth(self, *, kubeconfig: Path | None = None) -> None:
         access = ("--kubeconfig", kubeconfig or self.kubeconfig)

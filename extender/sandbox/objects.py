@@ -8,7 +8,7 @@ from extender.model.resources import GPU
 from extender.model.selectors import HOSTNAME
 from extender.model.times import format_time
 from extender.model.wishes import PREFIX
-from extender.sandbox.kubelet import RUN_FOR
+from extender.sandbox.kubelet import EXIT_AFTER, RUN_FOR, START_AFTER
 
 STOCK = "default-scheduler"
 
@@ -42,12 +42,14 @@ def pod(
     labels: dict[str, str] | None = None,
     berth: dict[str, str] | None = None,
     run_for: int | None = None,
+    start_after: int | None = None,
+    exit_after: int | None = None,
     **spec: Any,
 ) -> Manifest:
     """`berth` holds annotations, without their prefix. Other keywords go into the spec."""
     annotations = {PREFIX + key: value for key, value in (berth or {}).items()}
-    if run_for is not None:
-        annotations[RUN_FOR] = str(run_for)
+    times = {RUN_FOR: run_for, START_AFTER: start_after, EXIT_AFTER: exit_after}
+    annotations |= {key: str(seconds) for key, seconds in times.items() if seconds is not None}
     resources = {"requests": {"cpu": str(cpu), "memory": memory}, "limits": {GPU: str(gpus)} if gpus else {}}
     container = {"name": "main", "image": "pause", "resources": resources}
     return {

@@ -100,9 +100,10 @@ class Clock:
                 self._start_gang(claim.key, planned_nodes(state, claim))
             case Withdrawn(key):
                 state.apply(Gone(Claim, key))
-            case Evict(pod):
-                state.apply(Seen(replace(pod, deleted_by=self.now + pod.grace)))
-                self._end_at(pod, self.now + pod.grace)
+            case Evict(pod, grace=grace):
+                gone = self.now + (grace or pod.grace)
+                state.apply(Seen(replace(pod, deleted_by=gone, evicted=True)))
+                self._end_at(pod, gone)
                 self.on_eviction(pod)
 
     def _has_room_now(self, claim: Claim) -> bool:

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from extender.model.actions import Progressed, Tell, Wake
+from extender.model.actions import Cleared, Progressed, Reported, Tell, Wake
 from extender.model.events import Approved, Dropped, Refused
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 from extender.state.memo import Memo
 
-Setback = Refused | Dropped | Approved | Wake | Tell | Progressed
+Setback = Refused | Dropped | Approved | Wake | Tell | Progressed | Cleared | Reported
 _FIRST_DROP = 10
 _LONGEST_DROP = 3600
+_AFTER_A_VAIN_EVICTION = 600
 
 
 @dataclass(slots=True)
@@ -41,6 +42,14 @@ class Setbacks:
     """Its hold's least shortfall, and since when."""
     drops: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node: until when it is dropped, and for how long that was."""
+    cleared: set[str] = field(default_factory=set)
+    """The nodes on which others have been evicted for it."""
+    vain_evictions: int = 0
+    """How often such a node was then dropped."""
+    evicts_from: int = 0
+    """After a vain eviction, its hold or plan evicts nobody until then."""
+    reported: bool = False
+    """Whether the evictions that it would cause have been reported."""
     memo: Memo = field(default_factory=lambda: Memo(1))
     """For what is worked out from one version of the pod."""
 
@@ -51,6 +60,14 @@ class Setbacks:
             case Dropped(_, node, at):
                 length = min(2 * self.drops[node][1], _LONGEST_DROP) if node in self.drops else _FIRST_DROP
                 self.drops[node], self.at = (at + length, length), at
+                if node in self.cleared:
+                    self.cleared.remove(node)
+                    self.evicts_from = at + (_AFTER_A_VAIN_EVICTION << self.vain_evictions)
+                    self.vain_evictions += 1
+            case Cleared(_, node):
+                self.cleared.add(node)
+            case Reported():
+                self.reported = True
             case Approved():
                 self.approval, self.at = event, event.at
             case Wake(_, reasons):
@@ -63,3 +80,9 @@ class Setbacks:
     def dropped(self, now: int) -> dict[str, int]:
         """The nodes that are dropped now, and until when."""
         return {node: until for node, (until, _) in self.drops.items() if until > now}
+
+    def next_lapse(self, now: int) -> int | None:
+        """When the next of its back-offs ends."""
+        if not self.drops:
+            return None
+        return min((time for time in (*self.dropped(now).values(), self.evicts_from) if time > now), default=None)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from extender.model.claim import Claim, Kind, Share
+from extender.model.claim import Claim, Kind, Phase, Share
 from extender.state.memo import Memo
 
 
@@ -27,6 +27,11 @@ class Claims:
         self.version = 0
         self.memo = Memo(4096)
         """For whatever depends on the claims alone."""
+
+    def open_to_guests(self) -> set[str]:
+        """The claims whose room interruptible pods may use. A restart forgets `awaited`, but not what is Active."""
+        own = (*self.by_kind[Kind.HOLD].values(), *self.by_kind[Kind.GANG].values())
+        return self.live.keys() - self.awaited - {claim.key for claim in own if claim.grant.phase is Phase.ACTIVE}
 
     def see(self, claim: Claim) -> set[str]:
         """Each of these gives the nodes whose claims have changed."""

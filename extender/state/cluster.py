@@ -11,15 +11,18 @@ from extender.model.actions import (
     Action,
     Advanced,
     Awaited,
+    Cleared,
+    EndChecked,
     Evict,
     Granted,
     Nominate,
     Progressed,
+    Reported,
     Tell,
     Wake,
     Withdrawn,
 )
-from extender.model.claim import Claim
+from extender.model.claim import Claim, Phase
 from extender.model.events import (
     Approved,
     Chosen,
@@ -39,11 +42,13 @@ from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
-from extender.model.records import Job
-from extender.model.times import FOREVER
+from extender.model.records import DaemonSet, Job
+from extender.model.times import FOREVER, after
 from extender.state.attempts import Choice, Setback, Setbacks
 from extender.state.bounds import ClaimBounds
 from extender.state.claims import Claims
+from extender.state.deadlines import Deadlines
+from extender.state.evictions import Evictions
 from extender.state.gangs import Gangs
 from extender.state.history import History
 from extender.state.loads import Loads
@@ -73,10 +78,12 @@ class State:
         self.windows = Windows()
         self.gangs = Gangs()
         self.records_version = 0
-        self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job))
+        self.evictions = Evictions()
+        self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job), self.evictions)
         self.bounds = ClaimBounds(self.nodes, self.claims)
-        self.evicting: set[str] = set()
-        """The pods that Berth has asked to have evicted."""
+        self.deadlines = Deadlines()
+        self._daemons: dict[str, set[str]] = {}
+        """The UIDs of Berth's pods that name a DaemonSet as their controller, by its UID."""
 
     def all(self, kind: type[T]) -> dict[str, T]:
         """The policies, or the records of one kind, by key."""
@@ -84,6 +91,21 @@ class State:
 
     def is_bound(self, uid: str) -> bool:
         return uid in self.pods and bool(self.pods[uid].node)
+
+    def vetted(self, pod: Pod) -> Pod:
+        """The pod, marked if its DaemonSet does not exist. Other schedulers' pods go round Berth anyway."""
+        if not (key := self._daemon_set_of(pod)):
+            return pod
+        daemon_set = self.all(DaemonSet).get(key)
+        return replace(pod, is_orphan=daemon_set is None or daemon_set.namespace != pod.namespace)
+
+    def _daemon_set_of(self, pod: Pod) -> str:
+        controller = pod.controller
+        return (
+            controller.uid
+            if controller and controller.kind == "DaemonSet" and pod.scheduler in self._schedulers
+            else ""
+        )
 
     @contextmanager
     def without(self, uids: Iterable[str]) -> Iterator[None]:
@@ -105,16 +127,18 @@ class State:
                 self._remove(kind, key)
             case Chosen() | Released() | Forgotten() | Posted() | Nominate():
                 self._change_choice(event)
-            case Refused() | Dropped() | Approved() | Wake() | Tell() | Progressed():
+            case Refused() | Dropped() | Approved() | Wake() | Tell() | Progressed() | Cleared() | Reported():
                 self._note(event)
             case Granted() | Withdrawn() | Advanced() | Awaited() | TermChanged():
                 self._change_plans(event)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(event)
+            case EndChecked(uid, again):
+                self.deadlines.set(uid, again)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
-            self._see_pod(value)
+            self._see_pod(self.vetted(value))
         elif isinstance(value, Node):
             if self.nodes.put(value):
                 self._outdate([value.name])
@@ -139,6 +163,9 @@ class State:
         self.records_version += 1
         if kind is NodeClaim:
             self.windows.version += 1
+        if kind is DaemonSet:
+            for uid in list(self._daemons.get(key, ())):
+                self._see(self.pods[uid])
         if isinstance(value, Job) and value.deadline != (old.deadline if isinstance(old, Job) else FOREVER):
             for row in self.residents.controlled.rows(key).tolist():
                 self.loads.outdate(row)
@@ -164,21 +191,37 @@ class State:
             return  # as most are, when everything is listed again
         if pod.scheduler in self._schedulers:
             self.gangs.see(pod)
+        is_gone = pod.finished or (pod.terminating and not pod.node)
+        if is_gone:
+            self._remove_pod(pod.uid)
         if pod.node and (pod.finished or pod.terminating):
             self.history.left(pod)
             self.history.ran(pod)
-        if pod.finished or (pod.terminating and not pod.node):
-            self._remove_pod(pod.uid)
+        if is_gone:
             return
         if old is None:
             self.history.learn(pod)
+        else:
+            self._unindex_daemon(old)
         self.pods[pod.uid] = pod
+        if daemon_set := self._daemon_set_of(pod):
+            self._daemons.setdefault(daemon_set, set()).add(pod.uid)
         if pod.node:
-            self._settle(pod, pod.node)
-            self._forget(pod.uid)
-            if pod.gang and (plan := self.claims.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
-                self.gangs.whole.add(plan.key)
-            return
+            self._see_bound(pod, old)
+        else:
+            self._see_waiting(pod, old)
+
+    def _see_bound(self, pod: Pod, old: Pod | None) -> None:
+        if pod.evicted and old and old.deleted_by != pod.deleted_by:
+            self.evictions.forget(pod.uid)  # the pod itself now shows it
+        self._settle(pod, pod.node)
+        self._forget(pod.uid)
+        if pod.gang and (plan := self.claims.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
+            self.gangs.whole.add(plan.key)
+        if pod.wishes.duration and (old is None or (old.started, old.wishes) != (pod.started, pod.wishes)):
+            self.deadlines.set(pod.uid, after(pod.started, self.loads.run_time(pod)))
+
+    def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
         choice = self.choices.get(pod.uid)
         if choice and choice.nominated and old and old.nominated == choice.node != pod.nominated:
             choice.nominated = False
@@ -188,12 +231,20 @@ class State:
 
     def _remove_pod(self, uid: str) -> None:
         pod = self.pods.pop(uid, None)
+        if pod:
+            self._unindex_daemon(pod)
         if pod and pod.node:
             self.history.left(pod)
         self._unsettle(uid)
         self._forget(uid)
-        self.evicting.discard(uid)
-        self.loads.unevictable.pop(uid, None)
+        self.evictions.forget(uid)
+        self.deadlines.set(uid, FOREVER)
+
+    def _unindex_daemon(self, pod: Pod) -> None:
+        if key := self._daemon_set_of(pod):
+            self._daemons[key].discard(pod.uid)
+            if not self._daemons[key]:
+                del self._daemons[key]
 
     def _settle(self, pod: Pod, node: str) -> None:
         self.loads.outdate(self.residents.row_of(pod.uid))
@@ -236,7 +287,7 @@ class State:
             self._release(choice.pod.uid)
             self.choices[choice.pod.uid] = choice
             if choice.node:
-                self._settle(replace(choice.pod, started=choice.at), choice.node)
+                self._settle(replace(self.vetted(choice.pod), started=choice.at), choice.node)
 
     def _release(self, uid: str) -> None:
         if self.choices.pop(uid, None) and not self.is_bound(uid):
@@ -246,6 +297,8 @@ class State:
         match event:
             case Granted(claim):
                 self._outdate(self.claims.plan(claim.key, claim))
+                if claim.grant.phase is Phase.EXPIRED:
+                    self._check_owners(claim)
             case Withdrawn(key):
                 self.gangs.whole.discard(key)
                 self._outdate(self.claims.plan(key, None))
@@ -257,19 +310,26 @@ class State:
                 self.started = at
                 self._outdate(self.claims.forget_plans())
                 self.windows.forget_plans()
-                self.evicting.clear()
+                for uid in list(self.evictions.asked):
+                    self._change_eviction(EvictionForgotten(uid))
+
+    def _check_owners(self, booking: Claim) -> None:
+        for row in self.nodes.find({share.node for share in booking.grant.shares}).tolist():
+            for pod in filter(booking.selects, self.residents.on(row)):
+                self.deadlines.set(pod.uid, booking.grant.end)
 
     def _change_eviction(self, event: Evict | EvictionRefused | EvictionForgotten) -> None:
+        uid = event.pod.uid if isinstance(event, Evict) else event.uid
+        if uid not in self.pods:
+            return
         match event:
-            case Evict(pod) if pod.uid in self.pods:
-                self.evicting.add(pod.uid)
-            case EvictionRefused(uid, at) if uid in self.pods:
-                self.evicting.discard(uid)
-                self.loads.unevictable[uid] = at
-                self.loads.outdate(self.residents.row_of(uid))
-            case EvictionForgotten(uid):
-                self.loads.unevictable.pop(uid, None)
-                self.loads.outdate(self.residents.row_of(uid))
+            case Evict():
+                self.evictions.ask(uid)
+            case EvictionRefused():
+                self.evictions.refuse(event)
+            case EvictionForgotten():
+                self.evictions.forget(uid)
+        self.loads.outdate(self.residents.row_of(uid))
 
     def _note(self, event: Setback) -> None:
         uid = event.uid if isinstance(event, Refused | Dropped | Approved) else event.pod.uid

@@ -1,5 +1,7 @@
 """The members of each gang, finished ones too."""
 
+from collections.abc import Callable
+
 from extender.model.claim import Claim
 from extender.model.pod import Pod
 from extender.state.memo import Memo
@@ -13,7 +15,7 @@ class Gangs:
         self.memos: dict[str, Memo] = {}
         """For whatever depends on one gang's members, apart from their attempts."""
         self.whole: set[str] = set()
-        """The plans whose members were all bound at some moment, even if one has gone before the next pass."""
+        """The plans whose members all ran at some moment, even if one has gone before the next pass."""
         self._keys: dict[str, str] = {}
 
     def see(self, pod: Pod) -> None:
@@ -43,18 +45,27 @@ class Gangs:
                 del self.members[key], self.memos[key]
 
     def is_whole(self, plan: Claim) -> bool:
-        """Whether the plan's members are all bound, or were at some moment."""
+        """Whether the plan's members have all run, or had at some moment."""
+        return plan.key in self.whole or self._all(plan, lambda pod: _is_placed(pod) and not pod.starting)
+
+    def is_bound(self, plan: Claim) -> bool:
+        """Whether the plan's members are all on their nodes, although some may still be starting."""
+        return plan.key in self.whole or self._all(plan, _is_placed)
+
+    def _all(self, plan: Claim, test: Callable[[Pod], bool]) -> bool:
         members = self.members.get(plan.key, {})
         planned = (members.get(uid) for share in plan.grant.shares for uid in share.pods)
-        return plan.key in self.whole or (
-            plan.grant.reason == "Planned" and all(pod and pod.node and not pod.terminating for pod in planned)
-        )
+        return plan.grant.reason == "Planned" and all(pod and test(pod) for pod in planned)
 
     def _stop_waiting(self, key: str, uid: str) -> None:
         if key in self.waiting:
             self.waiting[key].discard(uid)
             if not self.waiting[key]:
                 del self.waiting[key]
+
+
+def _is_placed(pod: Pod) -> bool:
+    return bool(pod.node) and not pod.terminating and not pod.rejected
 
 
 def _standing(pod: Pod) -> tuple[object, ...]:

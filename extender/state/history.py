@@ -15,6 +15,7 @@ _MAX_WEIGHT = 100_000
 _MAX_LAST_NODES = 50_000
 _MAX_WORKLOADS = 10_000
 _RUNS_KEPT = 2
+_REJECTION_COUNTS_FOR = 3600
 
 
 class History:
@@ -25,6 +26,8 @@ class History:
         self._last_nodes: OrderedDict[str, str] = OrderedDict()
         self._runs: OrderedDict[str, dict[str, int]] = OrderedDict()
         """By workload: how long each of its last runs took, by controller."""
+        self._rejections: OrderedDict[str, dict[str, int]] = OrderedDict()
+        """By controller or gang, then by node: when its kubelet last rejected one of their pods."""
         self.commonest: tuple[tuple[Shape, int], ...] = ()
         """The commonest shapes of pods that ask for accelerators, each with its count."""
 
@@ -43,10 +46,27 @@ class History:
 
     def left(self, pod: Pod) -> None:
         """Note where a pod ran, for the one that replaces it."""
+        if pod.rejected:
+            self._note_rejection(pod)
+            return
         self._last_nodes[pod.lineage] = pod.node
         self._last_nodes.move_to_end(pod.lineage)
         if len(self._last_nodes) > _MAX_LAST_NODES:
             self._last_nodes.popitem(last=False)
+
+    def _note_rejection(self, pod: Pod) -> None:
+        self._last_nodes.pop(pod.lineage, None)
+        for key in pod.kin:
+            self._rejections[key] = self._rejections.pop(key, {}) | {pod.node: pod.started}
+        while len(self._rejections) > _MAX_WORKLOADS:
+            self._rejections.popitem(last=False)
+
+    def rejecting_nodes(self, pod: Pod, now: int) -> list[str]:
+        """The nodes whose kubelets have lately rejected a pod of its workload."""
+        if not self._rejections:
+            return []
+        rejections = (each for key in pod.kin for each in self._rejections.get(key, {}).items())
+        return [node for node, time in rejections if now < time + _REJECTION_COUNTS_FOR]
 
     def last_node(self, pod: Pod) -> str | None:
         return self._last_nodes.get(pod.lineage)

@@ -17,6 +17,7 @@ from extender.model.records import Job
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
 from extender.state.claims import Claims
+from extender.state.evictions import Evictions
 from extender.state.lodging import Lodging
 from extender.state.memo import Memo
 from extender.state.nodes import Nodes
@@ -28,6 +29,8 @@ _BLOCK = 128
 """Nodes joined at a time. That many fit in the processor's cache."""
 _LINGERING = 10
 """A pod that outstays its deletion gets at least this long at a time, since each new end rewrites a hold."""
+_WORTH_WAITING = 60
+"""Nobody is evicted to save the wait for a pod that must be gone within this long."""
 
 
 class Step(IntEnum):
@@ -38,8 +41,10 @@ class Step(IntEnum):
     ENDS = 1
     LEAVES = 2
     """A terminating pod is gone."""
-    OVERDUE = 3
-    INTERRUPTIBLE = 4
+    CLEARING = 3
+    """As LEAVES, for a pod that is waited for: nobody else is evicted in its place."""
+    OVERDUE = 4
+    INTERRUPTIBLE = 5
 
 
 class Departure(Struct, frozen=True, gc=False):
@@ -68,7 +73,10 @@ class Load(Struct, frozen=True, gc=False):
 class Loads(dict[int, Load]):
     """By row."""
 
-    def __init__(self, nodes: Nodes, residents: Residents, claims: Claims, jobs: Mapping[str, Job]) -> None:
+    def __init__(
+        self, nodes: Nodes, residents: Residents, claims: Claims, jobs: Mapping[str, Job], evictions: Evictions
+    ) -> None:
+        self._evictions = evictions
         self._nodes = nodes
         self._residents = residents
         self._claims = claims
@@ -84,8 +92,6 @@ class Loads(dict[int, Load]):
         self._discarded: dict[int, Load] = {}
         """Each is freed when its successor is made. Freeing thousands as one claim changes would stall the verbs."""
         self._lapses: dict[int, int] = {}
-        self.unevictable: dict[str, int] = {}
-        """The pods whose eviction was refused, and when. Their ends are unknown."""
 
     def at(self, now: int) -> "Loads":
         """Forget what time has outdated."""
@@ -157,7 +163,10 @@ class Loads(dict[int, Load]):
                 kind, time = departure.step, departure.time
                 has_evictable |= kind is not Step.ENDS
                 steps.append(self._step(row, time, kind, pod.priority, dict(pod.requests), -1))
-                self._lapse(row, self._now + 1 if kind is Step.OVERDUE else time)
+                is_pending = kind is Step.OVERDUE or (kind is Step.CLEARING and not pod.terminating)
+                self._lapse(row, self._now + 1 if is_pending else time)
+                if pod.deleted_by is not None:
+                    self._lapse(row, pod.deleted_by - _WORTH_WAITING, pod.outstays_at)
         packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
         taken = {claim.key: room - spare[claim.key] for claim, room in booked}
         self[row] = Load(packed, departures, has_evictable, spare, taken, homes)
@@ -195,7 +204,10 @@ class Loads(dict[int, Load]):
     def _room(self, claim: Claim, shares: list[Share], row: int) -> Counter[str]:
         """What a claim takes of a node. The pods of Berth's own claims count by themselves once they are there."""
         if claim.takes_whole_node(shares):
-            whole = (self._nodes.allocatable[:, row] - self._nodes.exempt[:, row]).clip(0).tolist()
+            has = self._nodes.allocatable[:, row]
+            if claim.kind is Kind.BOOKING:
+                has = np.where(has, has, self._nodes.used[:, row])  # vanished devices put no owner out
+            whole = (has - self._nodes.exempt[:, row]).clip(0).tolist()
             return Counter(dict(zip(self._nodes.resources, whole, strict=True)))
         room = claim.room_of(shares)
         for pod in self._residents.on(row) if claim.kind is not Kind.BOOKING else ():
@@ -222,13 +234,20 @@ class Loads(dict[int, Load]):
 
     def _departure(self, pod: Pod, end: int, home: Claim | None) -> Departure | None:
         """An owner ends with its booking, whatever its own `end`."""
-        now, end = self._now, home.grant.end if home else end
+        now = self._now
         if pod.deleted_by is not None:
-            period = max(pod.grace, _LINGERING)
-            return Departure(Step.LEAVES, pod.deleted_by + max((now - pod.deleted_by) // period + 1, 0) * period)
-        is_guest = pod.wishes.interruptible and not (home and now < end)
-        if (is_guest or end <= now) and not pod.is_exempt and pod.uid not in self.unevictable:
-            return Departure(Step.INTERRUPTIBLE, 0) if is_guest else Departure(Step.OVERDUE, now + max(pod.grace, 1))
+            is_victim = pod.evicted or pod.uid in self._evictions.asked
+            is_waited_for = now < pod.outstays_at and (is_victim or pod.deleted_by <= now + _WORTH_WAITING)
+            return Departure(Step.CLEARING if is_waited_for else Step.LEAVES, _gone_by(pod.deleted_by, pod.grace, now))
+        if pod.uid in self._evictions.asked:
+            return Departure(Step.CLEARING, now + max(pod.grace, 1))
+        if home:
+            end = home.grant.end
+        may_go = (pod.is_interruptible and not home) or end <= now
+        if may_go and not pod.is_exempt and pod.uid not in self._evictions.refused:
+            if pod.is_interruptible:
+                return Departure(Step.INTERRUPTIBLE, 0)
+            return Departure(Step.OVERDUE, now + max(pod.grace, 1))
         return Departure(Step.ENDS, end) if now < end < FOREVER else None
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
@@ -237,3 +256,12 @@ class Loads(dict[int, Load]):
             if place := self._nodes.resources.get(name):
                 step[AMOUNTS + place] = sign * amount
         return step
+
+
+def _gone_by(deadline: int, grace: int, now: int) -> int:
+    """A pod that outstays its deletion gets one more period at a time."""
+    if now < deadline:
+        return deadline
+    period = max(grace, _LINGERING)
+    periods_missed = (now - deadline) // period + 1
+    return deadline + periods_missed * period

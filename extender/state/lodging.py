@@ -90,7 +90,7 @@ class Lodging:
         start = booking.grant.start or 0
         if pod.terminating or not booking.selects(pod):
             return False
-        if pod.wishes.interruptible and self._now < start:
+        if pod.is_interruptible and self._now < start:
             return False  # it counts as absent until then, so its room may be promised to others
         return pod.started < booking.grant.end and max(end, self._now + pod.grace) > start
 

@@ -1,5 +1,6 @@
 """The pods that count on each node, bound or assumed, indexed for the stages that ask about neighbours."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from typing import Generic, TypeVar
@@ -55,6 +56,8 @@ class Residents:
         self.priorities: Tally[int] = Tally()
         self.controlled: Tally[str] = Tally()
         """By the UID of their Job."""
+        self.kin: Counter[str] = Counter()
+        """How many pods each controller and each gang has on nodes."""
         self.ports: Tally[HostPort] = Tally()
         self.aversions: Tally[Aversion] = Tally()
         self.labelled: dict[str, Tally[Labels]] = {}
@@ -92,6 +95,10 @@ class Residents:
         self.priorities.add(pod.priority, row, sign)
         if pod.controller and pod.controller.kind == "Job":
             self.controlled.add(pod.controller.uid, row, sign)
+        for key in pod.kin:
+            self.kin[key] += sign
+            if not self.kin[key]:
+                del self.kin[key]
         for port in pod.ports:
             self.ports.add(port, row, sign)
         for aversion in pod.aversions:
@@ -106,4 +113,13 @@ class Residents:
 
 def _footprint(pod: Pod) -> tuple[object, ...]:
     """What `_count` reads of a pod, and can change."""
-    return pod.requests, pod.labels, pod.controller, pod.terminating, pod.is_lasting, pod.aversions
+    return (
+        pod.requests,
+        pod.labels,
+        pod.controller,
+        pod.gang,
+        pod.terminating,
+        pod.is_lasting,
+        pod.is_orphan,
+        pod.aversions,
+    )

@@ -139,3 +139,7 @@ spec:
                       message: {type: string, description: What the node waits for.}
                       since: {type: string, format: date-time, description: When its turn began.}
                       bootID: {type: string, description: Its boot ID when its turn began.}
+                      accelerators:
+                        description: What it had when its turn began, and must have again to be finished by a reboot.
+                        type: object
+                        additionalProperties: {type: integer}

@@ -19,7 +19,7 @@ def test_what_v1alpha1_stored_opens_whole():
         3,
     )
     assert (booking.problem, booking.start, booking.duration) == ("", booking.grant.start, 12 * 3600)
-    assert (booking.grant.shares, booking.grant.risk) == ((Share(0, "gpu-3", 2), Share(1, "gpu-7", 1)), "lost")
+    assert (booking.grant.shares, booking.grant.risk.message) == ((Share(0, "gpu-3", 2), Share(1, "gpu-7", 1)), "lost")
     assert (plan.kind, plan.pods, plan.grant.reason, plan.key) == (
         Kind.GANG,
         ["uid-1", "uid-2"],

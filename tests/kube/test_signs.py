@@ -1,10 +1,12 @@
 import json
 
+import msgspec
 import pytest
 
-from extender.kube.signs import SIGNS
+from extender.kube.signs import SIGNS, WireNodeClaim, read_node_claim, undisruptable_for
 from extender.kube.sources import NODES
 from extender.model.maintenance import Mode, Sign
+from extender.model.times import FOREVER
 
 GKE_TIME = "cloud.google.com/scheduled-maintenance-time"
 
@@ -21,17 +23,34 @@ def sign_of(name="a", taint=(), label=(), annotation=(), condition=()):
 @pytest.mark.parametrize("row", SIGNS, ids=lambda row: row.key)
 def test_each_row_is_read(row):
     key = row.key + "spot-itn" if row.key.endswith("/") else row.key
-    assert sign_of(**{row.place: [(key, row.value or "1800000000")]}) == Sign(
-        row.mode, 1800000000 if row.start else None
-    )
+    sign = sign_of(**{row.place: [(key, row.value or "1800000000")]})
+    assert (sign.mode, sign.start) == (row.mode, 1800000000 if row.start else None)
 
 
 def test_a_sign_needs_its_value():
     assert sign_of(condition=[("VMEventScheduled", "False")]) is None
 
 
-def test_the_worst_sign_counts():
-    assert sign_of(label=[(GKE_TIME, "99")], taint=[("medik8s.io/drain", "")]) == Sign(Mode.DRAINING)
+def test_the_worst_sign_counts_but_a_known_outage_is_not_lost():
+    sign = sign_of(label=[(GKE_TIME, "99")], taint=[("medik8s.io/drain", "")])
+    assert sign == Sign(Mode.DRAINING, None, (99, 99 + 4 * 3600))
+
+
+def test_a_node_that_has_drifted_still_expires():
+    claim = {
+        "metadata": {"name": "a", "creationTimestamp": "1970-01-01T00:01:40Z"},
+        "spec": {"expireAfter": "1h0m0s"},
+        "status": {"conditions": [{"type": "Drifted", "status": "True"}]},
+    }
+    assert read_node_claim(msgspec.convert(claim, WireNodeClaim)).sign == Sign(Mode.SCHEDULED, None, (3700, FOREVER))
+
+
+@pytest.mark.parametrize(
+    ("mark", "seconds"),
+    [("true", FOREVER), ("1h30m", 5400), ("1.5h", 5400), ("false", 0), ("90", 0), ("1d2h", 0), ("-5m", 0), ("", 0)],
+)
+def test_karpenters_mark_on_a_pod_may_be_a_duration(mark, seconds):
+    assert undisruptable_for({"karpenter.sh/do-not-disrupt": mark}) == seconds
 
 
 def test_an_unreadable_sign_is_ignored_with_one_warning(caplog):

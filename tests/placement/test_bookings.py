@@ -4,6 +4,7 @@ from extender.model.actions import Annotate, Evict, Granted, Revisit
 from extender.model.claim import Phase
 from extender.model.events import EvictionRefused, Gone
 from extender.model.node import Node
+from extender.model.records import DaemonSet
 from extender.model.selectors import ZONE
 from extender.model.times import format_time
 from tests.builders import (
@@ -71,6 +72,7 @@ def test_small_bookings_share_a_node_so_that_a_large_one_fits():
 
 def test_a_whole_node_leaves_room_for_daemons_only():
     state = cluster(node("a"), node("b"), pod(on="a"), pod(on="b", controller=DAEMON_SET), booking(whole=True))
+    see(state, DaemonSet(DAEMON_SET.uid, "default"))
     run_pass(state, 0)
     assert booked_nodes(state) == ["b"]
     assert where(state, owner(cpu=7)) == "b"

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Advanced, Cordon, Evict, Granted, Nominate, Tell, Wake, Withdrawn
+from extender.model.actions import Advanced, Cordon, Evict, EvictionCause, Granted, Nominate, Tell, Wake, Withdrawn
 from extender.model.claim import Claim, Kind
 from extender.model.events import Chosen, Dropped, EvictionRefused, Gone, Posted, Refused, Released
 from extender.model.maintenance import Drain, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
-from extender.model.records import Budget
+from extender.model.records import Budget, DaemonSet
 from extender.model.selectors import ZONE, Labels, selector_of
 from extender.model.times import FOREVER
 from extender.placement.cordons import cordon_change
@@ -50,7 +50,9 @@ class World:
 
     def __init__(self, seed):
         self.random, self.serial, self.now = Random(seed), count(), 1000
-        self.state = cluster(policy(holds={"after": "5s", "limit": 2, "patience": "5m"}))
+        self.state = cluster(
+            policy(holds={"after": "5s", "limit": 2, "patience": "5m"}), DaemonSet(DAEMON_SET.uid, "default")
+        )
         self.unwritten = []
         for name in NODES[:3]:
             self.add_node(name)
@@ -194,12 +196,12 @@ class World:
                 cordoned = old.cordoned if change.cordoned is None else change.cordoned
                 annotations, labels = patched(old.annotations, change.annotations), patched(old.labels, change.labels)
                 see(state, replace(old, cordoned=cordoned, annotations=annotations, labels=labels))
-            case Evict(Pod(uid=uid)) if uid in state.evicting:
+            case Evict(Pod(uid=uid)) if uid in state.evictions.asked:
                 victim, budget = state.pods[uid], state.all(Budget).get("default/b")
                 if "app" in victim.labels and budget and not budget.allowed:
                     state.apply(EvictionRefused(uid, self.now))
                 else:
-                    see(state, replace(victim, deleted_by=self.now + victim.grace))
+                    see(state, replace(victim, deleted_by=self.now + victim.grace, evicted=True))
 
     def happen(self):
         weights = {
@@ -265,7 +267,7 @@ class World:
     def check_eviction(self, action):
         state, victim = self.state, action.pod
         assert not victim.is_daemon
-        if "Reservation" in action.message and not victim.wishes.interruptible:
+        if action.cause is EvictionCause.CLAIM and not victim.wishes.interruptible:
             plans = state.claims.by_kind[Kind.GANG].values()
             members = (state.pods.get(uid) for each in plans for uid in planned_nodes(state, each))
             ends = [each.grant.end for each in state.claims.live.values() if each.selects(victim)]

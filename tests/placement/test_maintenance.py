@@ -87,7 +87,7 @@ def test_bookings_move_off_a_window_or_are_at_risk():
     assert booked_nodes(state) == ["b"]
     see(state, window("both", on="ab", start=50, duration=51), booking("open", duration=60))
     run_pass(state, 0)
-    assert "node b has maintenance" in grant(state).risk
+    assert "node b has maintenance" in grant(state).risk.message
     assert grant(state, "open").start == 101
 
 

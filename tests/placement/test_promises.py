@@ -113,7 +113,7 @@ def test_booking_does_not_keep_an_owner_on_cpus_that_another_has_booked():
         booking(start=0, duration=300, gpus=4),
         waiting(cpu=8, labels={"run": "other"}),
     )
-    assert (evicted(state, 10), grant(state).phase, grant(state, "cpus").risk) == ([], "Active", "")
+    assert (evicted(state, 10), grant(state).phase, grant(state, "cpus").risk) == ([], "Active", None)
     assert evicted(state, 100) == ["short"]
 
 
@@ -126,7 +126,7 @@ def test_new_booking_does_not_take_an_owner_from_the_one_that_has_its_cpus():
     )
     run_pass(state, 10)
     run_pass(state, 10)
-    assert (grant(state).phase, grant(state, "old").risk) == ("Active", "")
+    assert (grant(state).phase, grant(state, "old").risk) == ("Active", None)
     assert state.loads[state.nodes.rows["a"]].homes["early"].name == "old"
 
 
@@ -145,7 +145,7 @@ def test_owner_that_was_given_a_booking_keeps_it_from_an_older_one_that_cannot_s
     for now, new in enumerate([owner(cpu=4, gpus=4, berth={"duration": 100}), owner(name="second", gpus=4)]):
         see(state, replace(new, node=where(state, new, now), started=now))
     run_pass(state, 2)
-    assert (list(state.loads[state.nodes.rows["a"]].homes), grant(state, "cpus").risk) == (["second"], "")
+    assert (list(state.loads[state.nodes.rows["a"]].homes), grant(state, "cpus").risk) == (["second"], None)
 
 
 def test_owner_is_not_evicted_in_place_of_a_stranger_that_cannot_be():
@@ -170,4 +170,4 @@ def test_interruptible_owners_do_not_take_turns_at_keeping_cpus_that_another_has
         *(owner(cpu=2, gpus=4, on="a", berth={"interruptible": "true"}) for _ in range(2)),
     )
     run_pass(state, 10)
-    assert (state.loads[state.nodes.rows["a"]].homes, grant(state, "cpus").risk) == ({}, "")
+    assert (state.loads[state.nodes.rows["a"]].homes, grant(state, "cpus").risk) == ({}, None)

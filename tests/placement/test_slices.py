@@ -150,12 +150,12 @@ def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_soug
     low = [pod(gpus=8, on=name, controller=JOB) for name in "abc"]
 
     def lose_a_member(state):
-        if not state.evicting:
+        if not state.evictions.asked:
             state.apply(Gone(Pod, "g-0"))
 
     outcomes = set()
     for state, later in disturbed([*nodes("abc"), *low, *gang(3, gpus=8, priority=5, since=NOW)], lose_a_member):
-        outcomes.add(len(state.evicting))
+        outcomes.add(len(state.evictions.asked))
         assert "g-0" in state.pods or not [action for action in later if isinstance(action, Evict)]
     assert outcomes == {0, 3}
 
@@ -183,7 +183,7 @@ def test_a_drain_evicts_nobody_once_its_window_is_deleted():
     cordoned = [node(name, cordoned=True, annotations=Labels({TURN_MARK: "w"})) for name in "abc"]
     objects, evicted = [*cordoned, drain, *(pod(on=name, controller=REPLICA_SET) for name in "abc")], set()
     for state, later in disturbed(objects, lambda state: state.apply(Gone(Window, "w"))):
-        evicted.add(len(state.evicting))
+        evicted.add(len(state.evictions.asked))
         assert not [action for action in later if isinstance(action, Evict)]
     assert evicted == {0, 1, 2, 3}
 
@@ -198,12 +198,12 @@ def test_a_victim_that_ends_during_the_search_frees_its_room_only_once():
 
 def test_nobody_is_evicted_from_a_node_on_which_a_neighbour_has_just_made_room():
     def end_the_neighbours(state):
-        for name in "" if state.evicting else "ab":
+        for name in "" if state.evictions.asked else "ab":
             state.apply(Gone(Pod, f"high-{name}"))
 
     pods = [pod(f"{rank}-{on}", gpus=4, on=on, priority=p) for rank, p in (("low", 0), ("high", 9)) for on in "ab"]
     for state, _ in disturbed([*nodes("ab"), *pods, *gang(2, gpus=4, priority=5, since=NOW)], end_the_neighbours):
-        assert bool(state.evicting) == ("high-a" in state.pods)
+        assert bool(state.evictions.asked) == ("high-a" in state.pods)
 
 
 def test_a_pod_that_is_placed_during_its_search_holds_no_other_node():

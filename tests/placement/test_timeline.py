@@ -9,7 +9,7 @@ from extender.model.claim import Kind
 from extender.model.events import Gone
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
-from extender.model.records import Job
+from extender.model.records import DaemonSet, Job
 from extender.model.resources import GPU
 from extender.placement.stack import accepts
 from extender.placement.timeline import Timeline, View
@@ -57,8 +57,7 @@ def test_room_is_never_negative():
         pytest.param({"deadline": hours(1)}, True, id="its own deadline"),
         pytest.param({"controller": JOB}, True, id="its job's deadline"),
         pytest.param({"berth": {"interruptible": "TRUE"}}, True, id="interruptible"),
-        pytest.param({"controller": DAEMON_SET}, True, id="a daemon"),
-        pytest.param({"priority": 2_000_000_000}, True, id="system critical"),
+        pytest.param({"berth": {"interruptible": "true"}, "grace": 601}, False, id="interruptible, but slow to exit"),
         pytest.param({"priority": 1000}, False, id="priority does not displace a booking"),
         pytest.param({"labels": {"run": "big"}}, True, id="an owner, early"),
         pytest.param({"labels": {"run": "big"}, "namespace": "other"}, False, id="another namespace"),
@@ -142,3 +141,33 @@ def test_no_node_is_promised_more_than_it_has(seed):
                 see(state, replace(new, node=chosen, started=now))
         for name in names:
             assert naive.copies(name, state.nodes.get(name).allocatable, now, now + 60) >= 0
+
+
+CRITICAL = 2_000_000_000
+
+
+@pytest.mark.parametrize(
+    ("options", "is_exempt"),
+    [
+        pytest.param({"controller": DAEMON_SET}, True, id="a daemon"),
+        pytest.param({"controller": DAEMON_SET, "gpus": 1}, False, id="a daemon that asks for a GPU"),
+        pytest.param({"controller": DAEMON_SET, "namespace": "other"}, False, id="another namespace's DaemonSet"),
+        pytest.param({"controller": replace(DAEMON_SET, uid="made-up")}, False, id="a DaemonSet that does not exist"),
+        pytest.param({"priority": CRITICAL, "namespace": "kube-system"}, True, id="critical in kube-system"),
+        pytest.param({"priority": CRITICAL, "namespace": "kube-system", "gpus": 1}, False, id="that, with a GPU"),
+        pytest.param({"priority": CRITICAL}, False, id="critical elsewhere"),
+    ],
+)
+def test_who_is_exempt_from_a_booking(options, is_exempt):
+    state = cluster(node("a", gpus=8), booking(whole=True, on=["a"]), DaemonSet(DAEMON_SET.uid, "default"))
+    assert causes(state, pod(**options)) == (set() if is_exempt else {Cause.BOOKED})
+
+
+def test_a_daemon_is_exempt_only_while_its_daemon_set_exists():
+    state = cluster(node("a"), pod("agent", on="a", controller=DAEMON_SET))
+    assert not state.nodes.exempt.any()
+    see(state, DaemonSet(DAEMON_SET.uid, "default"))
+    assert state.pods["agent"].is_exempt
+    assert state.nodes.exempt.any()
+    state.apply(Gone(DaemonSet, DAEMON_SET.uid))
+    assert not state.nodes.exempt.any()

@@ -91,7 +91,12 @@ def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
     step, end = departure.step, departure.time
     if step is Step.INTERRUPTIBLE:
         end = max(after(pod.started, state.loads.run_time(pod)), now)
-    note = {Step.OVERDUE: "overdue", Step.INTERRUPTIBLE: "interruptible", Step.LEAVES: "terminating"}.get(step, "")
+    note = {
+        Step.OVERDUE: "overdue",
+        Step.INTERRUPTIBLE: "interruptible",
+        Step.LEAVES: "terminating",
+        Step.CLEARING: "terminating",
+    }.get(step, "")
     return Bar("pod", pod.path, pod.started, _finite(end), round(share, 4), note)
 
 
@@ -100,7 +105,7 @@ def _claim(state: State, claim: Claim, node: str, resource: str, capacity: int) 
     if grant.phase is Phase.EXPIRED:
         return None
     share = 1 if claim.takes_whole_node(shares) else claim.room_of(shares)[resource] / capacity
-    note = grant.risk or ("its start is unknown" if grant.start is None else "")
+    note = grant.risk.message if grant.risk else "its start is unknown" if grant.start is None else ""
     return Bar(claim.kind.value, claim.key, grant.start or claim.created, _finite(grant.end), round(share, 4), note)
 
 

@@ -32,6 +32,9 @@ spec:
             - rule: self.metadata.name == 'default' || !has(self.spec.holds)
               message: holds are cluster-wide, so they can be set only on the policy named default
               fieldPath: .spec.holds
+            - rule: self.metadata.name == 'default' || !has(self.spec.evictions)
+              message: evictions are cluster-wide, so they can be set only on the policy named default
+              fieldPath: .spec.evictions
           properties:
             spec:
               description: The rules. An edit applies to the next pod placed.
@@ -101,6 +104,12 @@ spec:
                   description: Maintenance that starts later than this from now does not affect ranking.
                   x-kubernetes-int-or-string: true
                   default: 3d
+                evictions:
+                  description: >-
+                    With Reported, Berth evicts for no booking, hold or gang, and an Event says who would have gone.
+                    If omitted, Allowed. Cluster-wide, so accepted only on the policy named default.
+                  type: string
+                  enum: [Allowed, Reported]
                 holds:
                   description: >-
                     How pods that wait too long for room claim nodes. Cluster-wide, so accepted only on the policy

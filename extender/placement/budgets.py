@@ -1,0 +1,57 @@
+"""What the disruption budgets, as last seen, let Berth evict."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from extender.model.actions import Action, Revisit
+from extender.model.events import EvictionForgotten
+from extender.model.pod import Pod
+from extender.model.records import Budget
+from extender.model.selectors import matches
+from extender.state.cluster import State
+
+_RETRY = 10
+"""Seconds before an eviction is tried again, unless a budget refused it and now allows it."""
+
+
+def budgets_over(state: State, pod: Pod) -> list[Budget]:
+    return [
+        budget
+        for budget in state.all(Budget).values()
+        if budget.namespace == pod.namespace and budget.selector is not None and matches(budget.selector, pod.labels)
+    ]
+
+
+def within_budgets(state: State, pods: Iterable[Pod], spent: Counter[Budget] | None = None) -> list[Pod]:
+    """Those that may go if the earlier ones do. The Eviction API lets no pod go that is under two budgets."""
+    spent = Counter() if spent is None else spent
+    allowed = []
+    for pod in pods:
+        budgets = [] if pod.terminating else budgets_over(state, pod)
+        if len(budgets) < 2 and all(spent[budget] < budget.allowed for budget in budgets):
+            spent.update(budgets)
+            allowed.append(pod)
+    return allowed
+
+
+def budgets_allow(state: State, pods: list[Pod]) -> bool:
+    return len(within_budgets(state, pods)) == len(pods)
+
+
+def why_budgets_keep(state: State, pod: Pod) -> str:
+    """What follows the pod's name in a message. Empty if they let it go."""
+    names = sorted(budget.key.partition("/")[2] for budget in budgets_over(state, pod))
+    if len(names) > 1:
+        return f"is under several PodDisruptionBudgets ({', '.join(names[:3])}), so Kubernetes never evicts it"
+    return (
+        "" if budgets_allow(state, [pod]) else f"cannot be evicted yet, since PodDisruptionBudget {names[0]} forbids it"
+    )
+
+
+def retry_refused_evictions(state: State, now: int) -> Iterator[Action]:
+    """A pod whose eviction was refused becomes evictable again when its budgets allow."""
+    for uid, refusal in list(state.evictions.refused.items()):
+        pod = state.pods.get(uid)
+        if pod and budgets_allow(state, [pod]):
+            retry = refusal.at + (1 if budgets_over(state, pod) and not refusal.untried else _RETRY)
+            yield Revisit(retry) if now < retry else EvictionForgotten(uid)

@@ -1,0 +1,34 @@
+"""Telling a pod that it has become overdue."""
+
+from collections.abc import Iterator
+
+from extender.model.actions import Action, EndChecked, Notify, Revisit
+from extender.model.pod import Pod
+from extender.model.times import FOREVER, after, format_time
+from extender.state.cluster import State
+from extender.state.loads import STAYS, Step
+
+
+def announce_overdue(state: State, now: int) -> Iterator[Action]:
+    """It changes no decision, so the simulator leaves it out."""
+    while True:
+        time, uid = state.deadlines.first()
+        if now < time:
+            yield Revisit(time)
+            return
+        pod = state.pods.get(uid)
+        if pod is None or not pod.node:
+            yield EndChecked(uid, FOREVER)
+            continue
+        load = state.loads.at(now)[state.nodes.rows[pod.node]]
+        departure, home = load.departures.get(uid, STAYS), load.homes.get(uid)
+        yield EndChecked(uid, departure.time if departure.step is Step.ENDS else FOREVER)
+        if departure.step is Step.OVERDUE:
+            ended = f"Reservation {home.name} ended at {format_time(home.grant.end)}" if home else _own_end(state, pod)
+            yield Notify(
+                pod, "Overdue", f"It is overdue: {ended}. It runs on, but may be evicted when its room is needed."
+            )
+
+
+def _own_end(state: State, pod: Pod) -> str:
+    return f"its stated duration and grace period ended at {format_time(after(pod.started, state.loads.run_time(pod)))}"

@@ -1,0 +1,135 @@
+"""Bookings, gangs and drains on nodes that falter."""
+
+import pytest
+from msgspec.structs import replace
+
+from extender.model.actions import Evict, Revisit
+from extender.model.claim import Kind
+from extender.model.events import Gone
+from extender.model.maintenance import Mode, NodeClaim, Sign
+from extender.model.pod import Pod
+from extender.model.selectors import Taint
+from extender.model.times import FOREVER
+from tests.builders import (
+    JOB,
+    booked_nodes,
+    booking,
+    cluster,
+    gang,
+    grant,
+    node,
+    owner,
+    planned,
+    pod,
+    run_pass,
+    see,
+    waiting,
+    where,
+)
+
+SOUND = node("a", gpus=8)
+FAULTS = [
+    pytest.param(node("a", gpus=8, ready=False, down_since=100), id="not Ready"),
+    pytest.param(node("a", gpus=8, taints=(Taint("node.kubernetes.io/unreachable"),)), id="still tainted"),
+    pytest.param(node("a", lost_devices=("nvidia.com/gpu",)), id="no devices"),
+]
+
+
+def after_pass(state, now):
+    run_pass(state, now)
+    return booked_nodes(state), grant(state).risk and grant(state).risk.reason
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["GPUs", "whole node"])
+@pytest.mark.parametrize("faulty", FAULTS)
+def test_a_booking_is_at_risk_at_once_and_moves_after_two_minutes(faulty, whole):
+    state = cluster(faulty, node("b", gpus=8), booking(on=["a"], whole=whole))
+    assert Revisit(220) in run_pass(state, 100)
+    assert after_pass(state, 219) == (["a"], "NodeMayReturn")
+    state = cluster(faulty, node("b", gpus=8), *state.claims.live.values())
+    assert after_pass(state, 220) == (["b"], None)
+
+
+@pytest.mark.parametrize("faulty", FAULTS)
+def test_an_empty_slot_moves_as_soon_as_an_owner_waits(faulty):
+    state = cluster(faulty, node("b", gpus=8), booking(on=["a"]))
+    assert after_pass(state, 100) == (["a"], "NodeMayReturn")
+    see(state, waiting(gpus=8, labels={"run": "big"}))
+    assert after_pass(state, 101) == (["b"], None)
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["GPUs", "whole node"])
+def test_a_booking_never_leaves_an_owner_whose_devices_vanish(whole):
+    running = owner(name="mine", gpus=8, on="a")
+    state = cluster(node("a"), node("b", gpus=8), booking(on=["a"], whole=whole, duration=1000, start=0), running)
+    see(state, waiting(gpus=8, labels={"run": "big"}, gated=False))
+    assert [after_pass(state, now) for now in (100, 900)] == [(["a"], "NodeMayReturn"), (["a"], "OwnerRuns")]
+    see(state, SOUND)
+    assert after_pass(state, 901) == (["a"], None)
+    assert "mine" in state.loads.at(1000)[state.nodes.rows["a"]].homes
+
+
+def test_an_owner_on_a_node_that_has_been_down_for_two_minutes_does_not_count():
+    down = node("a", gpus=8, ready=False, down_since=100)
+    state = cluster(down, node("b", gpus=8), booking(on=["a"]), owner(gpus=8, on="a"))
+    assert [after_pass(state, now)[0] for now in (100, 219, 220)] == [["a"], ["a"], ["b"]]
+
+
+def test_only_the_slots_in_use_stay_on_a_cordoned_node_and_only_until_their_owners_terminate():
+    running = owner(gpus=2, on="a")
+    state = cluster(replace(SOUND, cordoned=True), node("b", gpus=8), booking(on=["a"], gpus=1, count=8), running)
+    assert after_pass(state, 1) == (["a", "b"], "OwnerRuns")
+    assert [share.count for share in grant(state).shares] == [2, 6]
+    see(state, replace(running, deleted_by=30))
+    assert after_pass(state, 2) == (["b"], None)
+
+
+@pytest.mark.parametrize(("duration", "nodes"), [(500, ["a"]), (501, ["b"]), (FOREVER, ["b"])])
+def test_no_booking_crosses_an_expiry(duration, nodes):
+    expiring = NodeClaim("a", "a", Sign(Mode.SCHEDULED, 500, (500, FOREVER)))
+    state = cluster(SOUND, node("b", gpus=8), booking(on=["a"], start=0, duration=duration), expiring)
+    assert after_pass(state, 1) == (nodes, None)
+
+
+def test_a_booking_with_no_start_waits_out_a_clouds_maintenance():
+    state = cluster(replace(SOUND, sign=Sign(Mode.SCHEDULED, 500, (500, 900))), booking(duration=600))
+    run_pass(state, 1)
+    assert grant(state).start == 900
+
+
+def bound_gang(*more_nodes):
+    members = gang(2, gpus=8, controller=JOB)
+    state = cluster(SOUND, node("b", gpus=8), *more_nodes, *members)
+    nodes = planned(state)
+    members = [replace(each, node=nodes[each.uid], started=1, starting=True) for each in members]
+    see(state, *members)
+    run_pass(state, 2)
+    return state, members
+
+
+def test_a_member_that_its_kubelet_rejects_is_replaced_on_another_node():
+    state, (running, rejected) = bound_gang(node("c", gpus=8))
+    see(state, replace(running, starting=False), replace(rejected, starting=False, finished=True, rejected=True))
+    run_pass(state, 3)
+    see(state, replace(rejected, uid="new", node="", starting=False))
+    assert planned(state, 4) == {running.uid: running.node, "new": "c"}
+
+
+def test_a_gang_whose_rejected_member_is_not_replaced_gives_its_room_back_in_ten_minutes():
+    state, (running, rejected) = bound_gang()
+    see(state, replace(running, starting=False), replace(rejected, starting=False, finished=True, rejected=True))
+    state.apply(Gone(Pod, rejected.uid))
+    assert [[each.pod.uid for each in run_pass(state, now, Evict)] for now in (600, 601)] == [[], [running.uid]]
+
+
+def test_members_that_are_still_pulling_are_left_alone():
+    state, _ = bound_gang()
+    assert not run_pass(state, 601, Evict)
+    assert not state.claims.by_kind[Kind.GANG]
+
+
+def test_a_rejected_pods_replacement_takes_that_node_only_if_there_is_no_other():
+    state = cluster(SOUND, pod("p", gpus=8, on="a", controller=JOB, index="0", finished=True, rejected=True))
+    assert where(state, pod(gpus=8, controller=JOB, index="0")) == "a"
+    see(state, node("b", gpus=8))
+    assert where(state, pod(gpus=8, controller=JOB, index="0")) == "b"
