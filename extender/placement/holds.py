@@ -39,6 +39,8 @@ class Holds:
         }
         """The holds that wait for their victims, each with its priority. Only a higher priority takes their place."""
         self._surplus = Surplus(state, now)
+        for key in self._clearing:
+            self._surplus.add(state.claims.live[key])
         self._hopeless: dict[object, str] = {}
         self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
@@ -72,7 +74,8 @@ class Holds:
             yield Pause()
             return False
         yield from self._install(hold, old)
-        self._surplus.add(hold)
+        if hold.key not in self._clearing:
+            self._surplus.add(hold)
         self.notes[party.lead.uid] = f"Reservation {hold.name} holds room for it."
         return True
 

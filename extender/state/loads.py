@@ -204,11 +204,12 @@ class Loads(dict[int, Load]):
     def _room(self, claim: Claim, shares: list[Share], row: int) -> Counter[str]:
         """What a claim takes of a node. The pods of Berth's own claims count by themselves once they are there."""
         if claim.takes_whole_node(shares):
-            has = self._nodes.allocatable[:, row]
-            if claim.kind is Kind.BOOKING:
-                has = np.where(has, has, self._nodes.used[:, row])  # vanished devices put no owner out
-            whole = (has - self._nodes.exempt[:, row]).clip(0).tolist()
-            return Counter(dict(zip(self._nodes.resources, whole, strict=True)))
+            nodes = self._nodes
+            amounts = zip(
+                nodes.resources, nodes.allocatable[:, row].tolist(), nodes.exempt[:, row].tolist(), strict=True
+            )
+            # It does not name what the node lacks, so that devices that vanish put no owner out.
+            return Counter({name: max(has - exempt, 0) for name, has, exempt in amounts if has})
         room = claim.room_of(shares)
         for pod in self._residents.on(row) if claim.kind is not Kind.BOOKING else ():
             if any(pod.uid in share.pods for share in shares):

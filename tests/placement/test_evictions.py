@@ -219,3 +219,10 @@ def test_an_owner_is_overdue_when_its_booking_ends_whatever_its_own_duration():
     assert announced(state, 99) == []
     run_pass(state, 100)
     assert ["Reservation b ended" in message for message in announced(state, 100)] == [True, True]
+
+
+def test_a_senior_counts_on_what_a_juniors_victim_frees():
+    state = cluster(EAGER, *full([8], [8]), waiting("junior", gpus=4, since=2))
+    assert len(run_pass(state, NOW, Evict)) == 1
+    see(state, waiting("senior", gpus=4))
+    assert not run_pass(state, NOW + 1, Evict)
