@@ -15,23 +15,22 @@ from extender.operator.policies import validate_policy
 
 log = logging.getLogger(__name__)
 
+_LOOK_EVERY = 0.1
+_RESTART_AFTER = 1
+
 
 async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
     """Run until cancelled. `ask_for_pass` is called on this event loop."""
     loop, stop = asyncio.get_running_loop(), threading.Event()
     registry = _registry(access, lambda: loop.call_soon_threadsafe(ask_for_pass))
 
-    async def operate() -> None:
-        tasks = await kopf.spawn_tasks(
-            registry=registry, settings=_settings(), clusterwide=True, standalone=True, stop_flag=stop
-        )
-        # kopf's own shutdown can wait for ever on a login that it has cancelled. Leaving the loop ends every task.
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-
     def run() -> None:
         while not stop.is_set():
-            asyncio.run(operate())
-            if not stop.wait(1):
+            try:
+                asyncio.run(_operate(registry, stop))
+            except Exception:
+                log.exception("kopf has failed")
+            if not stop.wait(_RESTART_AFTER):
                 log.warning("kopf has stopped, and is being started again")
 
     threading.Thread(target=run, name="kopf", daemon=True).start()
@@ -39,6 +38,22 @@ async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
         await asyncio.Event().wait()
     finally:
         stop.set()
+
+
+async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
+    """Return when `stop` is set or one of kopf's tasks ends. Leaving the loop then ends the others.
+
+    kopf's own shutdown can wait for ever on a login that it has cancelled. Its `stop_flag` is no use either: the
+    thread that waits on that keeps the loop from closing.
+    """
+    # With no identity kopf asks for the user's name, and the image's user has none.
+    identity: Any = "berth"
+    await kopf.spawn_tasks(
+        registry=registry, settings=_settings(), clusterwide=True, standalone=True, identity=identity
+    )
+    tasks = asyncio.all_tasks()  # kopf does not return the one that logs in
+    while not stop.is_set() and not any(task.done() for task in tasks):
+        await asyncio.sleep(_LOOK_EVERY)
 
 
 def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.OperatorRegistry:

@@ -1,0 +1,32 @@
+"""Berth's tasks go on, whoever it runs as and whatever the API server answers."""
+
+import subprocess
+
+import pytest
+
+from e2e.chart import Replica
+from e2e.harness import condition_of, until
+from extender.sandbox.objects import custom
+
+NAMELESS = ["unshare", "--map-user=65532", "env", "-u", "USER", "-u", "LOGNAME", "-u", "LNAME", "-u", "USERNAME"]
+
+
+def test_a_policy_gets_its_status_when_berths_user_has_no_name(cluster):
+    if subprocess.run([*NAMELESS, "true"], capture_output=True).returncode:
+        pytest.skip("this machine does not let a process have a user of its own")
+    box = cluster.box
+    Replica(box, "berth", box.berth_address, NAMELESS).start_berth(box.account)
+    policy = cluster.create(custom("PlacementPolicy", "default"))
+    until(lambda: condition_of(cluster.read(policy), "Valid"), "the policy's status")
+
+
+def test_kopf_is_started_again_when_one_of_its_tasks_dies(cluster, proxy):
+    log = cluster.box.processes["berth"].log
+    cluster.status(cluster.create(custom("PlacementPolicy", "before")))
+    fault = proxy.add("GET", "placementpolicies", status=400, times=1000)
+    proxy.cut_watches("drop")
+    until(lambda: "kopf has stopped, and is being started again" in log.read_text(), log.read_text)
+    fault.times = 0
+    policy = cluster.create(custom("PlacementPolicy", "after"))
+    until(lambda: condition_of(cluster.read(policy), "Valid"), "the policy's status")
+    log.write_text("")  # kopf has logged why it died
