@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from base64 import b64decode
 
 import urllib3
@@ -41,7 +42,7 @@ class Replica:
 
     def __init__(self, box, name, address, prefix=()):
         self.box, self.name, self.address, self.prefix = box, name, address, prefix
-        self.adopt_port = free_port()
+        self.adopt_port, self.scheduler_port = free_port(), free_port()
 
     def start_berth(self, kubeconfig):
         command = self._command("berth")
@@ -64,17 +65,36 @@ class Replica:
     def leads(self):
         return b"\nberth_leader 1" in urllib3.request("GET", f"http://{self.address}/metrics").data
 
+    def probe_scheduler(self, probe):
+        """Whether that probe of the kube-scheduler container passes. Like the kubelet, it checks no certificate."""
+        url = f"https://127.0.0.1:{self.scheduler_port}{self._container('kube-scheduler')[probe]['httpGet']['path']}"
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return urllib3.PoolManager(cert_reqs="CERT_NONE", retries=False).request("GET", url).status == 200
+        except urllib3.exceptions.HTTPError:
+            return False
+
+    def mount_certificate(self):
+        """What the kubelet does at the start, and again some time after the Secret changes."""
+        secret = next(each["secret"]["secretName"] for each in self._pod()["volumes"] if each["name"] == "adopt")
+        for name, data in self.box.api.get(f"/api/v1/namespaces/{HOME}/secrets/{secret}")["data"].items():
+            (self.box.folder / f"adopt-{name}").write_bytes(b64decode(data))
+
+    def _pod(self):
+        return self.box.api.get(f"/apis/apps/v1/namespaces/{HOME}/deployments/berth")["spec"]["template"]["spec"]
+
+    def _container(self, name):
+        return next(each for each in self._pod()["containers"] if each["name"] == name)
+
     def _command(self, container):
-        pod = self.box.api.get(f"/apis/apps/v1/namespaces/{HOME}/deployments/berth")["spec"]["template"]["spec"]
-        command = "\n".join(next(each["command"] for each in pod["containers"] if each["name"] == container))
+        command = "\n".join(self._container(container)["command"])
         if "/etc/adopt" in command:
-            for name, data in self.box.api.get(f"/api/v1/namespaces/{HOME}/secrets/berth-adopt")["data"].items():
-                (self.box.folder / f"adopt-{name}").write_bytes(b64decode(data))
+            self.mount_certificate()
         changes = {
             "127.0.0.1:8888": self.address,
             "=:8080": f"=127.0.0.1:{free_port()}",
             "=:8443": f"=127.0.0.1:{self.adopt_port}",
-            "=10259": f"={free_port()}",
+            "=10259": f"={self.scheduler_port}",
             "/etc/berth/": f"{self.box.folder}/{self.name}-",
             "/etc/adopt/": f"{self.box.folder}/adopt-",
         }

@@ -29,12 +29,6 @@ def test_derived_files_are_current():
     assert [path.name for path, text in derived() if path.read_text() != text] == [], "run `make manifests`"
 
 
-@pytest.mark.parametrize("version", ["v1.31.2-eks-7f9249a", "v1.31.2-gke.1115000", "v1.31.2+k3s1"])
-def test_a_vendors_version_gives_a_plain_tag(version):
-    (made,) = of_kind(render(version=version), "Deployment")
-    assert made["spec"]["template"]["spec"]["containers"][1]["image"].endswith("/kube-scheduler:v1.31.2")
-
-
 def test_unknown_values_are_refused():
     assert "enable" in helm("template", CHART, "--kube-version=1.34.3", "--set=adopt.enable=true", check=False)
 

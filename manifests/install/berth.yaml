@@ -32,24 +32,26 @@ rules:
 ---
 # Source: berth/templates/rbac.yaml
 # Not the built-in system:kube-scheduler, which could take the stock scheduler's Lease.
+# One role serves 1.30 to 1.37, so that it is still right after an upgrade of the cluster.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: berth-kube-scheduler}
 rules:
-  - {apiGroups: [""], resources: [namespaces, nodes, replicationcontrollers, services], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces, nodes, replicationcontrollers, services], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch, update]}
   - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
-  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, list, watch, update]}
-  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, list, watch, patch, update]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch, update]}
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get, list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
-    verbs: [list, watch]
-  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices], verbs: [list, watch]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, list, watch, update]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch, update]}
+    verbs: [get, list, watch]
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, devicetaintrules, resourceslices], verbs: [get, list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, list, watch, create, patch, update, delete]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [get, list, watch, patch, update]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [patch, update]}
 ---
 # Source: berth/templates/rbac.yaml
 # A booking takes room from everyone else, so this role is not part of the built-in edit or admin.
@@ -279,8 +281,9 @@ spec:
             - --authentication-skip-lookup
           volumeMounts:
             - {name: config, mountPath: /etc/berth, readOnly: true}
+          # /readyz passes once the caches have synced, on a standby too. kube-scheduler 1.30 does not have it.
           readinessProbe:
-            httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
+            httpGet: {path: /readyz, port: 10259, scheme: HTTPS}
             periodSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: 10259, scheme: HTTPS}

@@ -21,3 +21,9 @@ capabilities: {drop: [ALL]}
 {{- $_ := set $config.leaderElection "resourceNamespace" .Release.Namespace }}
 {{- toYaml $config }}
 {{- end }}
+
+{{/* The cluster's version as a tag: no vendor's suffix, and patch 0 where only the minor is known, as under Argo CD. */}}
+{{- define "berth.clusterTag" -}}
+{{- $version := semver (regexFind "[0-9]+\\.[0-9]+(\\.[0-9]+)?" .Capabilities.KubeVersion.Version) -}}
+v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
+{{- end }}

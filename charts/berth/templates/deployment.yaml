@@ -83,8 +83,9 @@ spec:
           securityContext:
             {{- include "berth.restricted" . | nindent 12 }}
         - name: kube-scheduler
-          {{- $version := regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version }}
-          image: "{{ .Values.scheduler.image.repository }}:{{ .Values.scheduler.image.tag | default $version }}"
+          {{- $tag := .Values.scheduler.image.tag | default (include "berth.clusterTag" .) }}
+          {{- $minor := regexFind "^v?1\\.[0-9]+" $tag | default (include "berth.clusterTag" .) }}
+          image: "{{ .Values.scheduler.image.repository }}:{{ $tag }}"
           command:
             - kube-scheduler
             - --config=/etc/berth/config.yaml
@@ -92,8 +93,9 @@ spec:
             - --authentication-skip-lookup
           volumeMounts:
             - {name: config, mountPath: /etc/berth, readOnly: true}
+          # /readyz passes once the caches have synced, on a standby too. kube-scheduler 1.30 does not have it.
           readinessProbe:
-            httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
+            httpGet: {path: {{ semverCompare ">=1.31" $minor | ternary "/readyz" "/healthz" }}, port: 10259, scheme: HTTPS}
             periodSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
