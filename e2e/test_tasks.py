@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from e2e.chart import Replica
+from e2e.chart import LEASE, Replica
 from e2e.harness import condition_of, until
 from extender.sandbox.objects import custom
 
@@ -20,9 +20,12 @@ def test_a_policy_gets_its_status_when_berths_user_has_no_name(cluster):
     until(lambda: condition_of(cluster.read(policy), "Valid"), "the policy's status")
 
 
-def test_kopf_is_started_again_when_one_of_its_tasks_dies(cluster, proxy):
+def test_kopf_is_started_again_only_when_one_of_its_tasks_dies(cluster, proxy):
     log = cluster.box.processes["berth"].log
     cluster.status(cluster.create(custom("PlacementPolicy", "before")))
+    polls = proxy.requests.count(("GET", LEASE))  # Berth asks twice a second, and a restart takes one
+    until(lambda: proxy.requests.count(("GET", LEASE)) > polls + 4)
+    assert "kopf has stopped" not in log.read_text()
     fault = proxy.add("GET", "placementpolicies", status=400, times=1000)
     proxy.cut_watches("drop")
     until(lambda: "kopf has stopped, and is being started again" in log.read_text(), log.read_text)

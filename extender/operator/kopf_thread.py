@@ -48,10 +48,11 @@ async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> No
     """
     # With no identity kopf asks for the user's name, and the image's user has none.
     identity: Any = "berth"
-    await kopf.spawn_tasks(
+    roots = await kopf.spawn_tasks(
         registry=registry, settings=_settings(), clusterwide=True, standalone=True, identity=identity
     )
-    tasks = asyncio.all_tasks()  # kopf does not return the one that logs in
+    # kopf does not return the task that logs in.
+    tasks = [*roots, *(task for task in asyncio.all_tasks() if task.get_name() == "credentials retriever")]
     while not stop.is_set() and not any(task.done() for task in tasks):
         await asyncio.sleep(_LOOK_EVERY)
 
