@@ -148,7 +148,7 @@ def test_an_unreachable_cluster_or_a_missing_permission_is_one_line(cluster, tmp
     forbidden = box.write_kubeconfig(tmp_path / "weak", token=cluster.kubectl("create", "token", "nobody").strip())
     posing = tmp_path / "posing"
     posing.write_text(box.kubeconfig.read_text().replace("    token:", "    as: nobody\n    token:"))
-    cases = {unreachable: "no answer", forbidden: "forbidden", tmp_path / "none": "kubeconfig", posing: "impersonates"}
+    cases = {unreachable: "no answer", forbidden: "forbidden", tmp_path / "none": "kubeconfig", posing: "forbidden"}
     for kubeconfig, cause in cases.items():
         done = subprocess.run(
             [sys.executable, "-m", "extender", *command, "--kubeconfig", kubeconfig], capture_output=True, text=True

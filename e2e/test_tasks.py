@@ -1,14 +1,30 @@
 """Berth's tasks go on, whoever it runs as and whatever the API server answers."""
 
 import subprocess
+import sys
 
 import pytest
 
 from e2e.chart import LEASE, Replica
 from e2e.harness import condition_of, until
 from extender.sandbox.objects import custom
+from extender.sandbox.processes import free_port
 
 NAMELESS = ["unshare", "--map-user=65532", "env", "-u", "USER", "-u", "LOGNAME", "-u", "LNAME", "-u", "USERNAME"]
+BROKEN = """
+import kopf
+from extender.cli.main import main
+from extender.kube.watch import Watch
+from extender.operator import kopf_thread
+from extender.operator.executor import Executor
+
+async def die(*_, **__):
+    raise RuntimeError("a bug")
+
+kopf_thread._GIVE_UP_AFTER = 1
+{task} = die
+main()
+"""
 
 
 def test_a_policy_gets_its_status_when_berths_user_has_no_name(cluster):
@@ -33,3 +49,11 @@ def test_kopf_is_started_again_only_when_one_of_its_tasks_dies(cluster, proxy):
     policy = cluster.create(custom("PlacementPolicy", "after"))
     until(lambda: condition_of(cluster.read(policy), "Valid"), "the policy's status")
     log.write_text("")  # kopf has logged why it died
+
+
+@pytest.mark.parametrize("task", ["Watch.run", "Executor.run", "kopf.spawn_tasks"])
+def test_a_task_that_cannot_be_started_again_ends_the_process(box, task):
+    flags = [f"--listen=127.0.0.1:{free_port()}", f"--kubeconfig={box.kubeconfig}"]
+    words = [sys.executable, "-c", BROKEN.format(task=task), "serve", *flags]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=45)
+    assert (done.returncode, "a bug" in done.stdout + done.stderr) == (1, True)

@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from extender.cli.options import Format, Kubeconfig, KubeContext, Output, print_data, remark, snapshot, with_client
+from extender.cli.options import (
+    Format,
+    Kubeconfig,
+    KubeContext,
+    Output,
+    name_cluster,
+    print_data,
+    remark,
+    snapshot,
+    with_client,
+)
 from extender.cli.typed import parse_selector, parse_timing
 from extender.kube.client import ApiError, Client
 from extender.kube.files import Manifest
@@ -51,6 +61,7 @@ def drain(
     manifest = {"apiVersion": API_VERSION, "kind": WINDOWS.kind, "metadata": metadata, "spec": spec}
 
     async def run(client: Client) -> None:
+        name_cluster(client)
         window = WINDOWS.decode(await client.send("POST", WINDOWS.path, manifest, params={"dryRun": "All"}))
         if window.problem:
             raise InputError(window.problem)

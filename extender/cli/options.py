@@ -10,7 +10,8 @@ import typer
 import yaml
 
 from extender.cli.terminal import err, out, printable
-from extender.kube.client import Access, Client, connect
+from extender.kube.access import Access
+from extender.kube.client import Client, connect
 from extender.kube.feed import Feed
 from extender.state.cluster import State
 
@@ -38,6 +39,11 @@ def print_data(data: object, output: Format) -> None:
 def remark(text: str, output: Format | None) -> None:
     """Print text where it cannot mix with data."""
     (err if output else out).print(printable(text), soft_wrap=True)
+
+
+def name_cluster(client: Client) -> None:
+    """Say where a command is about to write."""
+    err.print(printable(f"Cluster: {client.login}"), soft_wrap=True)
 
 
 def with_client(kubeconfig: str | None, context: str | None, work: Callable[[Client], Awaitable[T]]) -> T:

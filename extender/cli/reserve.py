@@ -8,7 +8,16 @@ from typing import Annotated
 import msgspec
 import typer
 
-from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, print_data, remark, with_client
+from extender.cli.options import (
+    Kubeconfig,
+    KubeContext,
+    Namespace,
+    Output,
+    name_cluster,
+    print_data,
+    remark,
+    with_client,
+)
 from extender.cli.sizing import slots_for
 from extender.cli.terminal import say
 from extender.cli.typed import describe_moment, parse_selector, parse_timing
@@ -60,6 +69,7 @@ def reserve(
         reach |= {"nodeSelector": parse_selector(selector)} if selector is not None else {}
 
     async def book(client: Client) -> Manifest:
+        name_cluster(client)
         slots: list[Manifest] = [{"count": nodes, "wholeNode": True}]
         if gpus:
             slots = slots_for(gpus, gpu_resource, reach, await list_all(client, NODES), await _daemons(client))

@@ -18,7 +18,8 @@ import uvloop
 from extender.cli import addresses
 from extender.cli.addresses import Address, parse_address, server_tls
 from extender.cli.logs import set_up_logs
-from extender.kube.client import Access, connect
+from extender.kube.access import Access
+from extender.kube.client import connect
 from extender.kube.feed import Feed
 from extender.kube.lease import Follower
 from extender.kube.scheduler_config import SCHEDULER_NAME
@@ -89,7 +90,7 @@ def serve(
     # numpy gives up the interpreter's lock many times in each decision, and kopf's thread would keep it for 5 ms.
     sys.setswitchinterval(0.0002)
     state = State(scheduler_name or [SCHEDULER_NAME], started=int(time.time()))
-    uvloop.run(_serve(state, Access(kubeconfig), listeners, follow_lease))
+    uvloop.run(_serve(state, Access(kubeconfig, prefers_pod=True), listeners, follow_lease))
 
 
 async def _serve(state: State, access: Access, listeners: _Listeners, lease: str | None) -> None:

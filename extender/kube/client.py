@@ -1,21 +1,18 @@
-"""A connection to the API server. `kubernetes` supplies the configuration and credentials."""
+"""A connection to the API server."""
 
 import asyncio
-import os
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
 import aiohttp
 import msgspec
-import yaml
-from kubernetes.aio import config
-from kubernetes.aio.client import Configuration
-from kubernetes.aio.client.rest import RESTClientObject
 
+from extender.kube.access import Access as Access
+from extender.kube.access import Login
 from extender.model.errors import InputError
 
 MERGE_PATCH = "application/merge-patch+json"
@@ -35,41 +32,17 @@ class ApiError(Exception):
         return self.status in (0, HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS) or self.status >= 500
 
 
-@dataclass(frozen=True)
-class Access:
-    """Where credentials come from: as for kubectl, or the pod's ServiceAccount inside a cluster."""
-
-    kubeconfig: str | None = None
-    context: str | None = None
-
-    async def load(self) -> tuple[Any, str]:
-        """The `kubernetes` configuration, and the context's namespace."""
-        settings = Configuration()
-        in_a_pod = (
-            self.kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ
-        )
-        paths = "of the pod" if in_a_pod else self.kubeconfig or config.KUBE_CONFIG_DEFAULT_LOCATION
-        if not in_a_pod and not any(Path(each).expanduser().exists() for each in paths.split(os.pathsep) if each):
-            raise InputError(f"there is no kubeconfig {paths}")
-        try:
-            if in_a_pod:
-                config.load_incluster_config(settings)
-                return settings, "default"
-            loader = await config.load_kube_config(paths, self.context, settings, persist_config=False)
-        except (config.ConfigException, OSError, yaml.YAMLError) as error:
-            raise InputError(f"cannot load the kubeconfig {paths}: {error}") from None
-        # The library would drop the impersonation, and act with the rights of the user behind it.
-        if "as" in (loader._user or ()):
-            raise InputError(f"the kubeconfig {paths} impersonates another user with `as`; use that user's own")
-        return settings, loader.current_context["context"].get("namespace", "default")
+class _Status(msgspec.Struct):
+    message: str = ""
 
 
 class Client:
-    def __init__(self, access: Access, settings: Any, namespace: str, session: aiohttp.ClientSession) -> None:
+    def __init__(self, access: Access, login: Login, session: aiohttp.ClientSession) -> None:
         self.access = access
-        self.namespace = namespace
+        self.login = login
+        self.namespace = login.namespace
         self._session = session
-        self._use(settings)
+        self._renewing = asyncio.Lock()
 
     async def get(self, path: str, **params: str) -> Any:
         return msgspec.json.decode(await self.send("GET", path, params=params))
@@ -78,8 +51,14 @@ class Client:
         return await self.send("PATCH", path, body, headers={"Content-Type": MERGE_PATCH})
 
     async def send(self, method: str, path: str, body: object = None, **options: Any) -> bytes:
+        """The reply, which is JSON."""
         async with self.open(method, path, body, **options) as response:
-            return await response.read()
+            reply = await response.read()
+        try:
+            msgspec.json.decode(reply, type=msgspec.Raw)
+        except msgspec.DecodeError:
+            raise ApiError(0, f"the answer from {self.login.server} is not JSON; is a proxy in the way?") from None
+        return reply
 
     @asynccontextmanager
     async def open(
@@ -92,47 +71,63 @@ class Client:
         headers: Mapping[str, str] | None = None,
         seconds: float = _TIMEOUT,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        settings = self._settings
+        if time.time() > self.login.expires:
+            await self._renew(self.login)
+        login = self.login
         sent = {"Content-Type": "application/json", **(headers or {})}
-        if token := await settings.get_api_key_with_prefix("BearerToken"):
-            sent["Authorization"] = token.strip()
         try:
             async with self._session.request(
                 method,
-                settings.host + path,
+                login.server + path,
                 params=params,
-                headers=sent,
+                headers=[*sent.items(), *await login.headers()],
                 data=None if body is None else msgspec.json.encode(body),
-                ssl=self._ssl,
-                server_hostname=settings.tls_server_name,
-                proxy=settings.proxy,
+                ssl=login.tls,
+                server_hostname=login.server_name,
+                proxy=login.proxy,
                 timeout=aiohttp.ClientTimeout(total=seconds),
             ) as response:
+                if response.status == HTTPStatus.UNAUTHORIZED:
+                    await self._renew(login)
                 if not response.ok:
-                    raise await self._refusal(response)
+                    raise await _refusal(response)
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
-            cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else str(error) or "timed out"
-            raise ApiError(0, f"no answer from the API server at {settings.host}: {cause}") from None
+            raise ApiError(0, f"no answer from the API server at {login.server}: {_cause(error)}") from None
 
-    async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
-        if response.status == HTTPStatus.UNAUTHORIZED:
-            with suppress(InputError):  # the token may have been rotated, or be half-way through that
-                self._use((await self.access.load())[0])
-        is_status = response.content_type == "application/json"
-        message = (await response.json()).get("message") if is_status else (await response.text()).strip()
-        return ApiError(response.status, message or f"HTTP {response.status}")
+    async def _renew(self, stale: Login) -> None:
+        """Load the credentials again, once for all the requests that used the stale ones."""
+        async with self._renewing:
+            if self.login is stale:
+                with suppress(InputError):  # a token may be half-way through its rotation
+                    self.login = await self.access.load()
 
-    def _use(self, settings: Any) -> None:
-        self._settings = settings
-        self._ssl = RESTClientObject(settings).ssl_context
+
+async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
+    body = await response.read()
+    try:
+        message = msgspec.json.decode(body, type=_Status).message
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        message = body.decode(errors="replace").strip() if response.content_type == "text/plain" else ""
+    return ApiError(response.status, message or f"HTTP {response.status}")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientHttpProxyError):  # its own text has the proxy's password
+        return f"the proxy answered {error.status} {error.message}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return f"cannot reach the proxy {error.host}:{error.port}"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return str(error.os_error)
+    return str(error) or "timed out"
 
 
 @asynccontextmanager
 async def connect(access: Access) -> AsyncIterator[Client]:
-    settings, namespace = await access.load()
+    login = await access.load()
     connector = aiohttp.TCPConnector(limit=128, keepalive_timeout=60)
     headers = {"User-Agent": "berth", "Accept-Encoding": "identity"}
     async with aiohttp.ClientSession(connector=connector, headers=headers, read_bufsize=1 << 18) as session:
-        yield Client(access, settings, namespace, session)
+        # Renewed credentials must be for the same cluster, even after a `kubectl config use-context`.
+        yield Client(replace(access, context=login.context), login, session)
     await asyncio.sleep(0)  # lets the TLS transports close

@@ -6,9 +6,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import aiohttp
 import kopf
 
-from extender.kube.client import Access
+from extender.kube.access import Access, Login
 from extender.kube.sources import GROUP, POLICIES, RESERVATIONS, VERSION, WINDOWS
 from extender.operator.announcements import announce, reservation_news, window_news
 from extender.operator.policies import validate_policy
@@ -17,17 +18,20 @@ log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 0.1
 _RESTART_AFTER = 1
+_GIVE_UP_AFTER = 60
+"""Seconds without a running kopf. A thread cannot be killed, so then the process must end."""
 
 
 async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
     """Run until cancelled. `ask_for_pass` is called on this event loop."""
-    loop, stop = asyncio.get_running_loop(), threading.Event()
+    loop = asyncio.get_running_loop()
+    stop, alive = threading.Event(), threading.Event()
     registry = _registry(access, lambda: loop.call_soon_threadsafe(ask_for_pass))
 
     def run() -> None:
         while not stop.is_set():
             try:
-                asyncio.run(_operate(registry, stop))
+                asyncio.run(_operate(registry, stop, alive))
             except Exception:
                 log.exception("kopf has failed")
             if not stop.wait(_RESTART_AFTER):
@@ -35,12 +39,22 @@ async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
 
     threading.Thread(target=run, name="kopf", daemon=True).start()
     try:
-        await asyncio.Event().wait()
+        await _until_silent(alive)
+        raise RuntimeError(f"kopf has not run for {_GIVE_UP_AFTER} s")
     finally:
         stop.set()
 
 
-async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> None:
+async def _until_silent(alive: threading.Event) -> None:
+    """It counts its own looks, since a clock would also count the time for which the whole process was frozen."""
+    silent = 0
+    while silent < _GIVE_UP_AFTER:
+        alive.clear()
+        await asyncio.sleep(1)
+        silent = 0 if alive.is_set() else silent + 1
+
+
+async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event, alive: threading.Event) -> None:
     """Return when `stop` is set or one of kopf's tasks ends. Leaving the loop then ends the others.
 
     kopf's own shutdown can wait for ever on a login that it has cancelled. Its `stop_flag` is no use either: the
@@ -54,6 +68,7 @@ async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event) -> No
     # kopf does not return the task that logs in.
     tasks = [*roots, *(task for task in asyncio.all_tasks() if task.get_name() == "credentials retriever")]
     while not stop.is_set() and not any(task.done() for task in tasks):
+        alive.set()
         await asyncio.sleep(_LOOK_EVERY)
 
 
@@ -61,20 +76,13 @@ def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.Operat
     """Event handlers only: the other kinds would put annotations or finalizers on the objects."""
     registry = kopf.OperatorRegistry()
 
-    @kopf.on.login(registry=registry)
-    async def login(**_: Any) -> kopf.ConnectionInfo:
-        settings, _namespace = await access.load()
-        scheme, _space, token = (await settings.get_api_key_with_prefix("BearerToken") or "").strip().partition(" ")
-        return kopf.ConnectionInfo(
-            server=settings.host,
-            ca_path=settings.ssl_ca_cert,
-            insecure=not settings.verify_ssl,
-            scheme=scheme or None,
-            token=token or None,
-            certificate_path=settings.cert_file,
-            private_key_path=settings.key_file,
-            proxy_url=settings.proxy,
-        )
+    @kopf.on.login(registry=registry, backoff=_RESTART_AFTER)
+    async def log_in(memo: kopf.Memo, **_: Any) -> kopf.AiohttpSession:
+        if memo.get("has_logged_in"):
+            await asyncio.sleep(_RESTART_AFTER)  # kopf logs in again at once after each 401
+        memo["has_logged_in"] = True
+        login = await access.load()
+        return kopf.AiohttpSession(server=login.server, aiohttp_session=_session(login))
 
     @kopf.on.event(GROUP, VERSION, POLICIES.plural, registry=registry)
     async def on_policy(event: kopf.RawEvent, body: kopf.Body, patch: kopf.Patch, **_: Any) -> None:
@@ -93,6 +101,21 @@ def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.Operat
         ask_for_pass()
 
     return registry
+
+
+def _session(login: Login) -> aiohttp.ClientSession:
+    """kopf's own session knows nothing of `as` or `tls-server-name`."""
+
+    async def sign(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        request.headers.extend(await login.headers())  # aiohttp would show a session's own headers to the proxy
+        request.server_hostname = login.server_name
+        return await send(request)
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=login.tls),
+        proxy=login.proxy,
+        middlewares=[sign],
+    )
 
 
 def _settings() -> kopf.OperatorSettings:

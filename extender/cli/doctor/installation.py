@@ -112,12 +112,12 @@ async def check_watches(client: Client, namespace: str, url: str | None) -> Find
 
 async def _ask_through(client: Client, path: str) -> str:
     try:
-        await client.send("GET", path, seconds=5)
+        async with client.open("GET", path, seconds=5):
+            return ""
     except ApiError as error:
         if error.status == HTTPStatus.FORBIDDEN:
             raise
         return str(error)
-    return ""
 
 
 async def _ask_directly(url: str) -> str:
