@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Generic, Protocol, TypeVar
 
@@ -59,8 +60,19 @@ class _Stamp(Wire):
     message: str = ""
 
 
+class _Identity(Wire):
+    uid: str = ""
+    namespace: str = ""
+    name: str = ""
+
+
+class _Named(Wire):
+    metadata: _Identity
+
+
 _decode_change = msgspec.json.Decoder(_Change).decode
 _decode_stamp = msgspec.json.Decoder(_Stamp).decode
+_GARBLED = (msgspec.DecodeError, UnicodeDecodeError)
 
 
 class Watch(Generic[T]):
@@ -127,7 +139,11 @@ class Watch(Generic[T]):
             if error.status == HTTPStatus.NOT_FOUND:
                 raise ApiError(error.status, f"the cluster has no {self.source.plural}; install Berth's CRDs") from None
             raise
-        return msgspec.json.decode(body, type=_Page)
+        with suppress(*_GARBLED):
+            page = msgspec.json.decode(body, type=_Page)
+            if page.metadata.resource_version:  # a Status would otherwise pass for an empty list
+                return page
+        raise ApiError(0, f"the API server's answer is not a list of {self.source.plural}")
 
     async def _follow(self) -> None:
         params = {
@@ -139,16 +155,25 @@ class Watch(Generic[T]):
         }
         seconds = _WATCH_SECONDS + _STALL_MARGIN
         async with self._client.open("GET", self.source.path, params=params, seconds=seconds) as response:
+            if response.content_type != "application/json":
+                raise ApiError(0, f"the answer is {response.content_type}, not JSON; is a proxy in the way?")
             rest = b""
             async for chunk in response.content.iter_any():
                 *lines, rest = (rest + chunk).split(b"\n")
                 for line in lines:
-                    self._take(_decode_change(line))
+                    self._take(line)
                     await self._share_the_loop()
+        if rest:
+            raise ApiError(0, "the watch ended in the middle of a line")
         self.heard = time.monotonic()
 
-    def _take(self, change: _Change) -> None:
-        stamp = _decode_stamp(change.object)
+    def _take(self, line: bytes) -> None:
+        try:
+            change = _decode_change(line)
+            stamp = _decode_stamp(change.object)
+        except _GARBLED as error:
+            # Watching on from the last version could meet the same line for ever.
+            raise ApiError(HTTPStatus.GONE, f"a line of the watch is garbled: {error}") from None
         if change.type == "ERROR":
             # 504 says that our version is ahead of the server's, as after a restore. Only a new list mends that.
             raise ApiError(HTTPStatus.GONE if stamp.code == HTTPStatus.GATEWAY_TIMEOUT else stamp.code, stamp.message)
@@ -160,8 +185,10 @@ class Watch(Generic[T]):
     def _deliver(self, raw: Raw, *, deleted: bool = False) -> None:
         try:
             value = self.source.read(self._decode(raw))
-        except (msgspec.DecodeError, InputError) as error:
+        except (*_GARBLED, InputError) as error:
             log.error("skipped a %s that cannot be read: %s", self.source.kind, error)
+            if deleted:
+                self._forget_unreadable(raw)
             return
         if deleted:
             self._keys.pop(value.key, None)
@@ -169,6 +196,14 @@ class Watch(Generic[T]):
         else:
             self._keys[value.key] = self._listings
             self._seen(value)
+
+    def _forget_unreadable(self, raw: Raw) -> None:
+        """Its last good version must go. Each kind's key is its uid, or else its name within any namespace."""
+        with suppress(*_GARBLED):
+            named = msgspec.json.decode(raw, type=_Named).metadata
+            for key in self._keys.keys() & {named.uid, f"{named.namespace}/{named.name}".removeprefix("/")}:
+                del self._keys[key]
+                self._gone(key)
 
     async def _share_the_loop(self) -> None:
         if time.monotonic() > self._yield_at:
