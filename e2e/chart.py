@@ -17,6 +17,7 @@ from extender.sandbox.processes import free_port
 CHART = ROOT / "charts" / "berth"
 HOME = "berth-system"
 LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{HOME}/leases/berth"
+WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/berth-adopt"
 
 
 def tool(name):
@@ -120,6 +121,17 @@ class ChartSandbox(Sandbox):
 
     def helm(self, *words, **options):
         return helm(*words, kubeconfig=self.kubeconfig, **options)
+
+    def route_webhook(self):
+        """There is no network here, so the adoption webhook's Service points at this machine."""
+        self.api.request("DELETE", f"/api/v1/namespaces/{HOME}/services/berth")
+        spec = {"type": "ExternalName", "externalName": "localhost"}
+        self.api.create(
+            {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "berth", "namespace": HOME}, "spec": spec}
+        )
+        hooks = self.api.get(WEBHOOK)["webhooks"]
+        hooks[0]["clientConfig"]["service"]["port"] = self.replica.adopt_port
+        self.api.request("PATCH", WEBHOOK, {"webhooks": hooks})
 
     def issue_token(self, **spec):
         path = f"/api/v1/namespaces/{HOME}/serviceaccounts/berth/token"

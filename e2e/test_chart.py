@@ -112,16 +112,7 @@ def test_adopt_sets_the_scheduler_in_selected_namespaces_and_fails_open():
     with ChartSandbox() as box:
         box.install("--set=adopt.enabled=true")
         box.replica.start_berth(box.account)
-        # There is no network here, so the Service points at this machine.
-        box.api.request("DELETE", f"/api/v1/namespaces/{HOME}/services/berth")
-        spec = {"type": "ExternalName", "externalName": "localhost"}
-        box.api.create(
-            {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "berth", "namespace": HOME}, "spec": spec}
-        )
-        path = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/berth-adopt"
-        hooks = box.api.get(path)["webhooks"]
-        hooks[0]["clientConfig"]["service"]["port"] = box.replica.adopt_port
-        box.api.request("PATCH", path, {"webhooks": hooks})
+        box.route_webhook()
         for name in ("default", "kube-system", HOME):
             box.api.request(
                 "PATCH", f"/api/v1/namespaces/{name}", {"metadata": {"labels": {"berth.dev/adopt": "true"}}}

@@ -41,6 +41,22 @@ adopt:
   namespaceSelector:
     matchExpressions:
       - {key: berth.dev/adopt, operator: In, values: ["true"]}
+  # A certificate of your own for berth.NAMESPACE.svc. Without one the chart makes one, anew at each `helm template`.
+  certificate:
+    # A Secret with tls.crt and tls.key, in Berth's namespace.
+    secretName: ""
+    # The certificate of its issuer, as PEM.
+    caBundle: ""
+
+admissionPolicy:
+  # Refuse pods that would go round Berth, by spec.nodeName, another scheduler or a Binding.
+  enabled: false
+  # The namespaces to guard. Berth's own and kube-system never are.
+  namespaceSelector:
+    matchExpressions:
+      - {key: berth.dev/enforce, operator: In, values: ["true"]}
+  # The users besides Berth that may bind pods there. The cluster's own scheduler must, for DaemonSets.
+  schedulers: ["system:kube-scheduler"]
 
 monitoring:
   # A ServiceMonitor. It needs the Prometheus Operator's CRDs, as do the alerts.

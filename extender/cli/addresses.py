@@ -1,6 +1,7 @@
 """Addresses to listen on, and their TLS."""
 
 import ipaddress
+import logging
 import re
 import ssl
 from contextlib import AsyncExitStack
@@ -11,6 +12,8 @@ from aiohttp import web
 
 from extender.model.errors import InputError, quoted
 from extender.webhook.bind import DEADLINE
+
+log = logging.getLogger(__name__)
 
 _KEEP_ALIVE = 120
 """Longer than the 90 s for which kube-scheduler keeps an idle connection."""
@@ -41,6 +44,26 @@ def parse_address(option: str, text: str, tls: ssl.SSLContext | None = None) -> 
 
 
 def server_tls(cert: Path, key: Path | None, client_ca: Path | None = None) -> ssl.SSLContext:
+    """Each handshake uses what the files hold now, or what they last held that could be loaded."""
+    latest = first = _load_tls(cert, key, client_ca)
+    loaded: list[bytes] = []
+
+    def use_latest(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        nonlocal latest, loaded
+        try:
+            contents = [path.read_bytes() for path in (cert, key, client_ca) if path]
+            if contents != loaded:
+                loaded = contents
+                latest = _load_tls(cert, key, client_ca)
+        except (OSError, InputError) as error:
+            log.warning("the last good certificate stays in use: %s", error)
+        connection.context = latest
+
+    first.sni_callback = use_latest
+    return first
+
+
+def _load_tls(cert: Path, key: Path | None, client_ca: Path | None) -> ssl.SSLContext:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
         tls.load_cert_chain(cert, key)

@@ -27,3 +27,11 @@ capabilities: {drop: [ALL]}
 {{- $version := semver (regexFind "[0-9]+\\.[0-9]+(\\.[0-9]+)?" .Capabilities.KubeVersion.Version) -}}
 v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
 {{- end }}
+
+{{/* Takes a namespace selector and the root. Berth's own namespace and kube-system are never selected. */}}
+{{- define "berth.namespaces" -}}
+{{- $selector := first . | default dict }}
+{{- $never := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" (last .).Release.Namespace) -}}
+matchLabels: {{ $selector.matchLabels | default dict | toJson }}
+matchExpressions: {{ append ($selector.matchExpressions | default list) $never | toJson }}
+{{- end }}

@@ -1,4 +1,10 @@
 {{- if .Values.adopt.enabled }}
+{{- $own := .Values.adopt.certificate | default dict }}
+{{- $bundle := $own.caBundle | default "" | b64enc }}
+{{- if ne (empty $own.secretName) (empty $bundle) }}
+{{- fail "adopt.certificate.secretName and adopt.certificate.caBundle go together" }}
+{{- end }}
+{{- if not $own.secretName }}
 {{- $tls := (lookup "v1" "Secret" .Release.Namespace "berth-adopt").data }}
 {{- if not $tls }}
 {{- $host := printf "berth.%s.svc" .Release.Namespace }}
@@ -6,13 +12,13 @@
 {{- $cert := genSignedCert $host nil (list $host) 3650 $ca }}
 {{- $tls = dict "ca.crt" ($ca.Cert | b64enc) "tls.crt" ($cert.Cert | b64enc) "tls.key" ($cert.Key | b64enc) }}
 {{- end }}
-{{- $selector := .Values.adopt.namespaceSelector | default dict }}
-{{- $never := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" .Release.Namespace) }}
+{{- $bundle = get $tls "ca.crt" }}
 apiVersion: v1
 kind: Secret
 metadata: {name: berth-adopt, namespace: {{ .Release.Namespace }}}
 type: kubernetes.io/tls
 data: {{ toJson $tls }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -24,10 +30,9 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 2
     clientConfig:
-      caBundle: {{ get $tls "ca.crt" }}
+      caBundle: {{ $bundle }}
       service: {name: berth, namespace: {{ .Release.Namespace }}, path: /adopt}
     rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
     namespaceSelector:
-      matchLabels: {{ $selector.matchLabels | default dict | toJson }}
-      matchExpressions: {{ append ($selector.matchExpressions | default list) $never | toJson }}
+      {{- include "berth.namespaces" (list .Values.adopt.namespaceSelector .) | nindent 6 }}
 {{- end }}

@@ -107,7 +107,7 @@ spec:
       volumes:
         - {name: config, configMap: {name: berth}}
         {{- if .Values.adopt.enabled }}
-        - {name: adopt, secret: {secretName: berth-adopt}}
+        - {name: adopt, secret: {secretName: {{ (.Values.adopt.certificate).secretName | default "berth-adopt" | quote }}}}
         {{- end }}
 ---
 apiVersion: v1
