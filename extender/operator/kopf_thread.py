@@ -55,21 +55,29 @@ async def _until_silent(alive: threading.Event) -> None:
 
 
 async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event, alive: threading.Event) -> None:
-    """Return when `stop` is set or one of kopf's tasks ends. Leaving the loop then ends the others.
+    """Run kopf until `stop` is set or one of its lasting tasks ends.
 
     kopf's own shutdown can wait for ever on a login that it has cancelled. Its `stop_flag` is no use either: the
     thread that waits on that keeps the loop from closing.
     """
     # With no identity kopf asks for the user's name, and the image's user has none.
     identity: Any = "berth"
+    memo = kopf.Memo()
     roots = await kopf.spawn_tasks(
-        registry=registry, settings=_settings(), clusterwide=True, standalone=True, identity=identity
+        registry=registry, settings=_settings(), clusterwide=True, standalone=True, identity=identity, memo=memo
     )
     # kopf does not return the task that logs in.
-    tasks = [*roots, *(task for task in asyncio.all_tasks() if task.get_name() == "credentials retriever")]
-    while not stop.is_set() and not any(task.done() for task in tasks):
+    lasting = [*roots, *(task for task in asyncio.all_tasks() if task.get_name() == "credentials retriever")]
+    while not stop.is_set() and not any(task.done() for task in lasting):
         alive.set()
         await asyncio.sleep(_LOOK_EVERY)
+    # Cancelling once is not enough: a watcher may take that for a lost connection, and wait to be logged in again.
+    while left := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in left:
+            task.cancel()
+        await asyncio.wait(left, timeout=_LOOK_EVERY)
+    if "session" in memo:
+        await memo["session"].close()
 
 
 def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.OperatorRegistry:
@@ -78,11 +86,11 @@ def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.Operat
 
     @kopf.on.login(registry=registry, backoff=_RESTART_AFTER)
     async def log_in(memo: kopf.Memo, **_: Any) -> kopf.AiohttpSession:
-        if memo.get("has_logged_in"):
+        if "session" in memo:
             await asyncio.sleep(_RESTART_AFTER)  # kopf logs in again at once after each 401
-        memo["has_logged_in"] = True
         login = await access.load()
-        return kopf.AiohttpSession(server=login.server, aiohttp_session=_session(login))
+        memo["session"] = _session(login)
+        return kopf.AiohttpSession(server=login.server, aiohttp_session=memo["session"])
 
     @kopf.on.event(GROUP, VERSION, POLICIES.plural, registry=registry)
     async def on_policy(event: kopf.RawEvent, body: kopf.Body, patch: kopf.Patch, **_: Any) -> None:
