@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from base64 import b64encode
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -154,7 +155,8 @@ def tunnel(plane):
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             self.server.requests.append(self.request.recv(1 << 16).decode())
-            with socket.create_connection(("127.0.0.1", int(plane.api.url.rpartition(":")[2]))) as upstream:
+            port = int(plane.api.url.rpartition(":")[2])
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)) as upstream:
                 self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
                 other = {self.request: upstream, upstream: self.request}
                 while data := (ready := select.select(list(other), [], [])[0][0]).recv(1 << 16):
