@@ -47,7 +47,7 @@ def test_an_overdue_pod_is_told_so_and_then_why_it_is_evicted(cluster):
     cluster.restart_berth()
     cluster.run("big", gpus=8)
     [victim] = until(cluster.evicted)
-    assert "Evicted for pod big, which holds this node, since it is overdue." in cluster.events(victim)
+    assert "since it is overdue. That makes room for pod big." in cluster.events(victim)
     assert cluster.events(victim).count("It is overdue") == 1
     assert staying(cluster) == 2
 
@@ -68,9 +68,7 @@ def test_reported_evictions_evict_nobody_until_they_are_allowed(cluster):
     cluster.create(pod("big", gpus=8))
     cluster.told("big", "Berth would have evicted victim-")
     until(lambda: "start" not in cluster.claimed("hold"))
-    [told] = [
-        name for name in cluster.items("pods") if "It would have been evicted for pod big" in cluster.events(name)
-    ]
+    [told] = [name for name in cluster.items("pods") if "It would have been evicted" in cluster.events(name)]
     assert (told.startswith("victim"), staying(cluster)) == (True, 3)
     cluster.api.patch(policy, {"spec": {"evictions": "Allowed"}})
     cluster.bound("big")

@@ -67,7 +67,7 @@ def test_the_checker_notices_needless_evictions():
         cluster.create(*(node(name, gpus=8) for name in "abcd"))
         for name, gpus in (("a", 8), ("b", 8), ("c", 8), ("d", 1)):
             cluster.create(pod(f"on-{name}", gpus=gpus, berth=guest, nodeName=name))
-        hold = custom("Reservation", "hold", slots=[{"requests": {"cpu": "1"}}])
+        hold = custom("Reservation", "berth-hold-holder", slots=[{"requests": {"cpu": "1"}}])
         hold["metadata"]["labels"] = {"berth.dev/kind": "hold"}
         holder = cluster.create(hold, pod("holder", gpus=4))["metadata"]["uid"]
         evicted = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"}

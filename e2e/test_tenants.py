@@ -56,7 +56,7 @@ def test_a_guest_that_is_deleted_with_a_day_of_grace_gets_ten_minutes(cluster, t
     tenant.delete(tenant.pod("guest"), gracePeriodSeconds=86400)
     cluster.create(pod("owner", gpus=8, labels={"run": "big"}))
     until(lambda: tenant.pod("guest")["metadata"]["deletionGracePeriodSeconds"] == 600)
-    tenant.told("guest", "Evicted for a booking of another namespace, since it is interruptible.")
+    tenant.told("guest", "since it is interruptible. That makes room for a booking of another namespace.")
 
 
 def test_a_resize_that_the_kubelet_refuses_does_not_close_the_node(cluster):

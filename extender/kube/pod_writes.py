@@ -48,9 +48,10 @@ async def evict(client: Client, pod: Pod, grace: int | None = None) -> None:
     await client.send("POST", f"{pod_path(pod)}/eviction", eviction)
 
 
-def is_kept_by_a_budget(error: ApiError) -> bool:
-    """A budget answers 429 and two budgets 500, but so does an API server in trouble. Only the text tells."""
-    return "disruptionbudget" in str(error).lower().replace(" ", "")
+def is_worth_another_try(error: ApiError) -> bool:
+    """Of an eviction. A budget answers 429 and two budgets 500, as does a server in trouble: only the text tells."""
+    is_kept_by_a_budget = "disruptionbudget" in str(error).lower().replace(" ", "")
+    return not is_kept_by_a_budget and (error.is_passing or error.status == HTTPStatus.CONFLICT)
 
 
 async def post_event(client: Client, pod: Pod, reason: str, message: str, *, once: bool = False) -> None:

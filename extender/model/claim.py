@@ -115,8 +115,11 @@ class Claim(Struct, frozen=True, kw_only=True):
     def pods(self) -> list[str]:
         return [uid for share in self.grant.shares for uid in share.pods]
 
+    def has_begun(self, now: int) -> bool:
+        return self.grant.start is not None and self.grant.start <= now
+
     def is_due(self, now: int) -> bool:
-        return self.grant.start is not None and self.grant.start <= now < self.grant.end
+        return self.has_begun(now) and now < self.grant.end
 
     def selects(self, pod: Pod) -> bool:
         return bool(self.owners) and pod.namespace == self.namespace and matches(self.owners, pod.labels)

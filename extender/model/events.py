@@ -8,7 +8,7 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.reasons import Reason
-from extender.model.records import Record
+from extender.model.records import Budget, Record
 
 Object = Node | Pod | Policy | Claim | Window | NodeClaim | Record
 
@@ -59,11 +59,13 @@ class Refused(Struct, frozen=True):
 
 
 class Dropped(Struct, frozen=True):
-    """kube-scheduler rejected a node for a reason that Berth does not model."""
+    """A node is closed to a pod for a while."""
 
     uid: str
     node: str
     at: int
+    by_scheduler: bool = True
+    """Whether that is since kube-scheduler rejected it, for a reason that Berth does not model."""
 
 
 class Approved(Struct, frozen=True):
@@ -90,8 +92,8 @@ class TermChanged(Struct, frozen=True):
 class EvictionRefused(Struct, frozen=True):
     uid: str
     at: int
-    untried: bool = False
-    """Whether Berth did not ask, since the budgets would not let all of the victims go."""
+    budgets: tuple[Budget, ...] | None = None
+    """Set if Berth did not ask, since these would not let all of the victims go."""
 
 
 class EvictionForgotten(Struct, frozen=True):

@@ -134,13 +134,13 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def is_daemon(self) -> bool:
         """A DaemonSet's pod or a static one: it belongs to its node."""
-        return self.controller_kind in ("DaemonSet", "Node")
+        return self.controller_kind in ("DaemonSet", "Node") and not self.is_orphan
 
     @property
     def is_exempt(self) -> bool:
         """Whether no claim keeps it off a node or evicts it."""
         is_critical = self.priority >= _SYSTEM_CRITICAL and self.namespace == "kube-system"
-        return (is_critical or (self.is_daemon and not self.is_orphan)) and not has_accelerator(self.requests)
+        return (is_critical or self.is_daemon) and not has_accelerator(self.requests)
 
     @property
     def is_interruptible(self) -> bool:

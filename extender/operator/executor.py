@@ -29,14 +29,15 @@ from extender.model.actions import (
 from extender.model.claim import Claim, Kind
 from extender.model.events import EvictionForgotten, EvictionRefused, Gone
 from extender.model.pod import Pod
-from extender.operator.lanes import Lane
+from extender.operator.lanes import Lane, NotYetError
 from extender.placement.cordons import cordon_change
 from extender.placement.scale_down import guard_changes
 from extender.state.cluster import State
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 0.01
+_STORING = 5
+"""Seconds for which an eviction waits until its hold or booking is stored."""
 _EVICTION_BACK_OFFS = (0, 0.2, 1, 3)
 """A passing fault must not send the planner to other victims, but a lasting one must."""
 _BETWEEN_EVENTS = 0.05
@@ -78,7 +79,7 @@ class Executor:
             case Wake(pod):
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
             case Evict(pod):
-                self._evictions.put(f"evict {pod.path}", partial(self._evict, action))
+                self._evictions.put(f"evict {pod.path}", partial(self._evict, action, time.monotonic()))
             case Notify(pod, reason, message):
                 self._post(pod, reason, message)
             case Tell(pod, message):
@@ -98,38 +99,43 @@ class Executor:
         if steered_to == node and (node or (pod.uid in self._state.stuck and not choice)):
             await pod_writes.wake(self._client, pod, node)
 
-    async def _evict(self, eviction: Evict) -> None:
-        pod = eviction.pod
+    async def _evict(self, eviction: Evict, asked_at: float) -> None:
+        pod, may_have_gone = eviction.pod, False
         for back_off in _EVICTION_BACK_OFFS:
             await asyncio.sleep(back_off)
-            if not await self._is_still_wanted(eviction):
+            if not self._is_still_wanted(eviction, asked_at):
                 self._record(EvictionForgotten(pod.uid))
-                return
+                break
             try:
                 await pod_writes.evict(self._client, pod, eviction.grace)
             except ApiError as error:
+                may_have_gone |= error.status == 0
                 if error.status == HTTPStatus.NOT_FOUND:
-                    return
-                if pod_writes.is_kept_by_a_budget(error) or not (
-                    error.is_passing or error.status == HTTPStatus.CONFLICT
-                ):
+                    break
+                if back_off == _EVICTION_BACK_OFFS[-1] or not pod_writes.is_worth_another_try(error):
+                    self._record(EvictionRefused(pod.uid, int(time.time())))
                     break
             else:
-                log.info("evicted %s for %s", pod.path, eviction.claim or eviction.cause)
-                self._on_eviction(eviction.cause.value)
-                self._post(pod, "Evicted", eviction.message)
+                self._announce(eviction)
                 return
-        self._record(EvictionRefused(pod.uid, int(time.time())))
+        if may_have_gone and (pod.uid not in self._state.pods or self._state.pods[pod.uid].evicted):
+            self._announce(eviction)
 
-    async def _is_still_wanted(self, eviction: Evict) -> bool:
-        """Wait until the claim that gains is stored with the victim's node, or no longer has that node."""
+    def _is_still_wanted(self, eviction: Evict, asked_at: float) -> bool:
+        """The claim that gains is stored first. A hold works even if it cannot be, but a gang's plan does not."""
         claims, pod, key = self._state.claims, eviction.pod, eviction.claim
-        while key and key in claims.on.get(pod.node, ()):
-            stored = claims.stored.get(key)
-            if stored and any(share.node == pod.node for share in stored.grant.shares):
-                break
-            await asyncio.sleep(_LOOK_EVERY)
-        return pod.uid in self._state.evictions.asked and (not key or key in claims.on.get(pod.node, ()))
+        if pod.uid not in self._state.evictions.asked or (key and key not in claims.on.get(pod.node, ())):
+            return False
+        stored = claims.stored.get(key)
+        is_stored = not key or (stored is not None and any(share.node == pod.node for share in stored.grant.shares))
+        if not is_stored and (claims.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
+            raise NotYetError(f"Reservation {key} is not stored")
+        return True
+
+    def _announce(self, eviction: Evict) -> None:
+        log.info("evicted %s for %s", eviction.pod.path, eviction.claim or eviction.cause)
+        self._on_eviction(eviction.cause.value)
+        self._post(eviction.pod, "Evicted", eviction.message)
 
     def _post(self, pod: Pod, reason: str, message: str) -> None:
         event = partial(pod_writes.post_event, self._client, pod, reason, message, once=True)

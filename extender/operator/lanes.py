@@ -14,6 +14,10 @@ Job = Callable[[], Awaitable[object]]
 _LONGEST_BACK_OFF = 5.0
 
 
+class NotYetError(Exception):
+    """A job must wait for another write, and is to be run again."""
+
+
 class Lane:
     """Runs jobs in order, `width` at a time. Of those that share a name only the latest waits, and one runs at once."""
 
@@ -39,8 +43,8 @@ class Lane:
             job = self._jobs.pop(name)
             try:
                 await job()
-            except ApiError as error:
-                if error.status != HTTPStatus.NOT_FOUND:
+            except (ApiError, NotYetError) as error:
+                if isinstance(error, NotYetError) or error.status != HTTPStatus.NOT_FOUND:
                     self._retry(name, job, error)
                     continue
             del self._failures[name]
@@ -48,10 +52,10 @@ class Lane:
                 self.put(name, self._jobs[name])
             await asyncio.sleep(0)
 
-    def _retry(self, name: str, job: Job, error: ApiError) -> None:
+    def _retry(self, name: str, job: Job, error: Exception) -> None:
         self._jobs.setdefault(name, job)
         self._failures[name] += 1
-        if self._failures[name] == 3:
+        if self._failures[name] == (3 if isinstance(error, ApiError) else 8):
             log.warning("cannot %s, and will keep trying: %s", name, error)
         delay = min(0.025 * 2 ** min(self._failures[name], 10), _LONGEST_BACK_OFF)
         asyncio.get_running_loop().call_later(delay, self._turns.put_nowait, name)

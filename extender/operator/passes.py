@@ -50,8 +50,10 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
 async def _one_pass(state: State, executor: Executor) -> int:
     now, again = int(time.time()), FOREVER
     yield_at = time.monotonic() + _SLICE
+    # A pod hears that it is overdue before it is evicted for that, and owners as soon as their booking expires.
+    actions = chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now))
     with state.loads.planning(now):
-        for action in chain(plan(state, now), announce_overdue(state, now)):
+        for action in actions:
             if isinstance(action, Revisit):
                 again = min(again, action.at)
             elif not isinstance(action, Pause):

@@ -66,7 +66,7 @@ def troubles_of(state: State, booking: Claim, overfilled: set[str], now: int) ->
         booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
         short = doubtful[(excess if whole else excess[booked]).any(axis=0)]
         causes |= dict.fromkeys(nodes.named(short), "is filled by pods that will not have ended")
-    return {name: _faltering(state, booking, name) or Trouble(cause) for name, cause in causes.items()}
+    return {name: _faltering(state, booking, name, now) or Trouble(cause) for name, cause in causes.items()}
 
 
 def stay_on(state: State, booking: Claim, name: str, trouble: Trouble, at_risk_since: int, now: int) -> Stay | None:
@@ -74,13 +74,13 @@ def stay_on(state: State, booking: Claim, name: str, trouble: Trouble, at_risk_s
     if node is None:
         return None
     shares, owners = state.claims.on[name][booking.key], _owners_on(state, booking, name, now)
-    is_awaited = trouble.may_pass and not owners and _has_waiting_owner(state, booking, now)
-    if trouble.may_pass and now < at_risk_since + PATIENCE and not is_awaited:
-        return Stay(shares, RiskReason.NODE_MAY_RETURN, at_risk_since + PATIENCE)
+    in_use = _in_use(booking, shares, owners) if owners else []
+    patient_until = max(at_risk_since, node.down_since or 0) + PATIENCE
+    if trouble.may_pass and now < patient_until:
+        staying = in_use if _has_waiting_owner(state, booking, now) else shares
+        return Stay(staying, RiskReason.NODE_MAY_RETURN, patient_until) if staying else None
     lost_at = FOREVER if node.down_since is None else node.down_since + PATIENCE
-    if owners and now < lost_at:
-        return Stay(_in_use(booking, shares, owners), RiskReason.OWNER_RUNS, lost_at)
-    return None
+    return Stay(in_use, RiskReason.OWNER_RUNS, lost_at) if in_use and now < lost_at else None
 
 
 def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
@@ -89,8 +89,8 @@ def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
     closed = nodes.mask([])
     for closure in ahead.closures:
         closed |= closure.where & (closure.start < grant.end and start < closure.end)
-    if ahead.outages:
-        closed |= (ahead.outages.starts < grant.end) & (start < ahead.outages.ends)
+    for starts, ends in ahead.outages:
+        closed |= (starts < grant.end) & (start < ends)
     slots = {share.slot for share in grant.shares}
     suitable = {slot: suitable_for(state, booking.slots[slot], now).feasible for slot in slots}
     causes = {}
@@ -104,7 +104,7 @@ def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
     return causes
 
 
-def _faltering(state: State, booking: Claim, name: str) -> Trouble | None:
+def _faltering(state: State, booking: Claim, name: str, now: int) -> Trouble | None:
     """A node that is down, or whose devices have vanished, usually comes back."""
     node = state.nodes.get(name)
     if node is None or node.cordoned:
@@ -112,15 +112,20 @@ def _faltering(state: State, booking: Claim, name: str) -> Trouble | None:
     # The taint outlasts the condition by some seconds.
     if node.down_since is not None or any(taint.key in _LIFECYCLE_TAINTS for taint in node.taints):
         return Trouble("is not Ready", may_pass=True)
-    if lost := _lost_devices(state, booking, node):
+    if lost := _lost_devices(state, booking, node, now):
         return Trouble(f"has lost {', '.join(lost)}", may_pass=True)
     return None
 
 
-def _lost_devices(state: State, booking: Claim, node: Node) -> list[str]:
+def _lost_devices(state: State, booking: Claim, node: Node, now: int) -> list[str]:
     nodes, has = state.nodes, dict(node.allocatable)
     used = dict(zip(nodes.resources, nodes.used[:, nodes.rows[node.name]].tolist(), strict=True))
-    needed = booking.room_of(state.claims.on[node.name][booking.key]) | Counter(used)
+    booked: Counter[str] = Counter()
+    for key, shares in state.claims.on[node.name].items():
+        other = state.claims.live[key]
+        if other.kind is Kind.BOOKING and other.is_due(max(booking.grant.start or 0, now)):
+            booked += other.room_of(shares)
+    needed = booked | Counter(used)
     short = {name for name, amount in needed.items() if is_accelerator(name) and amount > has.get(name, 0)}
     return sorted(short.union(node.lost_devices))
 
@@ -159,6 +164,6 @@ def _timeline(state: State, rows: Rows, now: int) -> Timeline:
     view = View(
         {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]},
         evicts_overdue=True,
-        departed=state.nodes.present,
+        ignores_leavers=True,
     )
     return Timeline(state, rows, now, view)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from extender.model.actions import Action, Granted, Pause, Revisit
 from extender.model.claim import Claim, Grant, Kind, Phase, Risk, RiskReason, Share
-from extender.model.times import FOREVER, after, format_time
+from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.booking_risk import PATIENCE, Stay, Trouble, overfilled_nodes, stay_on, troubles_of
 from extender.placement.slices import Sliced, unless_outdated
 from extender.placement.slots import SlotSearch, suitable_for
@@ -180,7 +180,7 @@ def _at_risk(grant: Grant, reason: RiskReason, troubles: dict[str, Trouble], sin
     listed = "; ".join(f"node {node} {trouble.text}" for node, trouble in sorted(troubles.items())[:_LISTED])
     messages = {
         RiskReason.CANNOT_MOVE: f"No other node has room for its slots, and {listed}.",
-        RiskReason.NODE_MAY_RETURN: f"Its slots wait until {format_time(since + PATIENCE)} for a recovery: {listed}.",
+        RiskReason.NODE_MAY_RETURN: f"Its slots wait {format_duration(PATIENCE)} for a recovery, since {listed}.",
         RiskReason.OWNER_RUNS: f"Its slots stay with the owners that run in them, but {listed}.",
     }
     return replace(grant, risk=Risk(reason, messages[reason], since))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from extender.model.actions import Action, Revisit
-from extender.model.events import EvictionForgotten
+from extender.model.events import EvictionForgotten, EvictionRefused
 from extender.model.pod import Pod
 from extender.model.records import Budget
 from extender.model.selectors import matches
@@ -12,6 +12,8 @@ from extender.state.cluster import State
 
 _RETRY = 10
 """Seconds before an eviction is tried again, unless a budget refused it and now allows it."""
+_RETRY_UNTRIED = 600
+"""For a pod that its budgets would let go alone but not with others, while they stay as they are."""
 
 
 def budgets_over(state: State, pod: Pod) -> list[Budget]:
@@ -34,8 +36,17 @@ def within_budgets(state: State, pods: Iterable[Pod], spent: Counter[Budget] | N
     return allowed
 
 
-def budgets_allow(state: State, pods: list[Pod]) -> bool:
-    return len(within_budgets(state, pods)) == len(pods)
+def budgets_allow(state: State, pods: list[Pod], spent: Counter[Budget] | None = None) -> bool:
+    return len(within_budgets(state, pods, Counter(spent))) == len(pods)
+
+
+def refuse_beyond_budgets(state: State, pods: list[Pod], now: int) -> list[Action]:
+    """Those that may not go with the rest then count as endless, so that their reservation is planned again."""
+    allowed = {pod.uid for pod in within_budgets(state, pods)}
+    refusals = [
+        EvictionRefused(pod.uid, now, tuple(budgets_over(state, pod))) for pod in pods if pod.uid not in allowed
+    ]
+    return [*refusals, Revisit(now)] if refusals else []
 
 
 def why_budgets_keep(state: State, pod: Pod) -> str:
@@ -53,5 +64,6 @@ def retry_refused_evictions(state: State, now: int) -> Iterator[Action]:
     for uid, refusal in list(state.evictions.refused.items()):
         pod = state.pods.get(uid)
         if pod and budgets_allow(state, [pod]):
-            retry = refusal.at + (1 if budgets_over(state, pod) and not refusal.untried else _RETRY)
+            budgets = tuple(budgets_over(state, pod))
+            retry = refusal.at + (_RETRY_UNTRIED if budgets == refusal.budgets else 1 if budgets else _RETRY)
             yield Revisit(retry) if now < retry else EvictionForgotten(uid)

@@ -1,16 +1,14 @@
 """Clearing the room of a claim that is due, for an owner that waits."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from extender.model.actions import Action, Awaited, Pause, Revisit
 from extender.model.claim import Claim, Kind
-from extender.model.events import EvictionRefused
 from extender.model.pod import Pod
 from extender.model.times import FOREVER
 from extender.placement.ask import ask_for
-from extender.placement.budgets import budgets_allow, within_budgets
+from extender.placement.budgets import refuse_beyond_budgets
 from extender.placement.membership import is_complete
 from extender.placement.notices import Clearance, evict_or_report
 from extender.placement.ownership import own_room
@@ -27,13 +25,16 @@ from extender.state.lodging import fits_in
 class _Option(NamedTuple):
     claim: Claim
     node: str
+    owners: list[Pod]
+    """All that wait for this claim on this node."""
     victims: list[Pod] | None
-    """None if no eviction would make room."""
+    """For all of them together. None if no eviction would make room."""
 
 
-def clear_due_claims(state: State, now: int) -> Iterator[Action]:
+def clear_due_claims(state: State, sharers: Mapping[str, list[Pod]], now: int) -> Iterator[Action]:
+    """Each owner picks a node. Then each node's victims are chosen once, for all who have picked it."""
     awaited: set[str] = set()
-    promised: defaultdict[str, list[Pod]] = defaultdict(list)
+    picked: dict[str, _Option] = {}
     due = {claim.namespace for claim in state.claims.live.values() if claim.is_due(now)}
     for key in list(state.claims.by_kind[Kind.GANG]):
         awaited.add(key)
@@ -41,35 +42,48 @@ def clear_due_claims(state: State, now: int) -> Iterator[Action]:
         yield Pause()
     owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
     for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
-        options = _options(state, owner, promised, now) if owner.uid in state.stuck else []
+        options = _options(state, owner, picked, now) if owner.uid in state.stuck else []
         awaited.update(option.claim.key for option in options)
         if clearable := [option for option in options if option.victims is not None]:
-            best = min(clearable, key=lambda option: _preference(state, owner, option))
-            promised[best.node].append(owner)
-            yield from _clear(state, owner, best, now)
+            best = min(clearable, key=lambda option: _preference(state, option, picked.get(option.node)))
+            picked[best.node] = best
         if options:
             yield Revisit(next_change(state, [option.node for option in options], now))
+        yield Pause()
+    for option in picked.values():
+        yield from _clear(state, option, sharers.get(option.claim.key, []), now)
         yield Pause()
     if awaited != state.claims.awaited:
         yield Awaited(frozenset(awaited))
 
 
-def _preference(state: State, owner: Pod, option: _Option) -> tuple[bool, bool, int, bool, str]:
-    """Room that is being cleared already, then its booking, then the fewest victims, then where it has evicted."""
-    count = len(option.victims or ())
-    cleared = state.setbacks[owner.uid].cleared if owner.uid in state.setbacks else ()
-    return count > 0, option.claim.kind is not Kind.BOOKING, count, option.node not in cleared, option.node
+def _preference(state: State, option: _Option, earlier: _Option | None) -> tuple[bool, bool, int, bool, str]:
+    """Room that takes no further victim, then its booking, then the fewest victims, then where it has evicted."""
+    more = len(option.victims or ()) - len(earlier.victims or () if earlier else ())
+    setbacks = state.setbacks.get(option.owners[-1].uid)
+    has_evicted = setbacks is not None and option.node in setbacks.cleared
+    return more > 0, option.claim.kind is not Kind.BOOKING, more, not has_evicted, option.node
 
 
-def _clear(state: State, owner: Pod, option: _Option, now: int) -> Iterator[Action]:
-    """A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go."""
-    victims = option.victims or []
-    allowed = within_budgets(state, victims)
-    if len(victims) == 1 or victims == allowed:
-        yield from evict_or_report(state, option.claim, [Clearance([owner], option.node, victims)], now)
-    else:
-        yield from (EvictionRefused(pod.uid, now, untried=True) for pod in victims if pod not in allowed)
-        yield Revisit(now)
+def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> list[Action]:
+    """Worked out afresh, since there have been pauses."""
+    claim, node = option.claim, option.node
+    owners, sharers = ([pod for pod in pods if _still_waits(state, pod)] for pods in (option.owners, sharers))
+    if not (option.victims and owners and state.nodes.get(node) and claim.key in state.claims.on.get(node, ())):
+        return []
+    row = state.nodes.rows[node]
+    victims = (sharers and _victims(state, claim, owners + sharers, row, now)) or _victims(
+        state, claim, owners, row, now
+    )
+    if not victims:
+        return []
+    # A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go.
+    refusals = refuse_beyond_budgets(state, victims, now) if len(victims) > 1 else []
+    return refusals or evict_or_report(state, claim, [Clearance(owners, node, victims)], now)
+
+
+def _still_waits(state: State, pod: Pod) -> bool:
+    return pod.uid in state.stuck and pod.uid not in state.choices
 
 
 def can_be_cleared(state: State, plan: Claim, row: int, now: int) -> bool:
@@ -97,8 +111,9 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         return state.claims.live.get(key) is plan and roster is not None and is_complete(state, roster)
 
     clearances = yield from unless_outdated(state, _clearances_for_gang(state, plan, now), is_wanted)
-    if clearances and budgets_allow(state, [victim for each in clearances for victim in each.victims]):
-        yield from evict_or_report(state, plan, clearances, now)
+    if clearances:
+        refusals = refuse_beyond_budgets(state, [victim for each in clearances for victim in each.victims], now)
+        yield from refusals or evict_or_report(state, plan, clearances, now)
         yield Revisit(next_change(state, [each.node for each in clearances], now))
 
 
@@ -119,18 +134,21 @@ def _clearances_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Cle
     return clearances
 
 
-def _options(state: State, owner: Pod, promised: dict[str, list[Pod]], now: int) -> list[_Option]:
+def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> list[_Option]:
     """Each node on which a due claim has room for the owner."""
     due = [(claim, where) for claim, where in own_room(state, owner, now) if claim.is_due(now)]
     if not due or owner.uid in state.choices:
-        return [_Option(claim, "", None) for claim, _ in due]
+        return [_Option(claim, "", [owner], None) for claim, _ in due]
     acceptable = judge_apart_from_room(ask_for(state, owner, now)).feasible
     options = []
     for claim, where in due:
         for node in state.nodes.named(where & acceptable):
-            arriving, row = [*promised.get(node, ()), owner], state.nodes.rows[node]
-            if _has_place(state, claim, arriving, row, now):
-                options.append(_Option(claim, node, _victims(state, claim, arriving, row, now)))
+            earlier, row = picked.get(node), state.nodes.rows[node]
+            owners = [*earlier.owners, owner] if earlier else [owner]
+            if earlier and earlier.claim.key != claim.key:
+                options.append(_Option(claim, node, [owner], None))  # one claim at a time clears a node
+            elif _has_place(state, claim, owners, row, now):
+                options.append(_Option(claim, node, owners, _victims(state, claim, owners, row, now)))
     return options
 
 
@@ -139,18 +157,19 @@ def _has_place(state: State, claim: Claim, owners: list[Pod], row: int, now: int
     if claim.kind is not Kind.BOOKING:
         return True
     spare = state.loads.at(now)[row].spare[claim.key].copy()
-    for other in filter(claim.selects, owners[:-1]):
+    for other in owners[:-1]:
         spare.subtract({name: amount for name, amount in other.requests if name in spare})
     return fits_in(owners[-1], spare)
 
 
 def _victims(state: State, claim: Claim, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
-    """For a gang's members or else for the last of these pods, beside the others."""
-    if claim.kind is Kind.GANG:
+    if claim.kind is Kind.BOOKING:
+        rights = rights_of(state, arriving, now, is_booked=True)
+    elif claim.kind is Kind.GANG:
         is_booked = all(_has_due_booking(state, pod, row, now) for pod in arriving)
         rights = rights_of(state, arriving, now, is_gang=True, is_booked=is_booked)
     else:
-        rights = rights_of(state, arriving[-1:], now, is_booked=claim.kind is Kind.BOOKING)
+        rights = rights_of(state, arriving, now)
     site, asked = Site(state, row, rights, now), requests_of(arriving)
     victims = site.victims(asked)
     # A booking learns that it must move only from a refusal.

@@ -12,7 +12,7 @@ from extender.model.actions import Pause
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.records import Budget
-from extender.placement.budgets import within_budgets
+from extender.placement.budgets import refuse_beyond_budgets, within_budgets
 from extender.placement.fitting import demand_of
 from extender.placement.gang_room import GangRoom
 from extender.placement.harm import Harms
@@ -45,6 +45,8 @@ def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]
     yield Pause()
     search = _Search(state, party, (yield from Problem.pose(state, party, now)), now, last)
     outcome = yield from search.without_preemption()
+    # Its hold or its booking counts on evictions, and must learn which of them will not happen.
+    yield from refuse_beyond_budgets(state, search.wished_gone, now)
     if outcome.assignments or outcome.note:
         return outcome
     victims = yield from _possible_victims(state, party, now)
@@ -92,6 +94,7 @@ class _Search:
         self._state, self._nodes, self._party, self._now, self._last = state, state.nodes, party, now, last
         self._problem = problem
         self._orders: dict[int, Ints] = {}
+        self.wished_gone: list[Pod] = []
 
     def without_preemption(self) -> Sliced[Outcome]:
         problem, nodes = self._problem, self._nodes
@@ -153,7 +156,8 @@ class _Search:
         harms, wanted = [], []
         for index, chunks in enumerate(problem.chunks):
             best_first = chunks.on(chunks.nodes[self._stack_order(index)[0][chunks.nodes].argsort()])
-            harms.append((yield from Harms.read(state, best_first, present(), gang_room.site)))
+            harms.append(Harms(state, best_first))
+            yield from harms[-1].read(present(), gang_room.site)
             wanted.append((yield from harms[-1].least(chunks.count)))
         yield from gang_room.read()
 
@@ -161,7 +165,10 @@ class _Search:
             return [*self._stack_order(index), harms[index].per_seat]
 
         seats = [each.seats for each in harms]
-        return (yield from problem.solve(present(), least_harm, wanted=wanted, seats=seats))
+        mapping = yield from problem.solve(present(), least_harm, wanted=wanted, seats=seats)
+        if not mapping.nodes:
+            self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
+        return mapping
 
     def _stack_order(self, index: int) -> list[Scores]:
         if index not in self._orders:

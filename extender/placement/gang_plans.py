@@ -117,7 +117,7 @@ def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Sli
         elif accepts(state, pod, node, now):
             yield Nominate(pod, node, now)
         elif not _awaits_evictions(state, plan, pod, node, now):
-            yield Dropped(pod.uid, node, now)
+            yield Dropped(pod.uid, node, now, by_scheduler=False)
             return False
         else:
             yield Pause()
@@ -181,7 +181,9 @@ def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Acti
         message = "The gang did not start whole in time."
         yield Granted(replace(plan, grant=replace(plan.grant, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
         # Its nodes are closed to it for a while, so that others get their turn.
-        yield from (Dropped(pod.uid, planned[pod.uid], now) for pod in roster.waiting if pod.uid in planned)
+        yield from (
+            Dropped(pod.uid, planned[pod.uid], now, by_scheduler=False) for pod in roster.waiting if pod.uid in planned
+        )
     why = "to give its room back, since its gang did not start whole in time"
     for pod in roster.running:
         if only_reports(state):

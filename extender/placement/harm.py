@@ -7,8 +7,10 @@ import numpy as np
 
 from extender.model.actions import Pause
 from extender.model.pod import Pod
+from extender.model.records import Budget
+from extender.placement.budgets import within_budgets
 from extender.placement.mapping import Chunks
-from extender.placement.slices import Sliced, map_in_slices
+from extender.placement.slices import Sliced
 from extender.placement.victims import Site
 from extender.state.arrays import Ints
 from extender.state.cluster import State
@@ -16,21 +18,8 @@ from extender.state.loads import Step
 
 _NODES_AT_ONCE = 10
 _IMPOSSIBLE = 1 << 60
-_PER_PRIORITY = 1 << 16
-_FOR_A_GANG = 1 << 32
-
-
-def harms_on(state: State, site: Site, chunks: Chunks, seats: int) -> tuple[int, ...]:
-    """The harm of putting 1, 2, ... `seats` chunks on a node. It stops short where no victims would do."""
-    demand = zip(state.nodes.resources, chunks.demand[:, 0].tolist(), strict=True)
-    asked = {name: amount for name, amount in demand if amount}
-    harms = []
-    for count in range(1, seats + 1):
-        victims = site.victims({name: amount * count for name, amount in asked.items()})
-        if victims is None:
-            break
-        harms.append(len(victims) + _preemption_harm(state, [pod for pod in victims if site.step_of(pod) is Step.ENDS]))
-    return tuple(harms)
+_PER_PRIORITY = 1 << 22
+_FOR_A_GANG = 1 << 40
 
 
 def _preemption_harm(state: State, preempted: list[Pod]) -> int:
@@ -45,29 +34,43 @@ def _preemption_harm(state: State, preempted: list[Pod]) -> int:
 class Harms:
     """For one set of chunks: what each of its nodes would cost."""
 
-    def __init__(self, size: int, by_row: dict[int, tuple[int, ...]]) -> None:
-        self._by_row = by_row
-        self.seats: Ints = np.zeros(size, dtype=np.int64)
+    def __init__(self, state: State, chunks: Chunks) -> None:
+        """`chunks.nodes` must be best first, since that breaks ties and rations the disruption budgets."""
+        self._state, self._chunks = state, chunks
+        demand = zip(state.nodes.resources, chunks.demand[:, 0].tolist(), strict=True)
+        self._asked = {name: amount for name, amount in demand if amount}
+        self._by_row: dict[int, tuple[int, ...]] = {}
+        """The harm of putting 1, 2, ... chunks on a node."""
+        self._spent: Counter[Budget] = Counter()
+        self.seats: Ints = np.zeros(len(state.nodes), dtype=np.int64)
         """How many each node takes, once its victims have gone."""
-        self.per_seat = np.full(size, np.inf)
+        self.per_seat = np.full(len(state.nodes), np.inf)
         """At its best."""
-        for row, harms in by_row.items():
+        self.wished_gone: list[Pod] = []
+        """All who would go if every node were filled, and there were no budgets."""
+
+    def read(self, room: Ints, site: Callable[[int], Site]) -> Sliced[None]:
+        seats = zip(self._chunks.nodes.tolist(), self._chunks.capacity(room).tolist(), strict=True)
+        for number, (row, most) in enumerate(each for each in seats if each[1]):
+            if number % _NODES_AT_ONCE == 0:
+                yield Pause()
+            harms = self._by_row[row] = self._on(site(row), most)
             self.seats[row] = len(harms)
             self.per_seat[row] = min((harm / count for count, harm in enumerate(harms, start=1)), default=np.inf)
 
-    @classmethod
-    def read(cls, state: State, chunks: Chunks, room: Ints, site: Callable[[int], Site]) -> Sliced["Harms"]:
-        """`chunks.nodes` must be best first, since that breaks ties."""
-        seats = {
-            row: count
-            for row, count in zip(chunks.nodes.tolist(), chunks.capacity(room).tolist(), strict=True)
-            if count
-        }
-        rows = list(seats)
-        harms = yield from map_in_slices(
-            lambda row: harms_on(state, site(row), chunks, seats[row]), rows, _NODES_AT_ONCE
-        )
-        return cls(len(state.nodes), dict(zip(rows, harms, strict=True)))
+    def _on(self, site: Site, most: int) -> tuple[int, ...]:
+        harms, last = [], list[Pod]()
+        for count in range(1, most + 1):
+            asked = {name: amount * count for name, amount in self._asked.items()}
+            victims = site.victims(asked, self._spent)
+            if victims is None:
+                self.wished_gone += [pod for pod in site.victims(asked, despite_budgets=True) or () if pod not in last]
+                break
+            preempted = [pod for pod in victims if site.step_of(pod) is Step.ENDS]
+            harms.append(site.harm(victims) + _preemption_harm(self._state, preempted))
+            last = victims
+        self.wished_gone += within_budgets(self._state, last, self._spent)
+        return tuple(harms)
 
     def least(self, count: int) -> Sliced[Ints]:
         """How many to put on each node, for the least harm in all. It is a knapsack, solved node by node."""

@@ -1,6 +1,6 @@
 """A single pod's hold while its victims exit: it stays where it is, and what it will not need goes to others."""
 
-from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,44 +25,62 @@ def is_being_cleared(state: State, hold: Claim, now: int) -> bool:
     return bool(site.leaving) and site.victims(dict(holder.requests)) == [] and _fit(state, [holder], row, now)
 
 
+@dataclass
+class _Clearing:
+    hold: str
+    coming: list[Pod]
+    """The holder first, if it still waits."""
+    victims: list[Pod]
+
+
 class Surplus:
     """What the victims of this pass's holds will free beyond their holders' needs."""
 
     def __init__(self, state: State, now: int) -> None:
         self._state, self._now = state, now
-        self._left: dict[str, Counter[str]] = {}
-        self._coming: dict[str, list[Pod]] = {}
+        self._clearings: dict[str, _Clearing] = {}
+        self.sharers: dict[str, list[Pod]] = {}
+        """By hold: the pods that its victims are chosen for too, since that takes no more of them."""
 
     def add(self, hold: Claim) -> None:
-        state, now = self._state, self._now
-        holder = _single_holder(state, hold, now)
-        if holder is None:
-            return
         node = hold.grant.shares[0].node
-        site = Site(state, state.nodes.rows[node], rights_of(state, [holder], now), now)
-        victims = site.victims(dict(holder.requests))
-        if victims or (victims is not None and site.leaving):
-            site.free.update(requests_of(victims))
-            self._left[node], self._coming[node] = site.free, [holder]
+        if hold.has_begun(self._now) and all(uid in self._state.choices for uid in hold.pods):
+            # Its pod is on its way to this node or another, and the hold will end in a moment.
+            self._clearings[node] = _Clearing(hold.key, [], [])
+        elif holder := _single_holder(self._state, hold, self._now):
+            site = self._site(node, [holder])
+            victims = site.victims(dict(holder.requests))
+            if victims or (victims is not None and site.leaving):
+                self._clearings[node] = _Clearing(hold.key, [holder], victims)
 
     def take(self, pod: Pod) -> bool:
         """Count on some of it for this pod, if it fits."""
         state = self._state
-        for node, left in self._left.items():
-            coming = [*self._coming[node], pod]
-            if state.nodes.get(node) is None or any(
-                amount > left[name] for name, amount in requests_of(coming).items()
-            ):
-                continue
-            if _fit(state, coming, state.nodes.rows[node], self._now):
-                self._coming[node] = coming
+        for node, clearing in self._clearings.items():
+            coming = [*clearing.coming, pod]
+            victims = self._victims(node, clearing, coming) if state.nodes.get(node) else None
+            if victims is not None and _fit(state, coming, state.nodes.rows[node], self._now):
+                if victims != clearing.victims:
+                    self.sharers[clearing.hold] = coming[1:]
+                clearing.coming, clearing.victims = coming, victims
                 return True
         return False
+
+    def _victims(self, node: str, clearing: _Clearing, coming: list[Pod]) -> list[Pod] | None:
+        """The present victims if they free enough for all of these pods, or else as few others."""
+        site, asked, freed = self._site(node, coming), requests_of(coming), requests_of(clearing.victims)
+        if all(amount <= site.free[name] + freed[name] for name, amount in asked.items()):
+            return clearing.victims
+        others = site.victims(asked) if clearing.victims else None
+        return others if others and site.harm(others) <= site.harm(clearing.victims) else None
+
+    def _site(self, node: str, pods: list[Pod]) -> Site:
+        return Site(self._state, self._state.nodes.rows[node], rights_of(self._state, pods, self._now), self._now)
 
 
 def _single_holder(state: State, hold: Claim, now: int) -> Pod | None:
     """Of a hold that is due, while it waits for room."""
-    if len(hold.pods) != 1 or not hold.is_due(now) or not state.nodes.get(hold.grant.shares[0].node):
+    if len(hold.pods) != 1 or not hold.has_begun(now) or not state.nodes.get(hold.grant.shares[0].node):
         return None
     return None if hold.pods[0] in state.choices else state.stuck.get(hold.pods[0])
 

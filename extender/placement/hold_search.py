@@ -116,9 +116,9 @@ class _Search:
                 break
             if number % _NODES_AT_ONCE == 0:
                 yield Pause()
-            victims = Site(state, row, self._rights, self._now).victims(asked)
-            if victims is not None and len(victims) < fewest:
-                best, fewest = row, len(victims)
+            site = Site(state, row, self._rights, self._now)
+            if (victims := site.victims(asked)) is not None and site.harm(victims) < fewest:
+                best, fewest = row, site.harm(victims)
         return Mapping() if best is None else Mapping([np.array([best])])
 
     def _nearest(self, survey: Survey) -> Sliced[Pick | None]:

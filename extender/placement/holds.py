@@ -38,9 +38,9 @@ class Holds:
             if is_being_cleared(state, hold, now)
         }
         """The holds that wait for their victims, each with its priority. Only a higher priority takes their place."""
-        self._surplus = Surplus(state, now)
+        self.surplus = Surplus(state, now)
         for key in self._clearing:
-            self._surplus.add(state.claims.live[key])
+            self.surplus.add(state.claims.live[key])
         self._hopeless: dict[object, str] = {}
         self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
@@ -65,7 +65,7 @@ class Holds:
             if party.likeness in self._hopeless:
                 self.notes[party.lead.uid] = self._hopeless[party.likeness]
                 return False
-            if not party.gang and party.lead.uid not in state.choices and self._surplus.take(party.lead):
+            if not party.gang and party.lead.uid not in state.choices and self.surplus.take(party.lead):
                 self.deferred.add(party.lead.uid)
                 return False
             if party.lead.uid not in state.choices and not self._stands(party, old):
@@ -75,7 +75,7 @@ class Holds:
             return False
         yield from self._install(hold, old)
         if hold.key not in self._clearing:
-            self._surplus.add(hold)
+            self.surplus.add(hold)
         self.notes[party.lead.uid] = f"Reservation {hold.name} holds room for it."
         return True
 

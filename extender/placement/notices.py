@@ -34,7 +34,7 @@ def report(victim: Pod, why: str) -> Notify:
 
 def evict_or_report(state: State, claim: Claim, clearances: list[Clearance], now: int) -> list[Action]:
     """Worked out at once, since the state may change between two actions."""
-    clearances = [each for each in clearances if each.victims]
+    clearances = [each for each in clearances if each.victims and each.gainers]
     if not clearances:
         return []
     return list((_reports if only_reports(state) else _evictions)(state, claim, clearances, now))
@@ -75,18 +75,14 @@ def _listed(victims: list[Pod], namespace: str) -> str:
 
 
 def _why(state: State, claim: Claim, gainer: Pod, victim: Pod, now: int) -> str:
-    return f"for {_who_gains(claim, gainer, victim)}, since {_cause(state, gainer, victim, now)}"
-
-
-def _who_gains(claim: Claim, gainer: Pod, victim: Pod) -> str:
-    is_near = claim.namespace == victim.namespace
-    if claim.kind is Kind.GANG and gainer.gang:
-        return f"gang {gainer.gang.name}" if is_near else "a gang of another namespace"
-    if claim.kind is Kind.BOOKING:
-        return (
-            f"pod {gainer.name}, an owner of Reservation {claim.name}" if is_near else "a booking of another namespace"
-        )
-    return f"pod {gainer.name}, which holds this node" if is_near else "a pod of another namespace that holds this node"
+    """Only what is in the victim's own namespace is named."""
+    if claim.namespace != victim.namespace:
+        whose, who = "a Reservation", f"a {'pod' if claim.kind is Kind.HOLD else claim.kind} of another namespace"
+    elif claim.kind is Kind.GANG and gainer.gang:
+        whose, who = f"Reservation {claim.name}", f"gang {gainer.gang.name}"
+    else:
+        whose, who = f"Reservation {claim.name}", f"pod {gainer.name}"
+    return f"for {whose}, since {_cause(state, gainer, victim, now)}. That makes room for {who}"
 
 
 def _cause(state: State, gainer: Pod, victim: Pod, now: int) -> str:

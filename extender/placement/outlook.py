@@ -32,7 +32,7 @@ class Outlook:
     windows: list[Window]
     closures: list[Closure]
     """The times that no booking may cross."""
-    outages: Outages | None = None
+    outages: list[Outages]
     """Nor may it cross these: the expiries and the clouds' maintenance that signs announce."""
     is_clear: bool = True
 
@@ -66,7 +66,7 @@ def members(state: State, window: Window) -> Mask:
 def _survey(state: State, key: tuple[int, int], now: int) -> Outlook:
     nodes, size = state.nodes, len(state.nodes)
     never, zero = np.full(size, FOREVER), np.zeros(size, dtype=np.int64)
-    found = Outlook(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [])
+    found = Outlook(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [], [])
     _add_signs(state, found)
     if found.draining.any():
         found.closures.append(Closure(found.draining.copy(), 0, FOREVER))
@@ -87,11 +87,12 @@ def _add_signs(state: State, found: Outlook) -> None:
     np.minimum.at(found.start, rows, starts)
     found.lead[:] = np.where(found.start < FOREVER, found.start - LEAD_TIME, FOREVER)
     found.draining[rows[np.array([bool(sign and sign.mode is Mode.DRAINING) for sign in signs])[codes]]] = True
-    if any(sign and sign.outage for sign in signs):
-        spans = np.array([sign.outage if sign and sign.outage else (FOREVER, 0) for sign in signs])[codes]
-        found.outages = Outages(np.full(len(nodes), FOREVER), np.zeros(len(nodes), dtype=np.int64))
-        np.minimum.at(found.outages.starts, rows, spans[:, 0])
-        np.maximum.at(found.outages.ends, rows, spans[:, 1])
+    spans = np.array([sign.outage if sign and sign.outage else (FOREVER, 0) for sign in signs])[codes]
+    for source in (slice(len(nodes)), slice(len(nodes), None)):  # a node may have one of its own and its NodeClaim's
+        if (spans[source, 0] < FOREVER).any():
+            outages = Outages(np.full(len(nodes), FOREVER), np.zeros(len(nodes), dtype=np.int64))
+            outages.starts[rows[source]], outages.ends[rows[source]] = spans[source].T
+            found.outages.append(outages)
 
 
 def _add_window(state: State, found: Outlook, window: Window, now: int) -> None:

@@ -18,7 +18,8 @@ from extender.placement.waking import Waker
 from extender.state.cluster import State
 
 
-def serve_the_queue(state: State, now: int) -> Iterator[Action]:
+def serve_the_queue(state: State, now: int) -> Sliced[dict[str, list[Pod]]]:
+    """Gives, by hold, the other pods that count on its victims."""
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
     if parties and state.claims.bookings_in:
@@ -45,6 +46,7 @@ def serve_the_queue(state: State, now: int) -> Iterator[Action]:
             yield from _try(state, party, waker, holds, now, holding=party.lead.uid in holds.deferred)
     for key in {pod.gang.key for pod in state.stuck.values() if pod.gang}:
         yield from waker.attend_gang(key, holds.notes)
+    return holds.surplus.sharers
 
 
 def _shortest_first(state: State, party: Party) -> tuple[int, float]:

@@ -45,10 +45,12 @@ class View:
     """Whether overdue pods and those that are being cleared count as absent, like interruptible ones."""
     spares: frozenset[str] = frozenset()
     """With `evicts_overdue`: the overdue and interruptible pods of this kin have no known end."""
+    ignores_leavers: bool = False
+    """Whether terminating pods count as absent, unless they linger."""
     departed: Mask | None = None
     """The nodes whose terminating pods count as gone."""
     closures: Sequence[Closure] = ()
-    outages: Outages | None = None
+    outages: Sequence[Outages] = ()
     freed: Ints | None = None
     """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
     ignored_on: Ints | None = None
@@ -156,8 +158,10 @@ def _times(steps: Ints, now: int, view: View) -> Ints:
     times: Ints = np.maximum(steps[TIME], now)
     if view.evicts_overdue:
         times[(steps[STEP] == Step.OVERDUE) | (steps[STEP] == Step.CLEARING)] = now
+    if view.ignores_leavers:
+        times[(steps[STEP] == Step.LEAVES) | (steps[STEP] == Step.CLEARING)] = now
     if view.departed is not None:
-        is_terminating = (steps[STEP] == Step.LEAVES) | (steps[STEP] == Step.CLEARING)
+        is_terminating = (steps[STEP] >= Step.LEAVES) & (steps[STEP] <= Step.LINGERS)
         times[is_terminating & view.departed[steps[ROW]]] = now
     return times
 
@@ -165,9 +169,9 @@ def _times(steps: Ints, now: int, view: View) -> Ints:
 def _steps_of_the_view(state: State, rows: Rows, places: Ints, now: int, view: View) -> Iterator[Ints]:
     for where, start, end in view.closures:
         yield _closing(state, rows[where[rows]], places, start, end)
-    if view.outages:
-        closed = rows[view.outages.starts[rows] < FOREVER]
-        yield _closing(state, closed, places, view.outages.starts[closed], view.outages.ends[closed])
+    for starts, ends in view.outages:
+        closed = rows[starts[rows] < FOREVER]
+        yield _closing(state, closed, places, starts[closed], ends[closed])
     if view.spares and (steps := _sparing(state, rows, places, now, view)):
         yield np.array(steps).T
 

@@ -60,7 +60,7 @@ class Setbacks:
             case Dropped(_, node, at):
                 length = min(2 * self.drops[node][1], _LONGEST_DROP) if node in self.drops else _FIRST_DROP
                 self.drops[node], self.at = (at + length, length), at
-                if node in self.cleared:
+                if event.by_scheduler and node in self.cleared:
                     self.cleared.remove(node)
                     self.evicts_from = at + (_AFTER_A_VAIN_EVICTION << self.vain_evictions)
                     self.vain_evictions += 1

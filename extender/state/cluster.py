@@ -178,6 +178,8 @@ class State:
             self._outdate([key])
             self.nodes.remove(key)
         elif kind is Claim:
+            if claim := self.claims.live.get(key):
+                self._check_owners(claim)
             self._outdate(self.claims.remove(key))
             self.gangs.whole.discard(key)
         elif kind is Window:
@@ -218,7 +220,7 @@ class State:
         self._forget(pod.uid)
         if pod.gang and (plan := self.claims.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
-        if pod.wishes.duration and (old is None or (old.started, old.wishes) != (pod.started, pod.wishes)):
+        if old is None or (old.started, old.wishes) != (pod.started, pod.wishes):
             self.deadlines.set(pod.uid, after(pod.started, self.loads.run_time(pod)))
 
     def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
@@ -316,7 +318,7 @@ class State:
     def _check_owners(self, booking: Claim) -> None:
         for row in self.nodes.find({share.node for share in booking.grant.shares}).tolist():
             for pod in filter(booking.selects, self.residents.on(row)):
-                self.deadlines.set(pod.uid, booking.grant.end)
+                self.deadlines.set(pod.uid, 0)
 
     def _change_eviction(self, event: Evict | EvictionRefused | EvictionForgotten) -> None:
         uid = event.pod.uid if isinstance(event, Evict) else event.uid

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from extender.model.claim import Claim, Kind, Phase, Share
-from extender.model.pod import Pod
+from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
 from extender.model.records import Job
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
@@ -29,6 +29,7 @@ _BLOCK = 128
 """Nodes joined at a time. That many fit in the processor's cache."""
 _LINGERING = 10
 """A pod that outstays its deletion gets at least this long at a time, since each new end rewrites a hold."""
+_LONGEST_EXIT = LONGEST_GRACE + EXIT_MARGIN
 _WORTH_WAITING = 60
 """Nobody is evicted to save the wait for a pod that must be gone within this long."""
 
@@ -43,8 +44,10 @@ class Step(IntEnum):
     """A terminating pod is gone."""
     CLEARING = 3
     """As LEAVES, for a pod that is waited for: nobody else is evicted in its place."""
-    OVERDUE = 4
-    INTERRUPTIBLE = 5
+    LINGERS = 4
+    """As LEAVES, for a pod that has outstayed its grace period, or has too long a one for a booking to wait for."""
+    OVERDUE = 5
+    INTERRUPTIBLE = 6
 
 
 class Departure(Struct, frozen=True, gc=False):
@@ -166,7 +169,7 @@ class Loads(dict[int, Load]):
                 is_pending = kind is Step.OVERDUE or (kind is Step.CLEARING and not pod.terminating)
                 self._lapse(row, self._now + 1 if is_pending else time)
                 if pod.deleted_by is not None:
-                    self._lapse(row, pod.deleted_by - _WORTH_WAITING, pod.outstays_at)
+                    self._lapse(row, pod.deleted_by - _LONGEST_EXIT, pod.deleted_by - _WORTH_WAITING, pod.outstays_at)
         packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
         taken = {claim.key: room - spare[claim.key] for claim, room in booked}
         self[row] = Load(packed, departures, has_evictable, spare, taken, homes)
@@ -237,9 +240,7 @@ class Loads(dict[int, Load]):
         """An owner ends with its booking, whatever its own `end`."""
         now = self._now
         if pod.deleted_by is not None:
-            is_victim = pod.evicted or pod.uid in self._evictions.asked
-            is_waited_for = now < pod.outstays_at and (is_victim or pod.deleted_by <= now + _WORTH_WAITING)
-            return Departure(Step.CLEARING if is_waited_for else Step.LEAVES, _gone_by(pod.deleted_by, pod.grace, now))
+            return Departure(self._way_out(pod, pod.deleted_by - now), _gone_by(pod.deleted_by, pod.grace, now))
         if pod.uid in self._evictions.asked:
             return Departure(Step.CLEARING, now + max(pod.grace, 1))
         if home:
@@ -250,6 +251,18 @@ class Loads(dict[int, Load]):
                 return Departure(Step.INTERRUPTIBLE, 0)
             return Departure(Step.OVERDUE, now + max(pod.grace, 1))
         return Departure(Step.ENDS, end) if now < end < FOREVER else None
+
+    def _way_out(self, pod: Pod, grace_left: int) -> Step:
+        if self._now >= pod.outstays_at:
+            return Step.LINGERS
+        if pod.uid in self._evictions.asked or grace_left <= _WORTH_WAITING:
+            return Step.CLEARING
+        if grace_left <= _LONGEST_EXIT:
+            return Step.CLEARING if pod.evicted else Step.LEAVES
+        # So long an exit is waited for only by the hold or the plan that has caused it.
+        claims = (self._claims.live[key] for key in self._claims.on.get(pod.node, ()))
+        is_ours = pod.evicted and any(claim.kind is not Kind.BOOKING and claim.has_begun(self._now) for claim in claims)
+        return Step.CLEARING if is_ours else Step.LINGERS
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
         step = [row, time, int(kind), tag] + [0] * self._width

@@ -6,14 +6,29 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Nominate, Notify, Revisit
-from extender.model.claim import Kind
-from extender.model.events import Dropped, Gone
+from extender.model.actions import Evict, Granted, Nominate, Notify, Revisit
+from extender.model.claim import Claim, Kind
+from extender.model.events import Chosen, Dropped, Gone
 from extender.model.pod import Pod
 from extender.model.records import Budget
 from extender.model.selectors import selector_of
 from extender.placement.overdue import announce_overdue
-from tests.builders import JOB, booking, cluster, gang, node, owner, pod, policy, run_pass, see, timed, waiting
+from tests.builders import (
+    JOB,
+    booking,
+    cluster,
+    gang,
+    grant,
+    node,
+    owner,
+    pod,
+    policy,
+    run_pass,
+    see,
+    timed,
+    waiting,
+    where,
+)
 
 GUEST = {"berth": {"interruptible": "true"}, "grace": 30}
 OVERDUE = {"berth": {"duration": 1}, "grace": 30}
@@ -150,24 +165,24 @@ def test_a_pod_that_is_rejected_where_it_has_evicted_backs_off():
 @pytest.mark.parametrize(
     ("victim", "others", "message"),
     [
-        (GUEST, [waiting("big", gpus=8)], "Evicted for pod big, which holds this node, since it is interruptible."),
-        (OVERDUE, gang(1, gpus=8, priority=5), "Evicted for gang g, since it is overdue."),
-        ({}, gang(1, gpus=8, priority=5), "Evicted for gang g, since its priority, 0, is below the gang's 5."),
+        (GUEST, [waiting("big", gpus=8)], "since it is interruptible. That makes room for pod big."),
+        (OVERDUE, gang(1, gpus=8, priority=5), "since it is overdue. That makes room for gang g."),
+        ({}, gang(1, gpus=8, priority=5), "since its priority, 0, is below the gang's 5. That makes room for gang g."),
         (
             OVERDUE,
             [booking(on=["n0"]), waiting("mine", gpus=8, labels={"run": "big"})],
-            "Evicted for pod mine, an owner of Reservation b, since it is overdue.",
+            "Evicted for Reservation b, since it is overdue. That makes room for pod mine.",
         ),
         (
             GUEST,
             [waiting("secret", gpus=8, namespace="other")],
-            "Evicted for a pod of another namespace that holds this node, since it is interruptible.",
+            "Evicted for a Reservation, since it is interruptible. That makes room for a pod of another namespace.",
         ),
     ],
 )
 def test_an_eviction_gives_its_one_cause_and_who_gains(victim, others, message):
     state = cluster(EAGER, *full([8], manner=victim), *others)
-    assert [each.message for each in run_pass(state, NOW, Evict)] == [message]
+    assert [each.message[-len(message) :] for each in run_pass(state, NOW, Evict)] == [message]
 
 
 @pytest.mark.parametrize(
@@ -226,3 +241,87 @@ def test_a_senior_counts_on_what_a_juniors_victim_frees():
     assert len(run_pass(state, NOW, Evict)) == 1
     see(state, waiting("senior", gpus=4))
     assert not run_pass(state, NOW + 1, Evict)
+
+
+BIG = {"run": "big"}
+GUARDED = {"labels": {"app": "x"}}
+
+
+def budget(allowed):
+    return Budget("default/x", "default", selector_of({"app": "x"}), allowed)
+
+
+@pytest.mark.parametrize("booked", [[], [booking(on=["n0"], start=0)]], ids=["holders", "owners"])
+@pytest.mark.parametrize(("pods", "asked", "victim"), [([2, 6], [2, 4], "v0-1"), ([1, 1, 1, 1, 4], [1] * 4, "v0-4")])
+def test_a_nodes_victims_are_chosen_for_all_who_wait(pods, asked, victim, booked):
+    waiters = [waiting(gpus=gpus, labels=BIG, since=i + 1) for i, gpus in enumerate(asked)]
+    evicted, started = play(cluster(EAGER, *full(pods), *booked, *waiters), 20)
+    assert (evicted, len(started)) == ([victim], len(asked))
+
+
+def test_a_gang_behind_a_budget_keeps_no_free_node_idle_for_ever():
+    state = cluster(EAGER, *full([8], **GUARDED), budget(0), node("z", gpus=8), *gang(2, gpus=8))
+    assert play(state, 3700, step=50) == ([], [])
+    assert where(state, timed(60, gpus=1), NOW + 3700) == "z"
+
+
+@pytest.mark.parametrize(
+    ("allowed", "owners"), [(0, gang(2, gpus=4, labels=BIG)), (1, [waiting(gpus=8, labels=BIG)])], ids=["gang", "pod"]
+)
+def test_a_booking_that_a_budget_blocks_is_at_risk_and_stays_so(allowed, owners):
+    state = cluster(*full([4, 4], **GUARDED), budget(allowed), booking(on=["n0"], start=0), *owners)
+    play(state, 2)
+    assert grant(state).risk.reason == "CannotMove"
+    assert not [action for now in range(NOW + 2, NOW + 90) for action in run_pass(state, now, Granted)]
+
+
+def test_a_gang_spends_a_budget_only_once_over_all_its_nodes():
+    guarded, others = full([8], [8], **GUARDED), full([8], [8], [8])[4:]
+    assert play(cluster(*guarded, *others, budget(1), *gang(2, gpus=8)), 9)[0] == ["v0-0", "v2-0"]
+
+
+def test_a_gang_that_loses_a_cleared_node_evicts_for_that_member_at_once():
+    state = cluster(*full([8], [8], [8]), *gang(2, gpus=8))
+    assert play(state, 1)[0] == ["v0-0", "v1-0"]
+    see(state, replace(state.nodes.get("n1"), cordoned=True))
+    assert [each.pod.name for each in run_pass(state, NOW + 1, Evict)] == ["v2-0"]
+
+
+def test_a_booking_gives_up_on_a_victim_that_outstays_its_grace_period():
+    state = cluster(*full([8], [8]), booking(on=["n0"], start=0), waiting(gpus=8, labels=BIG, priority=-1))
+    assert play(state, 62, exit_after=9999)[0] == ["v0-0", "v1-0"]
+
+
+@pytest.mark.parametrize("waiters", [[waiting(gpus=8)], gang(1, gpus=8)], ids=["pod", "gang"])
+@pytest.mark.parametrize(
+    "slow", [{}, {"deleted_by": NOW + 86400, "evicted": True}], ids=["running", "evicted by another"]
+)
+def test_a_victim_with_a_day_of_grace_comes_last(slow, waiters):
+    dawdler = full([8], manner={"berth": {"duration": 1}, "grace": 86400, "started": -90000} | slow)
+    assert play(cluster(EAGER, *dawdler, *full([8], [4, 4])[2:], *waiters), 9)[0] == ["v1-0", "v1-1"]
+
+
+@pytest.mark.parametrize(("end", "graces"), [(NOW, [600]), (NOW + 5000, [])], ids=["ended", "under way"])
+def test_an_owner_that_terminates_slowly_is_cut_short_only_once_its_booking_has_ended(end, graces):
+    leaver = owner(gpus=8, on="a", berth={"duration": 1}, grace=1, deleted_by=NOW + 86400)
+    bookings = [booking(on=["a"], start=0, duration=end), booking("next", on=["a"], start=end, owners="other")]
+    waiters = [waiting(gpus=8, labels={"run": run}) for run in ("big", "other")]
+    state = cluster(policy(holds={"limit": 0}), node("a", gpus=8), leaver, *bookings, *waiters)
+    assert [each.grace for each in run_pass(state, NOW, Evict)] == graces
+
+
+def test_an_owner_whose_booking_is_deleted_goes_by_its_own_duration():
+    state = cluster(node("a", gpus=8), booking(on=["a"], start=0), owner(gpus=4, on="a", berth={"duration": 5}))
+    assert announced(state, 50) == []
+    state.apply(Gone(Claim, "default/b"))
+    assert len(announced(state, 51)) == 1
+
+
+def test_nobody_is_evicted_for_room_that_a_hold_is_about_to_give_back():
+    first = waiting("first", gpus=8)
+    state = cluster(EAGER, *full([8], [8]), first)
+    assert len(run_pass(state, NOW, Evict)) == 1
+    state.apply(Gone(Pod, "v0-0"))
+    see(state, node("z", gpus=8), waiting("second", gpus=8, since=2))
+    state.apply(Chosen(first, "z", NOW))
+    assert not run_pass(state, NOW, Evict)

@@ -133,3 +133,17 @@ def test_a_rejected_pods_replacement_takes_that_node_only_if_there_is_no_other()
     assert where(state, pod(gpus=8, controller=JOB, index="0")) == "a"
     see(state, node("b", gpus=8))
     assert where(state, pod(gpus=8, controller=JOB, index="0")) == "b"
+
+
+def test_two_bookings_that_share_a_node_wait_for_one_lost_gpu():
+    both = [booking(name, on=["a"], gpus=4, start=0) for name in ("b", "c")]
+    state = cluster(node("a", gpus=7), node("z", gpus=8), *both)
+    run_pass(state, 1)
+    assert [grant(state, name).risk.reason for name in "bc"] == ["NodeMayReturn"] * 2
+
+
+def test_a_booking_fits_between_a_clouds_maintenance_and_an_expiry():
+    expiring = NodeClaim("a", "a", Sign(Mode.SCHEDULED, 9000, (9000, FOREVER)))
+    state = cluster(replace(SOUND, sign=Sign(Mode.SCHEDULED, 500, (500, 900))), expiring, booking(duration=600))
+    run_pass(state, 1)
+    assert grant(state).start == 900

@@ -247,7 +247,7 @@ class World:
         """By how much each node's bookings and pods exceed it, at worst."""
         state = self.state
         own = {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]}
-        view = View(own, evicts_overdue=True, departed=state.nodes.present)
+        view = View(own, evicts_overdue=True, ignores_leavers=True)
         return Timeline(state, np.flatnonzero(state.nodes.present), self.now, view).excess(self.now, FOREVER)
 
     def check_choice(self, action):

@@ -51,7 +51,7 @@ def test_none_then_later_then_sooner_then_unknown_and_never_draining():
         pytest.param(hours(1), pod(deadline=hours(9)), "ba", id="a deadline is no stated duration"),
         pytest.param(hours(73), pod(), "ab", id="beyond the horizon"),
         pytest.param(360, timed(1), "b", id="in the lead time"),
-        pytest.param(0, pod(controller=DAEMON_SET), "ba", id="a daemon"),
+        pytest.param(0, pod(controller=DAEMON_SET, scheduler="other"), "ba", id="a daemon"),
         pytest.param(
             0, pod(reach=Reach(tolerations=(Toleration(operator="Exists"),))), "ba", id="tolerates the cordon"
         ),
