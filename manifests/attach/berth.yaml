@@ -16,6 +16,15 @@ spec:
         - --listen=127.0.0.1:8888
         - --follow-lease=kube-system/kube-scheduler
         - --scheduler-name=default-scheduler
-      volumeMounts: [{name: kubeconfig, mountPath: /etc/berth/kubeconfig, readOnly: true}]
-      securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-  volumes: [{name: kubeconfig, hostPath: {path: /etc/kubernetes/berth.conf, type: File}}]
+      volumeMounts:
+        - {name: kubeconfig, mountPath: /etc/berth/kubeconfig, readOnly: true}
+        - {name: tmp, mountPath: /tmp}
+      securityContext:
+        runAsNonRoot: true
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+  volumes:
+    - {name: kubeconfig, hostPath: {path: /etc/kubernetes/berth.conf, type: File}}
+    # The client library copies a kubeconfig's embedded certificates and key into files.
+    - {name: tmp, emptyDir: {medium: Memory}}
