@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak fuzz e2e-kind manifests constraints
+.PHONY: demo test lint bench soak fuzz e2e-images e2e-kind e2e-kind-offline manifests constraints
 
 demo: .venv/ready
 	$(BIN)/berth demo
@@ -27,9 +27,15 @@ fuzz: .venv/ready
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz -max_total_time=120 -timeout=2 -rss_limit_mb=1024 -max_len=256 -artifact_prefix=.venv/
 
-# Needs a Docker engine.
+# These three need a Docker engine. See docs/kind.md.
+e2e-images: .venv/ready
+	$(BIN)/pytest e2e/kind/test_images.py --offline
+
 e2e-kind: .venv/ready
-	$(BIN)/python -m e2e.kind
+	$(BIN)/pytest e2e/kind --ignore e2e/kind/test_images.py
+
+e2e-kind-offline: .venv/ready
+	$(BIN)/pytest e2e/kind --ignore e2e/kind/test_images.py --offline
 
 # Rewrites the files that are derived from the CRDs, the scheduler's configuration and the chart.
 manifests: .venv/ready

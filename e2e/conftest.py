@@ -1,15 +1,15 @@
-import os
 from itertools import count
 
 import pytest
 
 from e2e.chart import ChartSandbox
 from e2e.harness import Cluster
-from e2e.kind import KindCluster
 from e2e.proxy import Proxy
 from extender.sandbox.cluster import Sandbox
 
 _serial = count()
+# They need Docker, so they run only when named.
+collect_ignore = ["kind"]
 
 
 def pytest_collection_modifyitems(items):
@@ -29,9 +29,7 @@ def check_logs(box):
 
 @pytest.fixture(scope="session")
 def box():
-    """A sandbox, or the kind cluster that `make e2e-kind` has prepared."""
-    kubeconfig = os.environ.get("BERTH_KIND_KUBECONFIG")
-    with KindCluster(kubeconfig) if kubeconfig else ChartSandbox() as box:
+    with ChartSandbox() as box:
         box.start_all()
         yield box
 
@@ -40,14 +38,13 @@ def box():
 def unlearnt(box):
     """Berth learns pods' shapes, and ranks by them. What one file taught it must not reach the next."""
     yield
-    if not isinstance(box, KindCluster):
-        box.stop("berth")
+    box.stop("berth")
 
 
 @pytest.fixture
 def cluster(box, unlearnt, request):
     """An empty cluster, on a control plane that tests share."""
-    if not isinstance(box, KindCluster) and "berth" not in box.processes and "proxy" not in request.fixturenames:
+    if "berth" not in box.processes and "proxy" not in request.fixturenames:
         box.start_berth()
     cluster = Cluster(box, f"test-{next(_serial)}")
     yield cluster

@@ -9,7 +9,6 @@ import pytest
 import urllib3
 import yaml
 
-from e2e import kind
 from e2e.chart import CHART, HOME, ChartSandbox, helm, render, tool
 from e2e.conftest import check_logs
 from e2e.derived import derived
@@ -183,17 +182,5 @@ def test_doctor_says_what_is_missing():
         assert all(part in text for part in ("may not: create pods/binding", "There is no Lease", "No pod of Berth"))
 
 
-def test_what_can_be_checked_of_kind_without_docker(tmp_path):
+def test_the_github_workflow_is_valid(tmp_path):
     subprocess.run([tool("actionlint"), *(ROOT / ".github/workflows").iterdir()], check=True, cwd=tmp_path)
-    commands = [*kind.set_up(tmp_path / "kubeconfig"), kind.tear_down(tmp_path / "kubeconfig")]
-    for command in commands:
-        if command[0] != "docker":  # each program parses its flags before it prints its help
-            subprocess.run([*command, "--help"], check=True, capture_output=True)
-        assert "kubeconfig" in str(command) or command[0] == "docker" or "load" in command
-    values = [word for command in commands for word in command if str(word).startswith("--set")]
-    assert of_kind(render(*values), "Deployment")[0]["spec"]["replicas"] == 1
-    config = yaml.safe_load((ROOT / "e2e/kind.yaml").read_text())
-    assert (config["name"], yaml.safe_load(config["kubeadmConfigPatches"][0])["kind"]) == (
-        kind.NAME,
-        "ClusterConfiguration",
-    )
