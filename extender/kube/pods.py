@@ -42,6 +42,8 @@ def read_pod(wire: WirePod) -> Pod:
     spreads = spec.topology_spread_constraints or ()
     controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
     ports = _ports(spec)
+    # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
+    succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
     if not spec.node_name and (problem := _excess(spec, reach, ports) or misplaced(labels, meta.annotations or {})):
         wishes = replace(wishes, problem=problem)
     return Pod(
@@ -78,8 +80,8 @@ def read_pod(wire: WirePod) -> Pod:
         deleted_by=read_time(meta.deletion_timestamp),
         evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
         finished=status.phase in ("Succeeded", "Failed"),
-        succeeded=status.phase == "Succeeded",
-        ended=_ended(status) if status.phase == "Succeeded" else None,
+        succeeded=succeeded,
+        ended=_ended(status) if succeeded else None,
     )
 
 
@@ -111,6 +113,10 @@ def _ended(status: PodStatus) -> int | None:
 def _was_rejected(status: PodStatus) -> bool:
     by_reason = status.reason.startswith("OutOf") or status.reason == "UnexpectedAdmissionError"
     return by_reason or status.message.startswith("Pod was rejected")
+
+
+def _is_disrupted(status: PodStatus) -> bool:
+    return any((each.type, each.status) == ("DisruptionTarget", "True") for each in status.conditions or ())
 
 
 def _has(status: PodStatus, condition: str, reason: str) -> bool:

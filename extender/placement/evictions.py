@@ -21,6 +21,25 @@ from extender.state.cluster import State
 from extender.state.loads import Step
 from extender.state.lodging import fits_in
 
+_BINDING = 2
+"""Seconds in which a pod that has been given a node is nearly always bound."""
+
+
+class HeldRoom(NamedTuple):
+    """How a pass has shared out the room of the single pods' holds."""
+
+    sharers: dict[str, list[Pod]]
+    """By hold: the pods that its victims are chosen for too, since that takes no more of them."""
+    counted: set[str]
+    """The UIDs of all the pods that were given a part."""
+
+    def is_outdated(self, state: State, now: int) -> bool:
+        """Whether one of them has just found a node. Its part may then serve another, with no eviction."""
+        return any(
+            uid not in state.stuck or (uid in state.choices and now < state.choices[uid].at + _BINDING)
+            for uid in self.counted
+        )
+
 
 class _Option(NamedTuple):
     claim: Claim
@@ -31,7 +50,7 @@ class _Option(NamedTuple):
     """For all of them together. None if no eviction would make room."""
 
 
-def clear_due_claims(state: State, sharers: Mapping[str, list[Pod]], now: int) -> Iterator[Action]:
+def clear_due_claims(state: State, held_room: HeldRoom, now: int) -> Iterator[Action]:
     """Each owner picks a node. Then each node's victims are chosen once, for all who have picked it."""
     awaited: set[str] = set()
     picked: dict[str, _Option] = {}
@@ -51,7 +70,10 @@ def clear_due_claims(state: State, sharers: Mapping[str, list[Pod]], now: int) -
             yield Revisit(next_change(state, [option.node for option in options], now))
         yield Pause()
     for option in picked.values():
-        yield from _clear(state, option, sharers.get(option.claim.key, []), now)
+        if option.victims and option.claim.kind is Kind.HOLD and held_room.is_outdated(state, now):
+            yield Revisit(now + 1)
+        else:
+            yield from _clear(state, option, held_room.sharers.get(option.claim.key, []), now)
         yield Pause()
     if awaited != state.claims.awaited:
         yield Awaited(frozenset(awaited))

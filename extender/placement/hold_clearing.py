@@ -8,6 +8,7 @@ from extender.model.claim import Claim, Kind
 from extender.model.pod import Pod
 from extender.model.times import after
 from extender.placement.ask import ask_for
+from extender.placement.evictions import HeldRoom
 from extender.placement.rights import rights_of
 from extender.placement.stack import judge_apart_from_room
 from extender.placement.timeline import Timeline, View
@@ -29,7 +30,7 @@ def is_being_cleared(state: State, hold: Claim, now: int) -> bool:
 class _Clearing:
     hold: str
     coming: list[Pod]
-    """The holder first, if it still waits."""
+    """The holder first."""
     victims: list[Pod]
 
 
@@ -39,15 +40,13 @@ class Surplus:
     def __init__(self, state: State, now: int) -> None:
         self._state, self._now = state, now
         self._clearings: dict[str, _Clearing] = {}
-        self.sharers: dict[str, list[Pod]] = {}
-        """By hold: the pods that its victims are chosen for too, since that takes no more of them."""
+        self.held_room = HeldRoom({}, set())
 
     def add(self, hold: Claim) -> None:
-        node = hold.grant.shares[0].node
-        if hold.has_begun(self._now) and all(uid in self._state.choices for uid in hold.pods):
-            # Its pod is on its way to this node or another, and the hold will end in a moment.
-            self._clearings[node] = _Clearing(hold.key, [], [])
-        elif holder := _single_holder(self._state, hold, self._now):
+        if len(hold.pods) == 1:
+            self.held_room.counted.update(hold.pods)
+        if holder := _single_holder(self._state, hold, self._now):
+            node = hold.grant.shares[0].node
             site = self._site(node, [holder])
             victims = site.victims(dict(holder.requests))
             if victims or (victims is not None and site.leaving):
@@ -61,8 +60,9 @@ class Surplus:
             victims = self._victims(node, clearing, coming) if state.nodes.get(node) else None
             if victims is not None and _fit(state, coming, state.nodes.rows[node], self._now):
                 if victims != clearing.victims:
-                    self.sharers[clearing.hold] = coming[1:]
+                    self.held_room.sharers[clearing.hold] = coming[1:]
                 clearing.coming, clearing.victims = coming, victims
+                self.held_room.counted.add(pod.uid)
                 return True
         return False
 

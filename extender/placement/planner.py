@@ -28,6 +28,6 @@ def plan(state: State, now: int) -> Iterator[Action]:
     yield from keep_bookings(state, now)
     yield from keep_plans(state, now)
     yield from grant_bookings(state, now)
-    sharers = yield from serve_the_queue(state, now)
-    yield from clear_due_claims(state, sharers, now)
+    held_room = yield from serve_the_queue(state, now)
+    yield from clear_due_claims(state, held_room, now)
     yield from guard_promised_nodes(state)

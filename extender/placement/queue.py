@@ -7,6 +7,7 @@ from extender.model.actions import Action, Pause
 from extender.model.pod import Pod
 from extender.model.policy import Backfill
 from extender.placement.ask import rules_of
+from extender.placement.evictions import HeldRoom
 from extender.placement.gang_plans import start_gang
 from extender.placement.holds import Holds
 from extender.placement.party import Party
@@ -18,8 +19,7 @@ from extender.placement.waking import Waker
 from extender.state.cluster import State
 
 
-def serve_the_queue(state: State, now: int) -> Sliced[dict[str, list[Pod]]]:
-    """Gives, by hold, the other pods that count on its victims."""
+def serve_the_queue(state: State, now: int) -> Sliced[HeldRoom]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
     if parties and state.claims.bookings_in:
@@ -46,7 +46,7 @@ def serve_the_queue(state: State, now: int) -> Sliced[dict[str, list[Pod]]]:
             yield from _try(state, party, waker, holds, now, holding=party.lead.uid in holds.deferred)
     for key in {pod.gang.key for pod in state.stuck.values() if pod.gang}:
         yield from waker.attend_gang(key, holds.notes)
-    return holds.surplus.sharers
+    return holds.surplus.held_room
 
 
 def _shortest_first(state: State, party: Party) -> tuple[int, float]:

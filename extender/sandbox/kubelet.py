@@ -117,7 +117,9 @@ class Kubelet:
             delay = self._delay(pod, EXIT_AFTER, _EXITS)
             is_stated = _stated(pod, EXIT_AFTER) is not None
             await asyncio.sleep(delay if is_stated else min(delay, pod.metadata.deletion_grace_period_seconds))
-            await self._report(pod, "Failed")
+            # A container that traps SIGTERM may well exit with 0.
+            exits_cleanly = self._seed and pod.spec.restart_policy == "Always"
+            await self._report(pod, "Succeeded" if exits_cleanly else "Failed")
         await write(self._client, "DELETE", _path(pod), {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.key}})
 
     def _delay(self, pod: _Pod, annotation: str, bounds: tuple[float, float]) -> float:

@@ -50,3 +50,24 @@ def test_rounding_comes_after_adding():
 def test_a_label_and_an_annotation_are_not_mistaken_for_each_other(metadata, problem):
     body = msgspec.json.encode({"metadata": {"name": "p", **metadata}, "spec": {}})
     assert problem in read_pod(msgspec.json.decode(body, type=WirePod)).problem
+
+
+@pytest.mark.parametrize(
+    "infeasible",
+    [{"conditions": [{"type": "PodResizePending", "reason": "Infeasible"}]}, {"resize": "Infeasible"}],
+    ids=["by a condition", "as until 1.32"],
+)
+def test_an_infeasible_resize_counts_by_the_status_alone(infeasible):
+    status = {"containerStatuses": [container(cpu="1")], **infeasible}
+    assert requests_of(status, containers=[container(cpu="1000")])["cpu"] == 1000
+    status = {"resources": {"requests": {"cpu": "2"}}, **infeasible}
+    assert requests_of(status, containers=[container()], resources={"requests": {"cpu": "1000"}})["cpu"] == 2000
+
+
+@pytest.mark.parametrize(("disrupted", "succeeded"), [("True", False), ("False", True)])
+def test_a_victim_that_exits_cleanly_has_not_succeeded(disrupted, succeeded):
+    status = {"phase": "Succeeded", "conditions": [{"type": "DisruptionTarget", "status": disrupted}]}
+    pod = read_pod(
+        msgspec.json.decode(msgspec.json.encode({"metadata": {}, "spec": {}, "status": status}), type=WirePod)
+    )
+    assert (pod.finished, pod.succeeded) == (True, succeeded)
