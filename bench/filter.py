@@ -9,7 +9,7 @@ import numpy as np
 
 from bench import synthetic
 from bench.rig import spread
-from extender.kube.sources import NODES, PODS, RESERVATIONS
+from extender.kube.kinds import NODES, PODS, RESERVATIONS
 from extender.model.events import Gone, Seen
 from extender.model.pod import Pod
 from extender.model.selectors import ZONE

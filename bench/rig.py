@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from extender.kube.client import Access, connect
-from extender.kube.files import Manifest
-from extender.kube.sources import Source
-from extender.kube.watch import Watch
+from extender.kube.api.client import Access, connect
+from extender.kube.api.watch import Watch
+from extender.kube.kinds import Source
+from extender.kube.manifests.files import Manifest
 from extender.kube.wire import Metadata, Wire
 from extender.sandbox.cluster import Sandbox
 

@@ -11,8 +11,8 @@ from bench.filter import build
 from bench.hostile import CASES as HOSTILE
 from bench.rig import spread
 from bench.synthetic import long_unschedulable
-from extender.kube.files import Manifest
-from extender.kube.sources import SOURCES
+from extender.kube.kinds import SOURCES
+from extender.kube.manifests.files import Manifest
 from extender.model.claim import Claim, Kind
 from extender.model.events import Gone, Seen
 from extender.model.gang import MAX_SHAPES, MAX_SIZE

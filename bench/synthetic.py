@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from bench.rig import data_folder
-from extender.kube.files import Manifest, read_manifests
+from extender.kube.manifests.files import Manifest, read_manifests
 from extender.model.selectors import HOSTNAME, ZONE
 from extender.model.times import format_time
 from extender.sandbox import objects

@@ -5,7 +5,7 @@ import yaml
 from e2e.chart import CHART, helm
 from e2e.harness import ROOT
 from e2e.reference import reference
-from extender.kube.scheduler_config import scheduler_config
+from extender.kube.install.scheduler_config import scheduler_config
 
 _HEADER = "# Written by `make manifests`.\n"
 

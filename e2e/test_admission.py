@@ -9,7 +9,7 @@ import yaml
 
 from e2e.chart import CHART, HOME, ChartSandbox, helm, render
 from e2e.harness import Cluster, until
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.sandbox.api import Api
 from extender.sandbox.binaries import KUBERNETES
 from extender.sandbox.objects import deployment, job, node, pod

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from e2e.harness import condition_of, soon, until
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.model.selectors import ZONE
 from extender.model.times import format_time, parse_time
 from extender.sandbox.objects import booking, job, node, pod

@@ -13,7 +13,7 @@ from e2e.chart import CHART, HOME, ChartSandbox, helm, render, tool
 from e2e.conftest import check_logs
 from e2e.derived import derived
 from e2e.harness import ROOT, Cluster, member, until
-from extender.kube.files import read_manifests
+from extender.kube.manifests.files import read_manifests
 from extender.sandbox.cluster import Sandbox
 from extender.sandbox.objects import custom, deployment, node, pod
 

@@ -5,8 +5,8 @@ import re
 import yaml
 
 from e2e.harness import ROOT
-from extender.kube.files import read_manifests
-from extender.kube.workloads import read_object
+from extender.kube.manifests.expand import read_object
+from extender.kube.manifests.files import read_manifests
 from tests.compatibility.test_stored import STORED
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from e2e.harness import until
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.sandbox.objects import STOCK, custom, deployment, node, pod
 
 

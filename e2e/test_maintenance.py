@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.harness import soon, until
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.model.selectors import HOSTNAME
 from extender.model.times import format_time
 from extender.sandbox.objects import node, pod, window

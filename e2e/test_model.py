@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from e2e.harness import condition_of, until
-from extender.kube.client import Access, connect
+from extender.kube.api.client import Access, connect
 from extender.kube.feed import Feed
-from extender.kube.scheduler_config import scheduler_config
+from extender.kube.install.scheduler_config import scheduler_config
 from extender.model.selectors import HOSTNAME, ZONE
 from extender.sandbox.objects import node, pod
 from extender.state.cluster import State

@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.harness import condition_of, until
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.sandbox.objects import custom, node, pod
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.harness import until
-from extender.kube.scheduler_config import scheduler_config
+from extender.kube.install.scheduler_config import scheduler_config
 from extender.sandbox.objects import node, pod
 from extender.webhook.app import MAX_REQUEST_BYTES
 

@@ -4,7 +4,8 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from extender.kube.policies import read_rules
+from extender.kube.decode.policies import read_rules
+from extender.model.annotations import PREFIX, parse_wishes
 from extender.model.claim import Claim, Grant, Phase, Share, Slot
 from extender.model.events import Seen
 from extender.model.gang import Membership
@@ -15,10 +16,9 @@ from extender.model.policy import Policy
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
 from extender.model.times import after
-from extender.model.wishes import PREFIX, parse_wishes
-from extender.placement.ask import ask_for
+from extender.placement.framework import ask_for
 from extender.placement.planner import plan
-from extender.placement.ranking import ranked
+from extender.placement.scoring.rank import ranked
 from extender.placement.stack import place
 from extender.state.cluster import State
 

@@ -12,7 +12,7 @@ from e2e.proxy import Proxy
 from e2e.soak.faults import Faults
 from e2e.soak.history import API_SERVER_FLAGS, checked
 from e2e.soak.load import Load
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.sandbox.cluster import Sandbox
 
 _LONGEST_CALM = 300

@@ -20,17 +20,17 @@ from extender.cli.options import (
     with_client,
 )
 from extender.cli.typed import parse_selector, parse_timing
-from extender.kube.client import ApiError, Client
-from extender.kube.files import Manifest
-from extender.kube.sources import API_VERSION, WINDOWS
+from extender.kube.api.client import ApiError, Client
+from extender.kube.kinds import API_VERSION, WINDOWS
+from extender.kube.manifests.files import Manifest
 from extender.model.errors import InputError, within
 from extender.model.maintenance import Window, WindowPhase
 from extender.model.pod import Pod
-from extender.placement.budgets import why_budgets_keep
-from extender.placement.drains import in_turn_order
-from extender.placement.occupants import occupants, why_it_blocks
-from extender.placement.outlook import members
-from extender.placement.slices import finish
+from extender.placement.eviction.budgets import why_budgets_keep
+from extender.placement.maintenance.lifecycle import in_turn_order
+from extender.placement.maintenance.occupants import occupants, why_it_blocks
+from extender.placement.queries.maintenance import members
+from extender.placement.steps import finish
 from extender.state.cluster import State
 
 

@@ -13,7 +13,7 @@ from extender.cli.explain.command import explain
 from extender.cli.simulate.command import simulate
 from extender.cli.terminal import complain
 from extender.cli.timeline.command import timeline
-from extender.kube.client import ApiError
+from extender.kube.api.client import ApiError
 from extender.model.errors import InputError
 from extender.sandbox.binaries import SandboxError
 

@@ -10,8 +10,8 @@ import typer
 import yaml
 
 from extender.cli.terminal import err, out, printable
-from extender.kube.access import Access
-from extender.kube.client import Client, connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import Client, connect
 from extender.kube.feed import Feed
 from extender.state.cluster import State
 

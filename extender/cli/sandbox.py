@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from extender.cli.terminal import err, say
-from extender.kube.files import read_manifests
+from extender.kube.manifests.files import read_manifests
 from extender.sandbox.binaries import SandboxError
 
 if TYPE_CHECKING:

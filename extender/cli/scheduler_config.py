@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import typer
 import yaml
 
-from extender.kube.scheduler_config import scheduler_config
+from extender.kube.install.scheduler_config import scheduler_config
 from extender.model.errors import InputError, quoted
 
 

@@ -15,16 +15,15 @@ from typing import Annotated, NamedTuple
 import typer
 import uvloop
 
-from extender.cli import addresses
-from extender.cli.addresses import Address, parse_address, server_tls
-from extender.cli.logs import set_up_logs
-from extender.kube.access import Access
-from extender.kube.client import connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import connect
+from extender.kube.api.lease import Follower
 from extender.kube.feed import Feed
-from extender.kube.lease import Follower
-from extender.kube.scheduler_config import SCHEDULER_NAME
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
 from extender.model.actions import Action
 from extender.model.errors import InputError, quoted
+from extender.server.listeners import Address, parse_address, server_tls
+from extender.server.logs import set_up_logs
 from extender.state.cluster import State
 from extender.webhook.adopt import adopt_app
 from extender.webhook.app import status_app, verbs_app
@@ -94,7 +93,7 @@ def serve(
 
 
 async def _serve(state: State, access: Access, listeners: _Listeners, lease: str | None) -> None:
-    from extender.operator.duties import Operator  # kopf is slow to import, and no other command needs it
+    from extender.operator.leader import Operator
 
     for module in ("numpy.ma", "numpy.random"):
         importlib.import_module(module)  # numpy would import it at first use, while a verb waits
@@ -116,7 +115,7 @@ async def _serve(state: State, access: Access, listeners: _Listeners, lease: str
         )
         for app, address in zip((verbs_app(context), status_app(context), adopt_app()), listeners, strict=True):
             if address:
-                await addresses.listen(servers, app, address)
+                await listeners.listen(servers, app, address)
         async with asyncio.TaskGroup() as group:
             operating = operator.follow(Follower(client, *lease.split("/"))) if lease else operator.run()
             tasks = [group.create_task(feed.run()), group.create_task(operating), group.create_task(_freeze(feed))]

@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from extender.kube.client import Client
-from extender.kube.sources import SOURCES, Source
-from extender.kube.watch import T, Watch
+from extender.kube.api.client import Client
+from extender.kube.api.watch import T, Watch
+from extender.kube.kinds import SOURCES, Source
 from extender.model.events import Event, Gone, Object, Seen
 
 STALE_AFTER = 60

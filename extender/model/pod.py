@@ -5,11 +5,11 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
+from extender.model.annotations import NO_WISHES, Wishes
 from extender.model.gang import Membership
 from extender.model.resources import Resources, has_accelerator
 from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
 from extender.model.times import FOREVER
-from extender.model.wishes import NO_WISHES, Wishes
 
 GROUP = "berth.dev/group"
 _RUN_NUMBER = re.compile(r"-[0-9]+$")

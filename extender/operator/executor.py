@@ -9,10 +9,11 @@ from http import HTTPStatus
 
 import msgspec
 
-from extender.kube import pod_writes, reservation_writes
-from extender.kube.client import ApiError, Client
-from extender.kube.sources import NODES, WINDOWS
-from extender.kube.windows import status_of
+from extender.kube.api.client import ApiError, Client
+from extender.kube.decode.windows import status_of
+from extender.kube.kinds import NODES, WINDOWS
+from extender.kube.writes import pods as pod_writes
+from extender.kube.writes import reservations as reservation_writes
 from extender.model.actions import (
     Action,
     Advanced,
@@ -29,9 +30,9 @@ from extender.model.actions import (
 from extender.model.claim import Claim, Kind
 from extender.model.events import EvictionForgotten, EvictionRefused, Gone
 from extender.model.pod import Pod
-from extender.operator.lanes import Lane, NotYetError
-from extender.placement.cordons import cordon_change
-from extender.placement.scale_down import guard_changes
+from extender.operator.workqueue import Lane, NotYetError
+from extender.placement.autoscaling.scale_down import guard_changes
+from extender.placement.maintenance.cordons import cordon_change
 from extender.state.cluster import State
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any
 import aiohttp
 import kopf
 
-from extender.kube.access import Access, Login
-from extender.kube.sources import GROUP, POLICIES, RESERVATIONS, VERSION, WINDOWS
+from extender.kube.api.access import Access, Login
+from extender.kube.kinds import GROUP, POLICIES, RESERVATIONS, VERSION, WINDOWS
 from extender.operator.announcements import announce, reservation_news, window_news
 from extender.operator.policies import validate_policy
 

@@ -10,7 +10,7 @@ from extender.kube.feed import Feed
 from extender.model.actions import Pause, Revisit
 from extender.model.times import FOREVER
 from extender.operator.executor import Executor
-from extender.placement.overdue import announce_overdue
+from extender.placement.eviction.overdue import announce_overdue
 from extender.placement.planner import plan
 from extender.state.cluster import State
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import kopf
 
-from extender.kube.policies import read_rules
+from extender.kube.decode.policies import read_rules
 from extender.model.errors import InputError
 from extender.model.times import format_time
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from extender.model.actions import Action
-from extender.placement.bookings import grant_bookings, keep_bookings
-from extender.placement.budgets import retry_refused_evictions
-from extender.placement.cordons import settle_cordons
-from extender.placement.drains import advance_windows
-from extender.placement.evictions import clear_due_claims
-from extender.placement.gang_plans import keep_plans
-from extender.placement.queue import serve_the_queue
-from extender.placement.scale_down import guard_promised_nodes
-from extender.placement.steering import follow_choices
+from extender.placement.autoscaling.scale_down import guard_promised_nodes
+from extender.placement.bookings.lifecycle import grant_bookings, keep_bookings
+from extender.placement.eviction.budgets import retry_refused_evictions
+from extender.placement.eviction.reclaim import clear_due_claims
+from extender.placement.gangs.lifecycle import keep_plans
+from extender.placement.maintenance.cordons import settle_cordons
+from extender.placement.maintenance.lifecycle import advance_windows
+from extender.placement.queue.nominations import follow_choices
+from extender.placement.queue.serve import serve_the_queue
 from extender.state.cluster import State
 
 

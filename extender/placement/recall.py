@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from extender.placement.outlook import outlook
-from extender.placement.party import Party
+from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.workload import Party
 from extender.state.cluster import State
 
 

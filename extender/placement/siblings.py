@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from extender.placement.ask import Ask
+from extender.placement.framework import Ask
 from extender.state.arrays import Ints
 from extender.state.column import Column
 

@@ -8,10 +8,19 @@ import numpy as np
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.times import FOREVER
-from extender.placement import balance, claimed, constraints, drops, maintenance, membership, neighbours, room
-from extender.placement.ask import Ask, ask_for, problem_of
-from extender.placement.ranking import best, best_tier, leaders, may_be_beaten
-from extender.placement.suitability import suitability
+from extender.placement.filters import (
+    backoff,
+    balance,
+    constraints,
+    gang,
+    maintenance,
+    pod_conflicts,
+    reservations,
+    resources,
+)
+from extender.placement.filters.static import suitability
+from extender.placement.framework import Ask, ask_for, problem_of
+from extender.placement.scoring.rank import best, best_tier, leaders, may_be_beaten
 from extender.placement.verdict import Refusal, Verdict
 from extender.state.arrays import Mask, Rows
 from extender.state.cluster import State
@@ -21,15 +30,15 @@ SMALLEST_SAMPLE = 100
 
 STAGES = (
     # `suitability` has run: schedulable, could ever fit, constraints, drivers, container constraints.
-    drops.refuse_dropped,
-    membership.refuse_apart_from_the_gang,
+    backoff.refuse_dropped,
+    gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
     maintenance.refuse_for_maintenance,
     balance.refuse_unbalanced,
-    neighbours.refuse_taken_ports,
-    neighbours.refuse_averse,
+    pod_conflicts.refuse_taken_ports,
+    pod_conflicts.refuse_averse,
 )
-ROOM_STAGES = (room.refuse_full, claimed.refuse_claimed)
+ROOM_STAGES = (resources.refuse_full, reservations.refuse_claimed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +77,7 @@ def _second_look(ask: Ask, acceptable: Rows) -> Mask | None:
 
     The best of a sample packs as well as the best of all, and only a claimed node is costly to judge.
     """
-    roomy = _run(ask, (membership.refuse_outside_the_plan, room.refuse_full), judge_apart_from_room(ask)).feasible
+    roomy = _run(ask, (gang.refuse_outside_the_plan, resources.refuse_full), judge_apart_from_room(ask)).feasible
     if np.count_nonzero(roomy) < SMALLEST_SAMPLE:
         return None
     leading = leaders(ask, np.flatnonzero(roomy))
@@ -90,7 +99,7 @@ def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = Fals
 def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int) -> list[str]:
     """The nodes that were not offered although Berth's model of kube-scheduler's filters passes them."""
     ask = ask_for(state, pod, now)
-    modelled = _run(ask, [room.refuse_full], judge_apart_from_room(ask)).feasible
+    modelled = _run(ask, [resources.refuse_full], judge_apart_from_room(ask)).feasible
     return state.nodes.named(modelled & ~state.nodes.mask(state.nodes.find(offer)))
 
 
@@ -98,10 +107,10 @@ def judge(ask: Ask, among: Mask | None = None) -> Verdict:
     """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons."""
     ask.explained = among is None
     if ask.pod.gang and not problem_of(ask.state, ask.pod):
-        planned = Verdict(ask.nodes.present).after(membership.refuse_outside_the_plan(ask))
+        planned = Verdict(ask.nodes.present).after(gang.refuse_outside_the_plan(ask))
         if not planned.feasible.any():
             return planned
-    return _run(ask, (membership.refuse_outside_the_plan, *ROOM_STAGES), judge_apart_from_room(ask, among))
+    return _run(ask, (gang.refuse_outside_the_plan, *ROOM_STAGES), judge_apart_from_room(ask, among))
 
 
 def judge_alone(ask: Ask) -> Verdict:

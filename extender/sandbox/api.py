@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 import urllib3
 
-from extender.kube.client import MERGE_PATCH, ApiError
-from extender.kube.files import Manifest
-from extender.kube.sources import collection_path
+from extender.kube.api.client import MERGE_PATCH, ApiError
+from extender.kube.kinds import collection_path
+from extender.kube.manifests.files import Manifest
 
 
 class Api:

@@ -13,9 +13,9 @@ import trustme
 import urllib3
 import yaml
 
-from extender.kube.files import read_manifests
-from extender.kube.scheduler_config import scheduler_config
-from extender.kube.sources import API_VERSION, collection_path
+from extender.kube.install.scheduler_config import scheduler_config
+from extender.kube.kinds import API_VERSION, collection_path
+from extender.kube.manifests.files import read_manifests
 from extender.sandbox.api import Api
 from extender.sandbox.binaries import KUBERNETES, control_plane
 from extender.sandbox.processes import Process, free_port

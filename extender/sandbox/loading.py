@@ -6,8 +6,8 @@ from copy import deepcopy
 from http import HTTPStatus
 from itertools import groupby
 
-from extender.kube.client import ApiError
-from extender.kube.files import Manifest
+from extender.kube.api.client import ApiError
+from extender.kube.manifests.files import Manifest
 from extender.model.errors import InputError
 from extender.sandbox.api import Api
 

@@ -3,9 +3,9 @@
 import asyncio
 from typing import Any
 
-from extender.kube.client import ApiError, Client
-from extender.kube.sources import NODES, Source
-from extender.kube.watch import Watch
+from extender.kube.api.client import ApiError, Client
+from extender.kube.api.watch import Watch
+from extender.kube.kinds import NODES, Source
 from extender.kube.wire import Metadata, Wire, read_labels
 from extender.model.resources import is_accelerator
 

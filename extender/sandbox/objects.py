@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from extender.kube.files import Manifest
-from extender.kube.sources import API_VERSION
+from extender.kube.kinds import API_VERSION
+from extender.kube.manifests.files import Manifest
+from extender.model.annotations import PREFIX
 from extender.model.resources import GPU
 from extender.model.selectors import HOSTNAME
 from extender.model.times import format_time
-from extender.model.wishes import PREFIX
 from extender.sandbox.kubelet import EXIT_AFTER, RUN_FOR, START_AFTER
 
 STOCK = "default-scheduler"

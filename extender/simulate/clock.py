@@ -12,7 +12,7 @@ from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.planner import plan
-from extender.placement.roster import planned_nodes, waiting_singly
+from extender.placement.queries.gangs import planned_nodes, waiting_singly
 from extender.placement.stack import place
 from extender.state.cluster import State
 

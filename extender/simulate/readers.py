@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from extender.kube.files import Manifest, read_manifests, read_text
-from extender.kube.scheduler_config import SCHEDULER_NAME
-from extender.kube.workloads import CONTROLLERS, expand, priorities_of, read_object
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
+from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of, read_object
+from extender.kube.manifests.files import Manifest, read_manifests, read_text
 from extender.model.claim import Claim, Grant, Kind
 from extender.model.errors import InputError, within
 from extender.model.events import Object

@@ -14,7 +14,7 @@ from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy
 from extender.model.reasons import Cause
 from extender.model.resources import CPU, has_accelerator, is_accelerator
 from extender.model.times import FOREVER
-from extender.placement.ask import ask_for
+from extender.placement.framework import ask_for
 from extender.placement.stack import judge_apart_from_room, place
 from extender.simulate.clock import Clock
 from extender.simulate.readers import STATED

@@ -2,12 +2,12 @@
 
 import re
 
+from extender.model.annotations import Wishes
 from extender.model.errors import InputError, within
 from extender.model.gang import MAX_SIZE, Membership
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.resources import CPU, PODS, resources
-from extender.model.wishes import Wishes
 from extender.simulate.numbers import whole_number
 from extender.simulate.workload import Submission, Workload
 

@@ -45,7 +45,7 @@ from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job
 from extender.model.times import FOREVER, after
 from extender.state.attempts import Choice, Setback, Setbacks
-from extender.state.bounds import ClaimBounds
+from extender.state.claim_bounds import ClaimBounds
 from extender.state.claims import Claims
 from extender.state.deadlines import Deadlines
 from extender.state.evictions import Evictions

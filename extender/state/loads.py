@@ -16,9 +16,9 @@ from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
 from extender.model.records import Job
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
+from extender.state.charging import Lodging
 from extender.state.claims import Claims
 from extender.state.evictions import Evictions
-from extender.state.lodging import Lodging
 from extender.state.memo import Memo
 from extender.state.nodes import Nodes
 from extender.state.residents import Residents

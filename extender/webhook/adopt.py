@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 from msgspec import field
 
-from extender.kube.scheduler_config import SCHEDULER_NAME
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
 from extender.kube.wire import Wire
 
 _PATCH = [{"op": "add", "path": "/spec/schedulerName", "value": SCHEDULER_NAME}]

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from extender.placement.roster import planned_nodes
+from extender.placement.queries.gangs import planned_nodes
 from extender.state.attempts import Choice
 from extender.state.cluster import State
 

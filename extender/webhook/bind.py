@@ -4,12 +4,12 @@ import asyncio
 
 from msgspec import Struct, field
 
-from extender.kube import pod_writes
-from extender.kube.client import ApiError
-from extender.kube.scheduler_config import HTTP_TIMEOUT
+from extender.kube.api.client import ApiError
+from extender.kube.install.scheduler_config import HTTP_TIMEOUT
+from extender.kube.writes import pods as pod_writes
 from extender.model.events import Chosen, Posted, Released
 from extender.model.pod import Pod
-from extender.placement.roster import starts_singly
+from extender.placement.queries.gangs import starts_singly
 from extender.placement.stack import accepts
 from extender.state.attempts import Choice
 from extender.webhook.context import Context, VerbError

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from extender.kube.client import Client
+from extender.kube.api.client import Client
 from extender.kube.feed import Feed
 from extender.model.actions import Action
 from extender.state.cluster import State

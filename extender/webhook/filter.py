@@ -2,11 +2,11 @@
 
 import msgspec
 
-from extender.kube.pods import read_pod
+from extender.kube.decode.pods import read_pod
 from extender.model.events import Chosen, Dropped, Refused, Released
 from extender.model.pod import Pod
 from extender.model.reasons import STEERED, Cause, Reason
-from extender.placement.preparation import PREPARING, needs_preparing
+from extender.placement.filters.prefilter import PREPARING, needs_preparing
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
     accepts,

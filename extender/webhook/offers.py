@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Raw, Struct
 
-from extender.kube.pod_wire import WirePod
+from extender.kube.decode.pod_wire import WirePod
 from extender.kube.wire import Metadata, Wire
 
 

@@ -2,11 +2,11 @@
 
 from msgspec import Struct, field
 
-from extender.kube.pod_wire import WirePod
-from extender.kube.pods import read_pod
+from extender.kube.decode.pod_wire import WirePod
+from extender.kube.decode.pods import read_pod
 from extender.kube.wire import Metadata
 from extender.model.events import Approved, Chosen, Released
-from extender.placement.preemption import Candidate, approve, open_approval
+from extender.placement.eviction.preempt import Candidate, approve, open_approval
 from extender.webhook.context import Context
 
 

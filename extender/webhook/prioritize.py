@@ -1,8 +1,8 @@
 """The prioritize verb, which kube-scheduler calls only when filter has left it a choice."""
 
-from extender.kube.pods import read_pod
-from extender.placement.ask import ask_for
-from extender.placement.ranking import ranked
+from extender.kube.decode.pods import read_pod
+from extender.placement.framework import ask_for
+from extender.placement.scoring.rank import ranked
 from extender.webhook.context import Context
 from extender.webhook.offers import Offer
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from extender.kube.files import read_manifests
-from extender.kube.workloads import read_object
+from extender.kube.manifests.expand import read_object
+from extender.kube.manifests.files import read_manifests
 from extender.model.claim import Kind, Share
 from extender.model.maintenance import Drain, Turn
 from extender.model.policy import HoldRules

@@ -18,12 +18,12 @@ from extender.model.pod import Pod
 from extender.model.records import Budget, DaemonSet
 from extender.model.selectors import ZONE, Labels, selector_of
 from extender.model.times import FOREVER
-from extender.placement.cordons import cordon_change
-from extender.placement.membership import is_complete
+from extender.placement.filters.gang import is_complete
+from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
-from extender.placement.roster import party_of, planned_nodes, roster_of, starts_singly
+from extender.placement.queries.gangs import party_of, planned_nodes, roster_of, starts_singly
 from extender.placement.stack import accepts, place
-from extender.placement.timeline import Timeline, View
+from extender.placement.timeline.profile import Timeline, View
 from tests.builders import (
     DAEMON_SET,
     JOB,
@@ -280,7 +280,9 @@ class World:
             state.loads.outdate(row)
             assert load.departures == state.loads[row].departures, "a node is judged by an old load"
         for each in state.stuck.values():
-            with patch("extender.placement.claimed._may_be_short", lambda _, rows: np.ones(len(rows), dtype=bool)):
+            with patch(
+                "extender.placement.filters.reservations._may_be_short", lambda _, rows: np.ones(len(rows), dtype=bool)
+            ):
                 plain = feasible(state, each, self.now)
             quick = {name for name in NODES if accepts(state, each, name, self.now)}
             assert quick == plain, "the bounds on claims change a decision"
@@ -308,7 +310,7 @@ def patched(old, changes):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_promises_are_kept_whatever_happens_during_a_pass(seed, monkeypatch):
-    monkeypatch.setattr("extender.placement.survey.PART", 2)
+    monkeypatch.setattr("extender.placement.timeline.reader.PART", 2)
     world = World(seed)
     for turn in range(1, ROUNDS + 1):
         world.now += world.pick(0, 1, 5, 20, 20, 50, 300)

@@ -47,7 +47,7 @@ def test_searches_that_are_skipped_or_made_in_parts_would_have_ended_the_same(se
     jobs = [(40 * i, rng.choice([5, 100, 400]), rng.randint(1, 4)) for i in range(60)]
     read_swf(swf(*jobs), workload)
     with monkeypatch.context() as patch:
-        patch.setattr("extender.placement.survey.PART", 3)
+        patch.setattr("extender.placement.timeline.reader.PART", 3)
         quick = replay(workload, "", DEFAULT_RULES).starts
     monkeypatch.setattr("extender.placement.party.Party.exceeds", lambda *_: False)
     for module in ("holds", "gang_plans"):

@@ -10,7 +10,7 @@ from extender.cli.doctor.finding import Finding, Level
 from extender.cli.doctor.leaving import check_leaving
 from extender.cli.options import Kubeconfig, KubeContext, Output, print_data, with_client
 from extender.cli.terminal import say
-from extender.kube.client import ApiError, Client
+from extender.kube.api.client import ApiError, Client
 
 _STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.ERROR: "red"}
 

@@ -9,13 +9,13 @@ import aiohttp
 import msgspec
 
 from extender.cli.doctor.finding import Finding, Level, listed
-from extender.kube.client import ApiError, Client
+from extender.kube.api.client import ApiError, Client
+from extender.kube.api.lease import read_lease
 from extender.kube.feed import list_all
-from extender.kube.files import Manifest
-from extender.kube.lease import read_lease
-from extender.kube.permissions import PERMISSIONS, Permission
-from extender.kube.scheduler_config import SCHEDULER_NAME
-from extender.kube.sources import NODES, POLICIES, RESERVATIONS, WINDOWS, collection_path
+from extender.kube.install.permissions import PERMISSIONS, Permission
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
+from extender.kube.kinds import NODES, POLICIES, RESERVATIONS, WINDOWS, collection_path
+from extender.kube.manifests.files import Manifest
 from extender.model.claim import Phase
 from extender.model.times import parse_time
 

@@ -2,12 +2,12 @@
 
 from extender.cli.doctor.finding import Finding, Level, listed
 from extender.cli.options import snapshot
-from extender.kube.client import Client
-from extender.kube.scheduler_config import SCHEDULER_NAME
-from extender.kube.sources import collection_path
+from extender.kube.api.client import Client
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
+from extender.kube.kinds import collection_path
 from extender.model.claim import Kind, Phase
-from extender.placement.cordons import TURN_MARK
-from extender.placement.scale_down import GUARD_MARK
+from extender.placement.autoscaling.scale_down import GUARD_MARK
+from extender.placement.maintenance.cordons import TURN_MARK
 
 _WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v1": ("jobs", "cronjobs")}
 

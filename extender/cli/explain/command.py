@@ -8,21 +8,21 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from extender.cli.explain.report import Report
-from extender.cli.explain.report import explain as work_out
 from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, print_data, snapshot, with_client
 from extender.cli.terminal import say
 from extender.cli.typed import describe_moment
-from extender.kube.client import ApiError, Client
-from extender.kube.files import Manifest, read_manifests
-from extender.kube.scheduler_config import SCHEDULER_NAME
-from extender.kube.sources import PODS, collection_path
-from extender.kube.workloads import CONTROLLERS, expand, priorities_of
+from extender.kube.api.client import ApiError, Client
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
+from extender.kube.kinds import PODS, collection_path
+from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of
+from extender.kube.manifests.files import Manifest, read_manifests
 from extender.model.errors import InputError, within
 from extender.model.events import Object, Seen
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.times import format_duration, parse_time
+from extender.report.explain import Report
+from extender.report.explain import explain as work_out
 
 
 def explain(

@@ -8,16 +8,16 @@ import typer
 from rich.table import Column, Table
 
 from extender.cli.options import Output, print_data, remark
-from extender.cli.pages import render, save
 from extender.cli.simulate.plots import plots_of
 from extender.cli.simulate.schedule import schedule_csv
 from extender.cli.simulate.workers import replay_all
 from extender.cli.terminal import out, printable
-from extender.kube.files import read_manifests
-from extender.kube.workloads import read_object
+from extender.kube.manifests.expand import read_object
+from extender.kube.manifests.files import read_manifests
 from extender.model.errors import InputError, within
 from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
 from extender.model.times import format_duration
+from extender.report.pages import render, save
 from extender.simulate import openb
 from extender.simulate.readers import read_workload
 from extender.simulate.replay import STOCK, Summary

@@ -12,18 +12,18 @@ import msgspec
 import typer
 from aiohttp import web
 
-from extender.cli.addresses import Address, listen
 from extender.cli.options import Kubeconfig, KubeContext, Output, print_data, snapshot, with_client
-from extender.cli.pages import render, save
 from extender.cli.terminal import say
-from extender.cli.timeline.chart import Chart, draw_up
 from extender.cli.timeline.text import print_chart
 from extender.cli.typed import parse_selector
-from extender.kube.client import ApiError, Client
+from extender.kube.api.client import ApiError, Client
 from extender.kube.wire import LabelSelector
 from extender.model.errors import InputError, quoted, suggestion, within
 from extender.model.selectors import ZONE
 from extender.model.times import parse_duration
+from extender.report.chart import Chart, draw_up
+from extender.report.pages import render, save
+from extender.server.listeners import Address, listen
 
 
 def timeline(

@@ -7,8 +7,8 @@ from itertools import pairwise
 from rich.text import Text
 
 from extender.cli.terminal import out, printable, say
-from extender.cli.timeline.chart import Chart, Lane
 from extender.model.times import FOREVER, format_duration
+from extender.report.chart import Chart, Lane
 
 _LOADS = "·▁▂▃▄▅▆▇█"
 _MARKS = {"maintenance": ("M", "red"), "gang": ("G", "green"), "booking": ("B", "magenta"), "hold": ("H", "yellow")}

@@ -1,0 +1,1 @@
+"""HTTP to the API server: credentials, requests, watches and the Lease."""

@@ -1,0 +1,1 @@
+"""From Kubernetes' JSON to model values."""

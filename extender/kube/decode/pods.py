@@ -1,0 +1,175 @@
+"""Pods, from the wire."""
+
+import sys
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from extender.kube.decode.pod_affinity import read_affinity
+from extender.kube.decode.pod_requests import Part, pod_requests
+from extender.kube.decode.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
+from extender.kube.integrations.gangs import read_membership
+from extender.kube.integrations.maintenance import undisruptable_for
+from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
+from extender.model.annotations import NO_WISHES, PREFIX, WAKE, Wishes, misplaced, parse_wishes
+from extender.model.pod import Controller, HostPort, Pod, Reach
+from extender.model.resources import PODS, Resources
+from extender.model.times import FOREVER
+
+_JOB_INDEX = "batch.kubernetes.io/job-completion-index"
+_MIRROR = "kubernetes.io/config.mirror"
+_MAX_CONTAINERS = 256
+_MAX_RULES = 256
+_MAX_AFFINITY_BYTES = 256 << 10
+_REPLICA_INDEX = "apps.kubernetes.io/pod-index"
+
+
+_controller = lru_cache(maxsize=8192)(Controller)
+
+
+def read_pod(wire: WirePod) -> Pod:
+    meta, spec, status = wire.metadata, wire.spec, wire.status
+    labels = read_labels(meta.labels)
+    owner = next((owner for owner in meta.owner_references or () if owner.controller), None)
+    failure = None if spec.node_name else _failure(status)
+    reach, aversions, prefers = read_affinity(
+        meta.namespace,
+        bytes(spec.node_selector),
+        b"null" if len(spec.affinity) > _MAX_AFFINITY_BYTES else bytes(spec.affinity),
+        bytes(spec.tolerations),
+        spec.runtime_class_name or "",
+    )
+    spreads = spec.topology_spread_constraints or ()
+    controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
+    ports = _ports(spec)
+    # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
+    succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
+    if not spec.node_name and (problem := _excess(spec, reach, ports) or misplaced(labels, meta.annotations or {})):
+        wishes = replace(wishes, problem=problem)
+    return Pod(
+        uid=meta.uid or meta.path,
+        name=meta.name,
+        namespace=sys.intern(meta.namespace),
+        labels=labels,
+        controller=controller,
+        is_orphan=owner is not None and owner.kind == "Node" and _MIRROR not in (meta.annotations or {}),
+        gang=read_membership(meta, labels, controller, wishes),
+        preempts=spec.preemption_policy != "Never",
+        index=labels.get(_JOB_INDEX) or labels.get(_REPLICA_INDEX, ""),
+        scheduler=sys.intern(spec.scheduler_name),
+        priority=spec.priority or 0,
+        requests=_requests(spec, status),
+        reach=reach,
+        wishes=wishes,
+        ports=ports,
+        aversions=aversions,
+        volume_claims=_volume_claims(meta, spec),
+        has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
+        undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
+        deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
+        grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
+        node=sys.intern(spec.node_name),
+        started=_started(meta, status) if spec.node_name else 0,
+        starting=bool(spec.node_name) and status.phase == "Pending",
+        rejected=status.phase == "Failed" and _was_rejected(status),
+        nominated=status.nominated_node_name,
+        gated=bool(spec.scheduling_gates),
+        created=read_time(meta.creation_timestamp) or 0,
+        unschedulable_since=(read_time(failure.last_transition_time) or 0) if failure else None,
+        message=failure.message if failure else "",
+        deleted_by=read_time(meta.deletion_timestamp),
+        evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
+        finished=status.phase in ("Succeeded", "Failed"),
+        succeeded=succeeded,
+        ended=_ended(status) if succeeded else None,
+    )
+
+
+def _excess(spec: PodSpec, reach: Reach, ports: tuple[HostPort, ...]) -> str:
+    if len(spec.affinity) > _MAX_AFFINITY_BYTES:
+        return f"the pod's affinity is larger than Berth's limit of {_MAX_AFFINITY_BYTES >> 10} KiB"
+    if _has_too_many_containers(spec):
+        return f"the pod has more containers than Berth's limit of {_MAX_CONTAINERS}"
+    if reach.size + len(ports) > _MAX_RULES:
+        return f"the pod has more selector requirements, tolerations and host ports than Berth's limit of {_MAX_RULES}"
+    return ""
+
+
+def _has_too_many_containers(spec: PodSpec) -> bool:
+    return len(spec.containers or ()) + len(spec.init_containers or ()) > _MAX_CONTAINERS
+
+
+def _started(meta: Metadata, status: PodStatus) -> int:
+    """Until its kubelet reports a start, the time of its binding stands in."""
+    bound = (each.last_transition_time for each in status.conditions or () if each.type == "PodScheduled")
+    return read_time(status.start_time or next(bound, None) or meta.creation_timestamp) or 0
+
+
+def _ended(status: PodStatus) -> int | None:
+    stopped = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
+    return next((read_time(each.last_transition_time) for each in stopped), None)
+
+
+def _was_rejected(status: PodStatus) -> bool:
+    by_reason = status.reason.startswith("OutOf") or status.reason == "UnexpectedAdmissionError"
+    return by_reason or status.message.startswith("Pod was rejected")
+
+
+def _is_disrupted(status: PodStatus) -> bool:
+    return any((each.type, each.status) == ("DisruptionTarget", "True") for each in status.conditions or ())
+
+
+def _has(status: PodStatus, condition: str, reason: str) -> bool:
+    return any(each.type == condition and each.reason == reason for each in status.conditions or ())
+
+
+def _failure(status: PodStatus) -> Condition | None:
+    for condition in status.conditions or ():
+        if (condition.type, condition.status) == ("PodScheduled", "False") and condition.reason != "SchedulingGated":
+            return condition
+    return None
+
+
+def _requests(spec: PodSpec, status: PodStatus) -> Resources:
+    if not spec.node_name and _has_too_many_containers(spec):
+        return ((PODS, 1),)  # it is refused anyway
+    return pod_requests(
+        _parts(spec.containers or [], status.container_statuses or []),
+        _parts(spec.init_containers or [], status.init_container_statuses or []),
+        Part(bytes(spec.resources), actual=bytes(status.resources), allocated=bytes(status.allocated_resources)),
+        bytes(spec.overhead),
+        is_infeasible=status.resize == "Infeasible" or _has(status, "PodResizePending", "Infeasible"),
+    )
+
+
+def _parts(containers: list[Container], statuses: list[ContainerStatus]) -> tuple[Part, ...]:
+    running = {each.name: (bytes(each.resources), bytes(each.allocated_resources)) for each in statuses}
+    return tuple(
+        Part(bytes(each.resources), each.restart_policy == "Always", *running.get(each.name, ())) for each in containers
+    )
+
+
+def _wishes(meta: Metadata, spec: PodSpec) -> Wishes:
+    ours = [item for item in (meta.annotations or {}).items() if item[0].lower().startswith(PREFIX) and item[0] != WAKE]
+    if not ours:
+        return NO_WISHES
+    containers = (*(spec.containers or ()), *(spec.init_containers or ()))
+    return parse_wishes(tuple(sorted(ours)), tuple(container.name for container in containers))
+
+
+def _ports(spec: PodSpec) -> tuple[HostPort, ...]:
+    sidecars = (container for container in spec.init_containers or () if container.restart_policy == "Always")
+    return tuple(
+        HostPort(port.protocol, port.host_port, "" if port.host_ip == "0.0.0.0" else port.host_ip)
+        for container in (*(spec.containers or ()), *sidecars)
+        for port in container.ports or ()
+        if port.host_port > 0
+    )
+
+
+def _volume_claims(meta: Metadata, spec: PodSpec) -> tuple[str, ...]:
+    return tuple(
+        volume.persistent_volume_claim.claim_name if volume.persistent_volume_claim else f"{meta.name}-{volume.name}"
+        for volume in spec.volumes or ()
+        if volume.persistent_volume_claim or volume.ephemeral != NULL
+    )

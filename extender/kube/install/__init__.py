@@ -1,0 +1,1 @@
+"""What an installation needs: permissions and kube-scheduler's configuration."""

@@ -1,0 +1,36 @@
+"""What `berth serve` must be allowed to do."""
+
+from typing import NamedTuple
+
+from extender.kube.kinds import GROUP, SOURCES
+
+
+class Permission(NamedTuple):
+    verb: str
+    group: str
+    resource: str
+    subresource: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource}.{self.group}".rstrip(".") + (
+            f"/{self.subresource}" if self.subresource else ""
+        )
+
+
+PERMISSIONS = (
+    *(
+        Permission(verb, each.api_version.rpartition("/")[0], each.plural)
+        for each in SOURCES
+        for verb in ("list", "watch")
+    ),
+    Permission("create", "", "pods", "binding"),
+    Permission("create", "", "pods", "eviction"),
+    Permission("patch", "", "pods", "status"),
+    Permission("create", "", "events"),
+    *(Permission(verb, "", "nodes") for verb in ("get", "patch")),
+    *(Permission(verb, GROUP, "reservations") for verb in ("create", "patch", "delete")),
+    *(
+        Permission("patch", GROUP, each, "status")
+        for each in ("reservations", "maintenancewindows", "placementpolicies")
+    ),
+)

@@ -1,0 +1,1 @@
+"""Other projects' labels, taints and CRDs."""

@@ -1,0 +1,67 @@
+"""Which gang a pod belongs to, by Berth's marks or another tool's."""
+
+import re
+import zlib
+from collections.abc import Mapping
+from functools import lru_cache
+
+from extender.kube.wire import Metadata
+from extender.model.annotations import GANG_SIZE, Wishes
+from extender.model.errors import InputError, within
+from extender.model.gang import ALL, Membership, parse_size
+from extender.model.pod import Controller
+
+_GANG = "berth.dev/gang"
+_COSCHEDULING = "scheduling.x-k8s.io/pod-group"
+_VOLCANO = "scheduling.k8s.io/group-name"
+_KUEUE = "kueue.x-k8s.io/pod-group-name"
+_KUEUE_SIZE = "kueue.x-k8s.io/pod-group-total-count"
+_JOBSET = "jobset.sigs.k8s.io/"
+_LWS = "leaderworkerset.sigs.k8s.io/"
+
+_membership = lru_cache(maxsize=4096)(Membership)
+
+
+def read_membership(
+    meta: Metadata, labels: Mapping[str, str], controller: Controller | None, wishes: Wishes
+) -> Membership | None:
+    annotations = meta.annotations or {}
+    if not (wishes.gang_size or _COSCHEDULING in labels or _VOLCANO in annotations or _KUEUE_SIZE in annotations):
+        return None
+    marks = {**annotations, **labels}
+    name, identity = _name(meta, marks, controller)
+    slug = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "x"
+    key = f"{meta.namespace}/berth-gang-{slug}-{zlib.crc32(identity.encode()):08x}"
+    is_plain = controller is not None and identity == controller.uid
+    try:
+        size = _size(marks, controller, wishes, is_named=bool(identity))
+    except InputError as error:
+        return _membership(key, name, problem=str(error))
+    return _membership(key, name, size, labels.get(_COSCHEDULING, ""), annotations.get(_VOLCANO, ""), is_plain)
+
+
+def _name(meta: Metadata, marks: Mapping[str, str], controller: Controller | None) -> tuple[str, str]:
+    """The name to show, and what tells this gang from others."""
+    for key in (_GANG, _COSCHEDULING, _VOLCANO, _KUEUE):
+        if marks.get(key):
+            return marks[key], marks[key]
+    if run := marks.get(_JOBSET + "jobset-uid"):
+        return marks.get(_JOBSET + "jobset-name", run), f"{run}/{marks.get(_JOBSET + 'restart-attempt', '0')}"
+    if group := marks.get(_LWS + "group-key"):
+        return f"{marks.get(_LWS + 'name', 'group')}-{marks.get(_LWS + 'group-index', group)}", group
+    return (controller.name, controller.uid) if controller else (meta.name, "")
+
+
+def _size(marks: Mapping[str, str], controller: Controller | None, wishes: Wishes, *, is_named: bool) -> int:
+    if not is_named:
+        raise InputError(f"annotation {GANG_SIZE!r}: a pod with no controller needs the label {_GANG}")
+    if wishes.gang_size == ALL and _LWS + "size" in marks:
+        return _read(marks, _LWS + "size")
+    if wishes.gang_size == ALL and (not controller or controller.kind != "Job" or _JOBSET + "jobset-uid" in marks):
+        raise InputError(f"annotation {GANG_SIZE!r}: only a plain Job or a LeaderWorkerSet gives 'all'; state a number")
+    return wishes.gang_size or (_read(marks, _KUEUE_SIZE) if _KUEUE_SIZE in marks else 0)
+
+
+def _read(marks: Mapping[str, str], key: str) -> int:
+    with within(f"annotation {key!r}"):
+        return parse_size(marks[key])

@@ -1,0 +1,140 @@
+"""The kinds of object that Berth watches."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from extender.kube import gang_sizes
+from extender.kube.decode import nodes, pods, policies, related, reservations, windows
+from extender.kube.decode.pod_wire import WirePod
+from extender.kube.integrations import maintenance
+from extender.kube.wire import Wire
+from extender.model.claim import Claim
+from extender.model.events import Object
+from extender.model.maintenance import NodeClaim, Window
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.model.policy import Policy
+from extender.model.records import (
+    Budget,
+    CoschedulingGroup,
+    DaemonSet,
+    Job,
+    ReplicaSet,
+    RuntimeClass,
+    StatefulSet,
+    VolcanoGroup,
+    Volume,
+    VolumeClaim,
+)
+
+GROUP = "berth.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+T = TypeVar("T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Source(Generic[T]):
+    api_version: str
+    kind: str
+    plural: str
+    wire: type[Wire]
+    read: Callable[[Any], T]
+    model: type[T]
+    params: Mapping[str, str] = field(default_factory=dict)
+    namespace: str = ""
+    """Empty to watch every namespace."""
+    optional: bool = False
+    """Whether it is another project's, whose CRD may not be installed."""
+
+    @property
+    def name(self) -> str:
+        """As kubectl writes it."""
+        return f"{self.plural}.{self.api_version.rpartition('/')[0]}".rstrip(".")
+
+    def decode(self, body: bytes) -> T:
+        return self.read(msgspec.json.decode(body, type=self.wire))
+
+    @property
+    def path(self) -> str:
+        return collection_path(self.api_version, self.plural, self.namespace)
+
+
+def collection_path(api_version: str, plural: str, namespace: str = "") -> str:
+    root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
+    return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
+
+
+POLICIES = Source(
+    API_VERSION, "PlacementPolicy", "placementpolicies", policies.WirePolicy, policies.read_policy, Policy
+)
+
+RESERVATIONS = Source(
+    API_VERSION, "Reservation", "reservations", reservations.WireReservation, reservations.read_reservation, Claim
+)
+WINDOWS = Source(
+    API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
+)
+NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
+PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
+
+SOURCES: tuple[Source[Object], ...] = (
+    NODES,
+    PODS,
+    Source("batch/v1", "Job", "jobs", related.WireJob, related.read_job, Job),
+    Source("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", related.WireBudget, related.read_budget, Budget),
+    Source("v1", "PersistentVolume", "persistentvolumes", related.WireStorage, related.read_volume, Volume),
+    Source(
+        "v1",
+        "PersistentVolumeClaim",
+        "persistentvolumeclaims",
+        related.WireStorage,
+        related.read_volume_claim,
+        VolumeClaim,
+    ),
+    Source(
+        "node.k8s.io/v1",
+        "RuntimeClass",
+        "runtimeclasses",
+        related.WireRuntimeClass,
+        related.read_runtime_class,
+        RuntimeClass,
+    ),
+    Source("apps/v1", "DaemonSet", "daemonsets", gang_sizes.WireOwner, related.read_daemon_set, DaemonSet),
+    Source("apps/v1", "ReplicaSet", "replicasets", gang_sizes.WireOwner, gang_sizes.read_replica_set, ReplicaSet),
+    Source("apps/v1", "StatefulSet", "statefulsets", gang_sizes.WireOwner, gang_sizes.read_stateful_set, StatefulSet),
+    Source(
+        "scheduling.x-k8s.io/v1alpha1",
+        "PodGroup",
+        "podgroups",
+        gang_sizes.WireGroup,
+        gang_sizes.read_coscheduling_group,
+        CoschedulingGroup,
+        optional=True,
+    ),
+    Source(
+        "scheduling.volcano.sh/v1beta1",
+        "PodGroup",
+        "podgroups",
+        gang_sizes.WireGroup,
+        gang_sizes.read_volcano_group,
+        VolcanoGroup,
+        optional=True,
+    ),
+    POLICIES,
+    RESERVATIONS,
+    WINDOWS,
+    Source(
+        "karpenter.sh/v1",
+        "NodeClaim",
+        "nodeclaims",
+        maintenance.WireNodeClaim,
+        maintenance.read_node_claim,
+        NodeClaim,
+        optional=True,
+    ),
+)

@@ -1,0 +1,1 @@
+"""Manifests that come from files, and that no API server has seen."""

@@ -1,0 +1,88 @@
+"""Model values from manifests that no API server has seen."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from extender.kube.kinds import PODS, SOURCES
+from extender.kube.manifests.files import Manifest
+from extender.model.errors import InputError, within
+from extender.model.events import Object
+from extender.model.pod import Pod
+
+MAX_REPLICAS = 50_000
+CONTROLLERS = {
+    "Deployment": "ReplicaSet",
+    "ReplicaSet": "ReplicaSet",
+    "StatefulSet": "StatefulSet",
+    "Job": "Job",
+    "CronJob": "Job",
+}
+"""For each kind of workload, the kind that controls its pods."""
+_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+
+def describe(manifest: Manifest) -> str:
+    return f"{manifest['kind']} {manifest['metadata'].get('name', '')}"
+
+
+def read_object(manifest: Manifest) -> Object | None:
+    """None for a kind that placement does not read."""
+    for source in SOURCES:
+        if source.kind != manifest["kind"] and source.kind.lower() == manifest["kind"].lower():
+            raise InputError(f"there is no kind {manifest['kind']}; did you mean {source.kind}?")
+        if (source.api_version, source.kind) == (manifest["apiVersion"], manifest["kind"]):
+            with within(describe(manifest)):
+                try:
+                    return source.decode(msgspec.json.encode(manifest))
+                except (msgspec.MsgspecError, TypeError) as error:
+                    raise InputError(str(error)) from None
+    return None
+
+
+def expand(manifest: Manifest, priorities: Mapping[str, int]) -> tuple[list[Pod], list[Object]]:
+    """The pods of a Pod or a workload, and the record of their controller. A CronJob gives one run."""
+    if manifest["kind"] == "Pod":
+        return [_pod(manifest, priorities)], []
+    kind, meta, spec = CONTROLLERS[manifest["kind"]], manifest["metadata"], manifest.get("spec") or {}
+    name, namespace = meta.get("name") or meta.get("generateName", ""), meta.get("namespace", "default")
+    try:
+        spec = spec["jobTemplate"]["spec"] if manifest["kind"] == "CronJob" else spec
+        template = {"metadata": {}, **spec["template"]}
+        count = _count(kind, spec)
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(f"{describe(manifest)}: its spec needs a template, and whole numbers for its size") from None
+    if count > MAX_REPLICAS:
+        raise InputError(f"{describe(manifest)}: {count} pods are more than the limit of {MAX_REPLICAS}")
+    owner = {"kind": kind, "name": name, "uid": f"{namespace}/{kind}/{name}", "controller": True}
+    metadata = {**(template["metadata"] or {}), "name": name, "namespace": namespace, "ownerReferences": [owner]}
+    sample = _pod(template | {"metadata": metadata}, priorities)
+    pods = [msgspec.structs.replace(sample, name=f"{name}-{i}", uid=f"{owner['uid']}/{i}") for i in range(count)]
+    version = "batch/v1" if kind == "Job" else "apps/v1"
+    record = read_object({"apiVersion": version, "kind": kind, "metadata": meta | {"uid": owner["uid"]}, "spec": spec})
+    return pods, [record] if record else []
+
+
+def _count(kind: str, spec: Manifest) -> int:
+    parallelism: int = spec.get("parallelism", 1)
+    completions: int = spec.get("completions", parallelism)
+    count: int = min(parallelism, completions) if kind == "Job" else spec.get("replicas", 1)
+    return len(range(count))
+
+
+def _pod(manifest: Manifest, priorities: Mapping[str, int]) -> Pod:
+    pod = read_object(manifest | {"apiVersion": PODS.api_version, "kind": PODS.kind})
+    assert isinstance(pod, Pod)
+    stated = str(manifest["spec"].get("priorityClassName", ""))
+    return msgspec.structs.replace(pod, priority=pod.priority or {**_SYSTEM_PRIORITIES, **priorities}.get(stated, 0))
+
+
+def priorities_of(classes: list[Manifest]) -> dict[str, int]:
+    """By PriorityClass. The empty name has the global default."""
+    values: dict[str, Any] = {}
+    for each in classes:
+        if isinstance(each.get("value"), int):
+            names = [each["metadata"].get("name", "?"), *([""] if each.get("globalDefault") else [])]
+            values.update(dict.fromkeys(names, each["value"]))
+    return values

@@ -1,0 +1,1 @@
+"""Berth's writes to the API server."""

@@ -1,0 +1,83 @@
+"""Writes to pods. Each names the pod's UID, so that it cannot reach a new pod of the same name."""
+
+import time
+import zlib
+from http import HTTPStatus
+
+from extender.kube.api.client import ApiError, Client
+from extender.kube.kinds import collection_path
+from extender.model.annotations import WAKE
+from extender.model.pod import Pod
+from extender.model.times import format_time
+
+_LONGEST_NOTE = 1024
+
+
+def pod_path(pod: Pod) -> str:
+    return f"{collection_path('v1', 'pods', pod.namespace)}/{pod.name}"
+
+
+async def bind(client: Client, pod: Pod, node: str, seconds: float) -> None:
+    binding = {
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {"name": pod.name, "uid": pod.uid},
+        "target": {"kind": "Node", "name": node},
+    }
+    # The server is given the deadline too, so that it drops a request that it meets late.
+    params = {"timeout": f"{int(seconds * 1000)}ms"}
+    await client.send("POST", f"{pod_path(pod)}/binding", binding, params=params, seconds=seconds)
+
+
+async def wake(client: Client, pod: Pod, node: str = "") -> None:
+    """The status subresource takes annotations too, so one write both nominates and wakes."""
+    patch: dict[str, object] = {"metadata": {"uid": pod.uid, "annotations": {WAKE: str(time.time_ns())}}}
+    if node:
+        patch["status"] = {"nominatedNodeName": node}
+    await client.patch(f"{pod_path(pod)}/status", patch)
+
+
+async def evict(client: Client, pod: Pod, grace: int | None = None) -> None:
+    """With no `grace`, the pod gets its own."""
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name, "namespace": pod.namespace},
+        "deleteOptions": {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": grace},
+    }
+    await client.send("POST", f"{pod_path(pod)}/eviction", eviction)
+
+
+def is_worth_another_try(error: ApiError) -> bool:
+    """Of an eviction. A budget answers 429 and two budgets 500, as does a server in trouble: only the text tells."""
+    is_kept_by_a_budget = "disruptionbudget" in str(error).lower().replace(" ", "")
+    return not is_kept_by_a_budget and (error.is_passing or error.status == HTTPStatus.CONFLICT)
+
+
+async def post_event(client: Client, pod: Pod, reason: str, message: str, *, once: bool = False) -> None:
+    """With `once`, the Event has a name that a restarted Berth would give it too."""
+    now = format_time(int(time.time()))
+    prefix = f"{pod.name[:200].rstrip('.-')}-"
+    naming = {"name": f"{prefix}{zlib.crc32(f'{reason}/{pod.uid}'.encode()):08x}"} if once else {"generateName": prefix}
+    event = {
+        "metadata": naming,
+        "involvedObject": {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "namespace": pod.namespace,
+            "name": pod.name,
+            "uid": pod.uid,
+        },
+        "type": "Warning",
+        "reason": reason,
+        "message": message[:_LONGEST_NOTE],
+        "source": {"component": "berth"},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }
+    try:
+        await client.send("POST", collection_path("v1", "events", pod.namespace), event)
+    except ApiError as error:
+        if not (once and error.status == HTTPStatus.CONFLICT):
+            raise

@@ -1,0 +1,67 @@
+"""Everything that the operator does, and when it may."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from extender.kube.api.client import Client
+from extender.kube.api.lease import Follower
+from extender.kube.feed import Feed
+from extender.model.actions import Action
+from extender.model.events import TermChanged
+from extender.operator.executor import Executor
+from extender.operator.kopf_thread import run_kopf
+from extender.operator.passes import run_passes
+from extender.state.cluster import State
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 0.05
+
+
+@dataclass
+class Operator:
+    state: State
+    client: Client
+    feed: Feed
+    asked: asyncio.Event
+    """Set to ask for a planning pass."""
+    on_leading: Callable[[bool], None]
+    on_eviction: Callable[[str], None]
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        await self.feed.until_synced()
+        executor = Executor(self.state, self.client, self._record, self.on_eviction)
+        self.on_leading(True)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(executor.run())
+                tasks.create_task(run_passes(self.state, self.feed, executor, self.asked))
+                tasks.create_task(run_kopf(self.client.access, self.asked.set))
+        finally:
+            self.on_leading(False)
+
+    async def follow(self, follower: Follower) -> None:
+        """Run during each of kube-scheduler's terms. Another replica may have written since the last."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(follower.run())
+            while True:
+                while not (term := follower.term()):
+                    await asyncio.sleep(_LOOK_EVERY)
+                log.info("leading, as %s", term.holder)
+                self.state.apply(TermChanged(int(time.time())))
+                self.feed.list_again()
+                running = tasks.create_task(self.run())
+                while follower.term() == term:
+                    await asyncio.sleep(_LOOK_EVERY)
+                running.cancel()
+                await asyncio.wait([running])
+                self.state.apply(TermChanged(int(time.time())))
+                log.info("no longer leading")
+
+    def _record(self, event: Action) -> None:
+        self.state.apply(event)
+        self.asked.set()

@@ -1,0 +1,1 @@
+"""What Berth does for cluster autoscalers, and knows about them."""

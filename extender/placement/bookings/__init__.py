@@ -1,0 +1,1 @@
+"""Bookings: the Reservations that users write."""

@@ -1,0 +1,169 @@
+"""Which of a booking's nodes cannot keep its promise, and which slots must stay on them even so."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from extender.model.actions import Pause
+from extender.model.claim import Claim, Kind, RiskReason, Share
+from extender.model.node import Node
+from extender.model.pod import Pod
+from extender.model.resources import PODS, is_accelerator
+from extender.model.times import FOREVER
+from extender.placement.bookings.search import suitable_for
+from extender.placement.framework import rules_of
+from extender.placement.queries.maintenance import outlook
+from extender.placement.steps import Sliced
+from extender.placement.timeline.profile import Timeline, View
+from extender.placement.timeline.reader import PART, warm_up
+from extender.state.arrays import Rows
+from extender.state.cluster import State
+
+PATIENCE = 120
+"""How long a node that falters gets to come back, from when the booking was first at risk."""
+_LIFECYCLE_TAINTS = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
+
+
+class Trouble(NamedTuple):
+    text: str
+    """What follows the node's name in a message."""
+    may_pass: bool = False
+
+
+class Stay(NamedTuple):
+    """The slots that do not leave a troubled node."""
+
+    shares: list[Share]
+    reason: RiskReason
+    until: int = FOREVER
+    """When time alone may free them."""
+
+
+def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
+    """The claimed nodes that are promised more than they have, at any time."""
+    names, found = list(state.claims.on), set[str]()
+    for start in range(0, len(names), PART):
+        part = names[start : start + PART]
+        yield from warm_up(state, now, state.nodes.find(part))
+        rows = np.sort(state.nodes.find(part))
+        rows = rows[state.nodes.present[rows]]
+        found.update(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
+        yield Pause()
+    return found
+
+
+def troubles_of(state: State, booking: Claim, overfilled: set[str], now: int) -> dict[str, Trouble]:
+    """By node."""
+    nodes, grant = state.nodes, booking.grant
+    depends_on = (booking.key, nodes.version, outlook(state, now).key, rules_of(state))
+    causes = dict(state.claims.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
+    suspects = overfilled and {share.node for share in grant.shares if share.node in overfilled} - causes.keys()
+    if len(doubtful := np.sort(nodes.find(suspects))):
+        excess = _timeline(state, doubtful, now).excess(max(grant.start or 0, now), grant.end)
+        whole = any(slot.whole_node for slot in booking.slots)
+        booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
+        short = doubtful[(excess if whole else excess[booked]).any(axis=0)]
+        causes |= dict.fromkeys(nodes.named(short), "is filled by pods that will not have ended")
+    return {name: _faltering(state, booking, name, now) or Trouble(cause) for name, cause in causes.items()}
+
+
+def stay_on(state: State, booking: Claim, name: str, trouble: Trouble, at_risk_since: int, now: int) -> Stay | None:
+    node = state.nodes.get(name)
+    if node is None:
+        return None
+    shares, owners = state.claims.on[name][booking.key], _owners_on(state, booking, name, now)
+    in_use = _in_use(booking, shares, owners) if owners else []
+    patient_until = max(at_risk_since, node.down_since or 0) + PATIENCE
+    if trouble.may_pass and now < patient_until:
+        staying = in_use if _has_waiting_owner(state, booking, now) else shares
+        return Stay(staying, RiskReason.NODE_MAY_RETURN, patient_until) if staying else None
+    lost_at = FOREVER if node.down_since is None else node.down_since + PATIENCE
+    return Stay(in_use, RiskReason.OWNER_RUNS, lost_at) if in_use and now < lost_at else None
+
+
+def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
+    nodes, grant, ahead = state.nodes, booking.grant, outlook(state, now)
+    start = max(grant.start or 0, now)
+    closed = nodes.mask([])
+    for closure in ahead.closures:
+        closed |= closure.where & (closure.start < grant.end and start < closure.end)
+    for starts, ends in ahead.outages:
+        closed |= (starts < grant.end) & (start < ends)
+    slots = {share.slot for share in grant.shares}
+    suitable = {slot: suitable_for(state, booking.slots[slot], now).feasible for slot in slots}
+    causes = {}
+    for share in grant.shares:
+        if nodes.get(share.node) is None:
+            causes[share.node] = "is gone"
+        elif closed[nodes.rows[share.node]]:
+            causes[share.node] = "has maintenance during it"
+        elif not suitable[share.slot][nodes.rows[share.node]]:
+            causes[share.node] = "is cordoned or no longer suits it"
+    return causes
+
+
+def _faltering(state: State, booking: Claim, name: str, now: int) -> Trouble | None:
+    """A node that is down, or whose devices have vanished, usually comes back."""
+    node = state.nodes.get(name)
+    if node is None or node.cordoned:
+        return None
+    # The taint outlasts the condition by some seconds.
+    if node.down_since is not None or any(taint.key in _LIFECYCLE_TAINTS for taint in node.taints):
+        return Trouble("is not Ready", may_pass=True)
+    if lost := _lost_devices(state, booking, node, now):
+        return Trouble(f"has lost {', '.join(lost)}", may_pass=True)
+    return None
+
+
+def _lost_devices(state: State, booking: Claim, node: Node, now: int) -> list[str]:
+    nodes, has = state.nodes, dict(node.allocatable)
+    used = dict(zip(nodes.resources, nodes.used[:, nodes.rows[node.name]].tolist(), strict=True))
+    booked: Counter[str] = Counter()
+    for key, shares in state.claims.on[node.name].items():
+        other = state.claims.live[key]
+        if other.kind is Kind.BOOKING and other.is_due(max(booking.grant.start or 0, now)):
+            booked += other.room_of(shares)
+    needed = booked | Counter(used)
+    short = {name for name, amount in needed.items() if is_accelerator(name) and amount > has.get(name, 0)}
+    return sorted(short.union(node.lost_devices))
+
+
+def _owners_on(state: State, booking: Claim, name: str, now: int) -> list[Pod]:
+    """Those that run in the booking, which those that are terminating do not."""
+    row = state.nodes.rows[name]
+    homes = state.loads.at(now)[row].homes
+    return [pod for pod in state.residents.on(row) if pod.uid in homes and homes[pod.uid].key == booking.key]
+
+
+def _has_waiting_owner(state: State, booking: Claim, now: int) -> bool:
+    return booking.is_due(now) and any(booking.selects(pod) and not pod.gated for pod in state.stuck.values())
+
+
+def _in_use(booking: Claim, shares: list[Share], owners: list[Pod]) -> list[Share]:
+    """As few of a node's slots as hold these owners."""
+    if booking.takes_whole_node(shares):
+        return shares
+    spare = booking.room_of(shares)
+    for pod in owners:
+        spare.subtract({name: amount for name, amount in pod.requests if name in spare and name != PODS})
+    spare[PODS] -= 1  # owners that ask for nothing that it names still keep one slot
+    kept = []
+    for share in shares:
+        room = booking.slots[share.slot].room
+        idle = max(min(share.count, *(spare[name] // amount for name, amount in room)), 0)
+        spare.subtract({name: amount * idle for name, amount in room})
+        if idle < share.count:
+            kept.append(replace(share, count=share.count - idle))
+    return kept
+
+
+def _timeline(state: State, rows: Rows, now: int) -> Timeline:
+    """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
+    view = View(
+        {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]},
+        evicts_overdue=True,
+        ignores_leavers=True,
+    )
+    return Timeline(state, rows, now, view)

@@ -1,0 +1,150 @@
+"""Finding nodes for a booking's slots."""
+
+from collections import Counter
+from collections.abc import Callable
+from collections.abc import Mapping as Counts
+from functools import partial
+from itertools import repeat
+
+import numpy as np
+
+from extender.model.claim import Claim, Kind, Share, Slot, by_node
+from extender.model.pod import Pod
+from extender.model.reasons import Cause, Reason
+from extender.model.resources import PODS
+from extender.model.times import after
+from extender.placement.filters.static import suitability
+from extender.placement.fit.earliest import Fit, Openings, demand_of, places_of, rows_of
+from extender.placement.fit.solver import (
+    SETS_AT_ONCE,
+    Chunks,
+    Effort,
+    Mapping,
+    Topology,
+    copies,
+    find_mapping,
+    is_valid,
+)
+from extender.placement.framework import ask_for
+from extender.placement.queries.maintenance import outlook
+from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.timeline.profile import View
+from extender.placement.timeline.reader import Survey
+from extender.placement.verdict import Refusal, Verdict
+from extender.state.arrays import Ints
+from extender.state.cluster import State
+
+_NOT_READY = Reason(Cause.TAINT, "node(s) were not Ready")
+_NO_DEVICES = Reason(Cause.TOO_SMALL, "node(s) had lost their devices")
+
+
+def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
+    """A slot goes where a pod with its requests could, under the default policy, if the node is sound."""
+    nodes = state.nodes
+    verdict = suitability(ask_for(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
+    refusals = [Refusal(_NOT_READY, nodes.column("down", lambda node: node.down_since).codes != 0)]
+    if slot.whole_node:
+        refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost_devices or None).codes != 0))
+    return verdict.after(refusals)
+
+
+class SlotSearch:
+    """A search for some of a booking's slots, beside the shares that it keeps. Holds give way to bookings."""
+
+    def __init__(self, state: State, booking: Claim, now: int, kept: tuple[Share, ...] = ()) -> None:
+        self._state, self._nodes, self._booking, self._now, self._kept = state, state.nodes, booking, now, kept
+        wanted = Counter({index: slot.count for index, slot in enumerate(booking.slots)})
+        for share in kept:
+            wanted[share.slot] -= share.count
+        self._wanted: Counts[int, int] = +wanted
+        self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
+        ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
+        self._ahead = outlook(state, now)
+        view = View(
+            ignored,
+            evicts_overdue=bool(booking.grant.shares),
+            closures=self._ahead.closures,
+            outages=self._ahead.outages,
+        )
+        self._survey = Survey(state, rows_of(state.nodes, self._problem), now, view, places_of(self._problem))
+
+    def at(self, start: int, end: int) -> Sliced[Mapping]:
+        return self._map(lambda: self._room(start, end), Effort())
+
+    def in_place(self, start: int, end: int) -> Sliced[Mapping]:
+        """With each slot on the node that it has."""
+        yield from self._survey.read()
+        nodes, shares = self._nodes, self._booking.grant.shares
+        rows = [nodes.find(s.node for s in shares if s.slot == slot for _ in range(s.count)) for slot in self._wanted]
+        return Mapping(rows if is_valid(self._room(start, end), self._problem, rows) else [])
+
+    def earliest(self, earliest: int, duration: int) -> Sliced[Fit | None]:
+        def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
+            return self._map(lambda: self._survey.room(start, after(start, duration)), effort)
+
+        return Openings(self._nodes, self._survey, self._problem, earliest, duration).earliest_fit(attempt)
+
+    def shares(self, mapping: Mapping) -> tuple[Share, ...]:
+        counts = Counter({(share.slot, share.node): share.count for share in self._kept})
+        for slot, rows in zip(self._wanted, mapping.nodes, strict=True):
+            counts.update(zip(repeat(slot), self._nodes.named(rows)))
+        return tuple(Share(*place, counts[place]) for place in sorted(counts))
+
+    def _chunks(self, slot: Slot, count: int) -> Chunks:
+        rows = np.flatnonzero(suitable_for(self._state, slot, self._now).feasible)
+        return Chunks(count, self._demand(slot), rows)
+
+    def _demand(self, slot: Slot) -> Ints:
+        one = demand_of(self._nodes, slot.room)
+        return np.maximum(self._nodes.allocatable - self._nodes.exempt, one) if slot.whole_node else one
+
+    def _room(self, start: int, end: int) -> Ints:
+        booked_end = self._booking.grant.end
+        room = self._survey.room(max(start, self._now), min(end, booked_end))
+        self._count_own_room(room)
+        # Its owners leave the timeline at its present end, so from then on none of the load is its own.
+        return np.minimum(room, self._survey.room(booked_end, end)) if booked_end < end else room
+
+    def _map(self, read_room: Callable[[], Ints], effort: Effort) -> Sliced[Mapping]:
+        """A booking is a promise. So if a pod takes the room during a pause, the search starts over."""
+        while True:
+            yield from self._survey.read()
+            room, version = read_room(), self._state.loads.version
+            problem = yield from map_in_slices(partial(self._ranked, room), self._problem, SETS_AT_ONCE)
+            mapping = yield from find_mapping(room, problem, self._topology(), effort)
+            is_fresh = version == self._state.loads.version
+            if is_fresh or not mapping.nodes or is_valid(read_room(), problem, mapping.nodes):
+                return mapping
+            if not effort.spend(len(problem) * len(self._nodes)):
+                return Mapping(gave_up=True)
+
+    def _count_own_room(self, room: Ints) -> None:
+        """The timeline counts the booking's running owners but not its shares. Swap the one for the other."""
+        nodes, booking, kept = self._nodes, self._booking, by_node(self._kept)
+        for name in {share.node for share in booking.grant.shares} & nodes.rows.keys():
+            row = nodes.rows[name]
+            if not room[nodes.resources[PODS], row]:
+                continue  # closed for maintenance
+            load = self._state.loads.at(self._now)[row]
+            for resource, amount in load.taken[booking.key].items():
+                room[nodes.resources[resource], row] += amount
+            for share in kept.get(name, ()):
+                demand = self._demand(booking.slots[share.slot])
+                room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * share.count
+
+    def _ranked(self, room: Ints, chunks: Chunks) -> Chunks:
+        """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
+        nodes, rows = self._nodes, chunks.nodes
+        present = nodes.mask(nodes.find(share.node for share in self._booking.grant.shares))
+        occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
+        doomed = self._ahead.start < self._ahead.window_start
+        keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), doomed, ~present]
+        return chunks.on(rows[np.lexsort([key[rows] for key in keys])])
+
+    def _topology(self) -> Topology | None:
+        if not self._booking.topology:
+            return None
+        domains = self._nodes.domains(self._booking.topology).codes
+        if self._kept:
+            domains = domains * (domains == domains[self._nodes.rows[self._kept[0].node]])
+        return Topology(domains)

@@ -1,0 +1,1 @@
+"""Whom to evict, and what they are told."""

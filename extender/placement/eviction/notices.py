@@ -1,0 +1,100 @@
+"""Evicting the chosen victims or, if the policy says so, only reporting them. Either way each is told why."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from extender.model.actions import Action, Cleared, Evict, Notify, Reported, Revisit
+from extender.model.claim import Claim, Kind
+from extender.model.pod import LONGEST_GRACE, Pod
+from extender.model.policy import Evictions
+from extender.placement.framework import rules_of
+from extender.state.cluster import State
+from extender.state.loads import STAYS, Step
+
+_LISTED = 5
+
+
+class Clearance(NamedTuple):
+    """Who must leave one node for whom."""
+
+    gainers: list[Pod]
+    node: str
+    victims: list[Pod]
+
+
+def only_reports(state: State) -> bool:
+    return rules_of(state).evictions is Evictions.REPORTED
+
+
+def report(victim: Pod, why: str) -> Notify:
+    return Notify(
+        victim, "WouldEvict", f"It would have been evicted {why}. The policy has evictions: Reported, so it stays."
+    )
+
+
+def evict_or_report(state: State, claim: Claim, clearances: list[Clearance], now: int) -> list[Action]:
+    """Worked out at once, since the state may change between two actions."""
+    clearances = [each for each in clearances if each.victims and each.gainers]
+    if not clearances:
+        return []
+    return list((_reports if only_reports(state) else _evictions)(state, claim, clearances, now))
+
+
+def _evictions(state: State, claim: Claim, clearances: list[Clearance], now: int) -> Iterator[Action]:
+    for gainers, node, victims in clearances:
+        for victim in victims:
+            # An overdue pod has had its grace period once already, as a part of its run.
+            is_slow = victim.terminating or (victim.grace > LONGEST_GRACE and _step(state, victim, now) is Step.OVERDUE)
+            grace = LONGEST_GRACE if is_slow and _is_booked(state, gainers[0], node, now) else None
+            message = f"Evicted {_why(state, claim, gainers[0], victim, now)}."
+            yield Evict(victim, message, claim=claim.key, grace=grace)
+        yield from (Cleared(pod, node) for pod in gainers)
+
+
+def _reports(state: State, claim: Claim, clearances: list[Clearance], now: int) -> Iterator[Action]:
+    for gainers, _, victims in clearances:
+        yield from (report(victim, _why(state, claim, gainers[0], victim, now)) for victim in victims)
+        yield from map(Reported, gainers)
+    first = clearances[0].gainers[0]
+    listed = _listed([victim for each in clearances for victim in each.victims], first.namespace)
+    yield Notify(
+        first,
+        "WouldEvictOthers",
+        f"Berth would have evicted {listed} for it. The policy has evictions: Reported, so it waits.",
+    )
+    yield Revisit(now)
+
+
+def _listed(victims: list[Pod], namespace: str) -> str:
+    """Only those of the reader's own namespace are named."""
+    named = [pod.name for pod in victims if pod.namespace == namespace][:_LISTED]
+    rest = len(victims) - len(named)
+    if not named:
+        return f"{rest} pod(s) of other namespaces"
+    return ", ".join(named) + (f" and {rest} more" if rest else "")
+
+
+def _why(state: State, claim: Claim, gainer: Pod, victim: Pod, now: int) -> str:
+    """Only what is in the victim's own namespace is named."""
+    if claim.namespace != victim.namespace:
+        whose, who = "a Reservation", f"a {'pod' if claim.kind is Kind.HOLD else claim.kind} of another namespace"
+    elif claim.kind is Kind.GANG and gainer.gang:
+        whose, who = f"Reservation {claim.name}", f"gang {gainer.gang.name}"
+    else:
+        whose, who = f"Reservation {claim.name}", f"pod {gainer.name}"
+    return f"for {whose}, since {_cause(state, gainer, victim, now)}. That makes room for {who}"
+
+
+def _cause(state: State, gainer: Pod, victim: Pod, now: int) -> str:
+    if _step(state, victim, now) is Step.ENDS:
+        return f"its priority, {victim.priority}, is below the gang's {gainer.priority}"
+    return "it is interruptible" if victim.is_interruptible else "it is overdue"
+
+
+def _step(state: State, victim: Pod, now: int) -> Step:
+    return state.loads.at(now)[state.nodes.rows[victim.node]].departures.get(victim.uid, STAYS).step
+
+
+def _is_booked(state: State, gainer: Pod, node: str, now: int) -> bool:
+    claims = (state.claims.live[key] for key in state.claims.on.get(node, ()))
+    return any(claim.selects(gainer) and claim.is_due(now) for claim in claims)

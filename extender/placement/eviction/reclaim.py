@@ -1,0 +1,212 @@
+"""Clearing the room of a claim that is due, for an owner that waits."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from extender.model.actions import Action, Awaited, Pause, Revisit
+from extender.model.claim import Claim, Kind
+from extender.model.pod import Pod
+from extender.model.times import FOREVER
+from extender.placement.eviction.budgets import refuse_beyond_budgets
+from extender.placement.eviction.notices import Clearance, evict_or_report
+from extender.placement.eviction.victims import Site, requests_of
+from extender.placement.filters.gang import is_complete
+from extender.placement.framework import ask_for
+from extender.placement.queries.gangs import planned_nodes, roster_of, waiting_singly
+from extender.placement.queries.ownership import own_room
+from extender.placement.queries.visibility import rights_of
+from extender.placement.stack import judge_apart_from_room
+from extender.placement.steps import Sliced, map_in_slices, unless_outdated
+from extender.state.charging import fits_in
+from extender.state.cluster import State
+from extender.state.loads import Step
+
+_BINDING = 2
+"""Seconds in which a pod that has been given a node is nearly always bound."""
+
+
+class HeldRoom(NamedTuple):
+    """How a pass has shared out the room of the single pods' holds."""
+
+    sharers: dict[str, list[Pod]]
+    """By hold: the pods that its victims are chosen for too, since that takes no more of them."""
+    counted: set[str]
+    """The UIDs of all the pods that were given a part."""
+
+    def is_outdated(self, state: State, now: int) -> bool:
+        """Whether one of them has just found a node. Its part may then serve another, with no eviction."""
+        return any(
+            uid not in state.stuck or (uid in state.choices and now < state.choices[uid].at + _BINDING)
+            for uid in self.counted
+        )
+
+
+class _Option(NamedTuple):
+    claim: Claim
+    node: str
+    owners: list[Pod]
+    """All that wait for this claim on this node."""
+    victims: list[Pod] | None
+    """For all of them together. None if no eviction would make room."""
+
+
+def clear_due_claims(state: State, held_room: HeldRoom, now: int) -> Iterator[Action]:
+    """Each owner picks a node. Then each node's victims are chosen once, for all who have picked it."""
+    awaited: set[str] = set()
+    picked: dict[str, _Option] = {}
+    due = {claim.namespace for claim in state.claims.live.values() if claim.is_due(now)}
+    for key in list(state.claims.by_kind[Kind.GANG]):
+        awaited.add(key)
+        yield from _clear_for_gang(state, key, now)
+        yield Pause()
+    owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
+    for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
+        options = _options(state, owner, picked, now) if owner.uid in state.stuck else []
+        awaited.update(option.claim.key for option in options)
+        if clearable := [option for option in options if option.victims is not None]:
+            best = min(clearable, key=lambda option: _preference(state, option, picked.get(option.node)))
+            picked[best.node] = best
+        if options:
+            yield Revisit(next_change(state, [option.node for option in options], now))
+        yield Pause()
+    for option in picked.values():
+        if option.victims and option.claim.kind is Kind.HOLD and held_room.is_outdated(state, now):
+            yield Revisit(now + 1)
+        else:
+            yield from _clear(state, option, held_room.sharers.get(option.claim.key, []), now)
+        yield Pause()
+    if awaited != state.claims.awaited:
+        yield Awaited(frozenset(awaited))
+
+
+def _preference(state: State, option: _Option, earlier: _Option | None) -> tuple[bool, bool, int, bool, str]:
+    """Room that takes no further victim, then its booking, then the fewest victims, then where it has evicted."""
+    more = len(option.victims or ()) - len(earlier.victims or () if earlier else ())
+    setbacks = state.setbacks.get(option.owners[-1].uid)
+    has_evicted = setbacks is not None and option.node in setbacks.cleared
+    return more > 0, option.claim.kind is not Kind.BOOKING, more, not has_evicted, option.node
+
+
+def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> list[Action]:
+    """Worked out afresh, since there have been pauses."""
+    claim, node = option.claim, option.node
+    owners, sharers = ([pod for pod in pods if _still_waits(state, pod)] for pods in (option.owners, sharers))
+    if not (option.victims and owners and state.nodes.get(node) and claim.key in state.claims.on.get(node, ())):
+        return []
+    row = state.nodes.rows[node]
+    victims = (sharers and _victims(state, claim, owners + sharers, row, now)) or _victims(
+        state, claim, owners, row, now
+    )
+    if not victims:
+        return []
+    # A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go.
+    refusals = refuse_beyond_budgets(state, victims, now) if len(victims) > 1 else []
+    return refusals or evict_or_report(state, claim, [Clearance(owners, node, victims)], now)
+
+
+def _still_waits(state: State, pod: Pod) -> bool:
+    return pod.uid in state.stuck and pod.uid not in state.choices
+
+
+def can_be_cleared(state: State, plan: Claim, row: int, now: int) -> bool:
+    """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
+    nodes, coming = state.nodes, _coming(state, plan, row)
+    free = dict(zip(nodes.resources, (nodes.allocatable[:, row] - nodes.used[:, row]).tolist(), strict=True))
+    is_full = any(amount > free.get(name, 0) for name, amount in requests_of(coming).items())
+    return is_full and _victims(state, plan, coming, row, now) is not None
+
+
+def _coming(state: State, plan: Claim, row: int) -> list[Pod]:
+    shares = state.claims.on.get(state.nodes.names[row], {}).get(plan.key, ())
+    pods = (state.pods.get(uid) for share in shares for uid in share.pods)
+    return [pod for pod in pods if pod and state.residents.row_of(pod.uid) is None]
+
+
+def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
+    """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
+    plan = state.claims.live.get(key)
+    if not plan or plan.grant.reason != "Planned":
+        return
+
+    def is_wanted() -> bool:
+        roster = roster_of(state, key)
+        return state.claims.live.get(key) is plan and roster is not None and is_complete(state, roster)
+
+    clearances = yield from unless_outdated(state, _clearances_for_gang(state, plan, now), is_wanted)
+    if clearances:
+        refusals = refuse_beyond_budgets(state, [victim for each in clearances for victim in each.victims], now)
+        yield from refusals or evict_or_report(state, plan, clearances, now)
+        yield Revisit(next_change(state, [each.node for each in clearances], now))
+
+
+def _clearances_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Clearance]]:
+    """Empty, if some node cannot be cleared."""
+    absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
+
+    def survey(row: int) -> tuple[list[Pod], list[Pod] | None]:
+        coming = _coming(state, plan, row)
+        return state.residents.on(row), _victims(state, plan, coming, row, now) if coming else []
+
+    rows, clearances = state.nodes.find(sorted(absent)).tolist(), []
+    for row, (residents, chosen) in zip(rows, (yield from map_in_slices(survey, rows, 1)), strict=True):
+        victims = chosen if residents == state.residents.on(row) else survey(row)[1]
+        if victims is None:
+            return []
+        clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
+    return clearances
+
+
+def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> list[_Option]:
+    """Each node on which a due claim has room for the owner."""
+    due = [(claim, where) for claim, where in own_room(state, owner, now) if claim.is_due(now)]
+    if not due or owner.uid in state.choices:
+        return [_Option(claim, "", [owner], None) for claim, _ in due]
+    acceptable = judge_apart_from_room(ask_for(state, owner, now)).feasible
+    options = []
+    for claim, where in due:
+        for node in state.nodes.named(where & acceptable):
+            earlier, row = picked.get(node), state.nodes.rows[node]
+            owners = [*earlier.owners, owner] if earlier else [owner]
+            if earlier and earlier.claim.key != claim.key:
+                options.append(_Option(claim, node, [owner], None))  # one claim at a time clears a node
+            elif _has_place(state, claim, owners, row, now):
+                options.append(_Option(claim, node, owners, _victims(state, claim, owners, row, now)))
+    return options
+
+
+def _has_place(state: State, claim: Claim, owners: list[Pod], row: int, now: int) -> bool:
+    """Whether a booking holds the last of these owners beside the others that are waiting for this node."""
+    if claim.kind is not Kind.BOOKING:
+        return True
+    spare = state.loads.at(now)[row].spare[claim.key].copy()
+    for other in owners[:-1]:
+        spare.subtract({name: amount for name, amount in other.requests if name in spare})
+    return fits_in(owners[-1], spare)
+
+
+def _victims(state: State, claim: Claim, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
+    if claim.kind is Kind.BOOKING:
+        rights = rights_of(state, arriving, now, is_booked=True)
+    elif claim.kind is Kind.GANG:
+        is_booked = all(_has_due_booking(state, pod, row, now) for pod in arriving)
+        rights = rights_of(state, arriving, now, is_gang=True, is_booked=is_booked)
+    else:
+        rights = rights_of(state, arriving, now)
+    site, asked = Site(state, row, rights, now), requests_of(arriving)
+    victims = site.victims(asked)
+    # A booking learns that it must move only from a refusal.
+    return site.victims(asked, despite_budgets=True) if victims is None and claim.kind is Kind.BOOKING else victims
+
+
+def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
+    own = own_room(state, pod, now)
+    return any(claim.kind is Kind.BOOKING and claim.is_due(now) and where[row] for claim, where in own)
+
+
+def next_change(state: State, names: list[str], now: int) -> int:
+    """When the next pod on these nodes becomes overdue, or outstays its grace period."""
+    loads, times = state.loads.at(now), []
+    for row in state.nodes.find(names).tolist():
+        times += [each.time for each in loads[row].departures.values() if each.step is Step.ENDS]
+        times += [pod.outstays_at for pod in state.residents.on(row) if now < pod.outstays_at]
+    return min(times, default=FOREVER)

@@ -1,0 +1,97 @@
+"""Balance: spreading siblings over the values of a node label."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from extender.model.balance import Balance, Strictness
+from extender.model.reasons import Cause, Reason
+from extender.model.resources import has_accelerator
+from extender.model.selectors import HOSTNAME, NODE_NAME, ZONE
+from extender.placement.filters.node import volume_affinities
+from extender.placement.filters.static import suitability
+from extender.placement.framework import Ask
+from extender.placement.queries.gangs import starts_singly
+from extender.placement.queries.maintenance import outlook
+from extender.placement.siblings import siblings_per_value
+from extender.placement.verdict import Refusal
+from extender.state.arrays import Floats, Ints, Mask, Rows
+from extender.state.column import Column
+
+_HOSTS_FOR_A_SERVICE = 3
+
+
+def refuse_unbalanced(ask: Ask) -> Iterator[Refusal]:
+    for rule in rules_for(ask, Strictness.HARD):
+        column = ask.nodes.domains(rule.label)
+        yield Refusal(Reason(Cause.BALANCE, f"node(s) had no label {rule.label} to balance by"), column.codes == 0)
+        if ask.pod.gang and not starts_singly(ask.state, ask.pod):
+            continue  # its plan balances the gang as a whole, and members then come in any order
+        crowded = overloaded(*census(ask, rule, column))
+        text = f"node(s) were in a {rule.label} that already has the most siblings"
+        yield Refusal(Reason(Cause.BALANCE, text), crowded[column.codes])
+
+
+def soft_balance(ask: Ask, rows: Rows) -> Iterator[Floats]:
+    """Two ranking keys: the sum of the soft scores, then the number of siblings."""
+    rules = rules_for(ask, Strictness.SOFT)
+    if not rules:
+        return
+    score, siblings = np.zeros(len(rows)), np.zeros(len(rows))
+    for rule in rules:
+        column = ask.nodes.domains(rule.label)
+        counts, expected = census(ask, rule, column)
+        codes = column.codes[rows]
+        score += np.where(codes == 0, 0, soft_scores(counts, expected)[codes])
+        siblings += counts[codes]
+    yield -score.round(9)
+    yield siblings
+
+
+def overloaded(counts: Ints, expected: int) -> Mask:
+    """The values whose count is the maximum, unless all are equal. Those expected but unused count as 0."""
+    used = counts[counts > 0]
+    if not len(used) or (len(used) >= expected and used.min() == used.max()):
+        return np.zeros(len(counts), dtype=np.bool_)
+    most: Mask = counts == used.max()
+    return most
+
+
+def soft_scores(counts: Ints, expected: int) -> Floats:
+    mean = -(-(int(counts.sum()) + 1) // max(expected, int(np.count_nonzero(counts)), 1))
+    return np.maximum(0.0, (mean - counts) / mean)
+
+
+def rules_for(ask: Ask, mode: Strictness) -> list[Balance]:
+    """A pod's rule for a label replaces the policy's, which replaces the default."""
+    stated = {rule.label: rule for rule in (*ask.rules.balance, *ask.pod.wishes.balance)}
+    rules = _defaults(ask) | stated if mode is Strictness.SOFT else stated
+    return [rule for rule in rules.values() if rule.mode is mode and not _pinned(ask, rule)]
+
+
+def _defaults(ask: Ask) -> dict[str, Balance]:
+    """So that packing never puts a service on one machine."""
+    pod = ask.pod
+    if not pod.is_replica or pod.gang or has_accelerator(pod.requests):
+        return {}
+    rules = {ZONE: Balance(ZONE, Strictness.SOFT)}
+    if len(ask.state.residents.siblings.rows(pod.sibling_group)) < _HOSTS_FOR_A_SERVICE:
+        rules[HOSTNAME] = Balance(NODE_NAME, Strictness.SOFT)
+    return rules
+
+
+def census(ask: Ask, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
+    """The siblings under each value that the pod could use, and how many values are expected."""
+    usable = np.zeros(len(column.values), dtype=np.bool_)
+    closed = ask.nodes.cordoned | outlook(ask.state, ask.now).draining
+    usable[column.codes[suitability(ask).feasible & ~closed]] = True
+    usable[0] = False
+    return siblings_per_value(ask, column) * usable, rule.expected or int(np.count_nonzero(usable))
+
+
+def _pinned(ask: Ask, rule: Balance) -> bool:
+    """Whether a volume leaves the pod only one value of the label."""
+    return bool(ask.pod.volume_claims) and any(
+        len(np.unique(ask.nodes.domains(rule.label).codes[ask.nodes.matching_any(affinity)])) == 1
+        for affinity in volume_affinities(ask.state, ask.pod)
+    )

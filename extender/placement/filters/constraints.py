@@ -1,0 +1,47 @@
+"""Stages for the constraints of a policy, a pod and its containers."""
+
+from collections.abc import Iterator
+
+from extender.model.constraints import DISTINCT, Constraint
+from extender.model.errors import quoted
+from extender.model.reasons import Cause, Reason
+from extender.placement.framework import Ask
+from extender.placement.siblings import siblings_per_value
+from extender.placement.verdict import Refusal
+
+
+def refuse_by_constraints(ask: Ask) -> Iterator[Refusal]:
+    for whose, constraint in _own(ask):
+        yield _refuse_by_value(ask, whose, constraint)
+
+
+def refuse_by_container_constraints(ask: Ask) -> Iterator[Refusal]:
+    for whose, constraint in _containers(ask):
+        yield _refuse_by_value(ask, whose, constraint)
+
+
+def refuse_beside_siblings(ask: Ask) -> Iterator[Refusal]:
+    """The part of `distinct_hosts` and `distinct_property` that changes as siblings come and go."""
+    for whose, constraint in distinctions(ask):
+        column = ask.nodes.attribute(constraint.key)
+        crowded = siblings_per_value(ask, column) >= int(constraint.value)
+        text = f"node(s) had no place for another sibling under {whose} constraint {quoted(str(constraint))}"
+        yield Refusal(Reason(Cause.CONSTRAINT, text), crowded[column.codes])
+
+
+def distinctions(ask: Ask) -> list[tuple[str, Constraint]]:
+    return [(whose, rule) for whose, rule in (*_own(ask), *_containers(ask)) if rule.operator == DISTINCT]
+
+
+def _refuse_by_value(ask: Ask, whose: str, constraint: Constraint) -> Refusal:
+    reason = Reason(Cause.CONSTRAINT, f"node(s) didn't meet {whose} constraint {quoted(str(constraint))}")
+    return Refusal(reason, ~ask.nodes.attribute(constraint.key).where(constraint, constraint.accepts))
+
+
+def _own(ask: Ask) -> Iterator[tuple[str, Constraint]]:
+    yield from (("the policy's", constraint) for constraint in ask.rules.constraints)
+    yield from (("the pod's", constraint) for constraint in ask.pod.wishes.constraints)
+
+
+def _containers(ask: Ask) -> Iterator[tuple[str, Constraint]]:
+    yield from ((f"container {name}'s", constraint) for name, constraint in ask.pod.wishes.container_constraints)

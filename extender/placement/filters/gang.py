@@ -1,0 +1,70 @@
+"""The stages for gang members."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from extender.model.errors import quoted
+from extender.model.pod import Pod
+from extender.model.reasons import Cause, Reason
+from extender.placement.framework import Ask
+from extender.placement.queries.gangs import Roster, party_of, planned_node, roster_of, starts_singly
+from extender.placement.verdict import Refusal
+from extender.state.arrays import Mask
+from extender.state.cluster import State
+
+_NOT_PLANNED = Reason(Cause.GANG, "node(s) were not the one planned for this member of its gang")
+
+
+def refuse_outside_the_plan(ask: Ask) -> Iterator[Refusal]:
+    """A member goes only where its gang's plan puts it, and only while the gang is complete."""
+    state, pod = ask.state, ask.pod
+    if not pod.gang or starts_singly(state, pod):
+        return
+    roster, node = roster_of(state, pod.gang.key), planned_node(state, pod)
+    if roster and node and is_complete(state, roster):
+        yield Refusal(_NOT_PLANNED, ~ask.nodes.mask(ask.nodes.find([node])))
+    else:
+        yield Refusal(what_is_missing(state, roster, pod), ask.nodes.present)
+
+
+def is_complete(state: State, roster: Roster) -> bool:
+    key = ("complete", state.records_version, state.claims.version)
+    return state.gangs.memos[roster.key].get(key, lambda: bool(party_of(state, roster)))
+
+
+def what_is_missing(state: State, roster: Roster | None, pod: Pod) -> Reason:
+    """No count of those that are there: it would change every member's message with each arrival."""
+    name = quoted(pod.gang.name if pod.gang else "")
+    if roster and roster.trouble:
+        return Reason(Cause.GANG, f"node(s) refused: {roster.trouble}")
+    if roster and is_complete(state, roster):
+        return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for room for all its members")
+    needed = f": {roster.size} pods must exist at once" if roster else ""
+    return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for members{needed}")
+
+
+def refuse_apart_from_the_gang(ask: Ask) -> Iterator[Refusal]:
+    """A late member or a replacement keeps the topology of those that are running."""
+    pod, topology = ask.pod, ask.pod.wishes.gang_topology
+    running = _running(ask)
+    if running and topology and topology.hard:
+        text = f"node(s) were outside the {topology.label} of the pod's gang"
+        yield Refusal(Reason(Cause.GANG, text), outside_the_gangs_domain(ask))
+    if pod.wishes.same_node and (peers := [p.node for p in running if p.wishes.same_node == pod.wishes.same_node]):
+        text = "node(s) didn't run the members with the same berth.dev/same-node"
+        yield Refusal(Reason(Cause.GANG, text), ~ask.nodes.mask(ask.nodes.find(peers)))
+
+
+def outside_the_gangs_domain(ask: Ask) -> Mask:
+    topology = ask.pod.wishes.gang_topology
+    rows = ask.nodes.find(pod.node for pod in _running(ask))
+    if topology is None or not len(rows):
+        return ask.nodes.mask([])
+    codes = ask.nodes.domains(topology.label).codes
+    return (codes == 0) | ~np.isin(codes, codes[rows])
+
+
+def _running(ask: Ask) -> tuple[Pod, ...]:
+    roster = roster_of(ask.state, ask.pod.gang.key) if ask.pod.gang else None
+    return roster.running if roster else ()

@@ -1,0 +1,76 @@
+"""Stages that model kube-scheduler's own filters on a node's definition, for nodes that it has not offered."""
+
+from collections.abc import Iterator
+
+from extender.model.pod import Pod, Reach
+from extender.model.reasons import Cause, Reason
+from extender.model.records import Volume, VolumeClaim
+from extender.model.selectors import Affinity, Taint, tolerated
+from extender.placement.framework import Ask
+from extender.placement.verdict import Refusal
+from extender.state.arrays import Mask
+from extender.state.cluster import State
+from extender.state.column import Column
+from extender.state.nodes import Nodes
+
+_CORDONED = Reason(Cause.CORDONED, "node(s) were unschedulable")
+_NOT_SELECTED = Reason(Cause.SELECTOR, "node(s) didn't match Pod's node affinity/selector")
+_TAINTED = Reason(Cause.TAINT, "node(s) had untolerated taint(s)")
+_FAR_FROM_VOLUME = Reason(Cause.VOLUME, "node(s) didn't match PersistentVolume's node affinity")
+
+
+def refuse_cordoned(ask: Ask) -> Iterator[Refusal]:
+    if not ask.pod.reach.tolerates_cordon:
+        yield Refusal(_CORDONED, ask.nodes.cordoned)
+
+
+def refuse_too_small(ask: Ask) -> Iterator[Refusal]:
+    for (name, amount), place in zip(ask.pod.requests, ask.places, strict=True):
+        reason = Reason(Cause.TOO_SMALL, f"node(s) were too small for the pod's {name}")
+        yield Refusal(reason, ask.nodes.allocatable[place] < amount)
+
+
+def refuse_out_of_reach(ask: Ask) -> Iterator[Refusal]:
+    yield Refusal(_NOT_SELECTED, ~selected(ask.nodes, ask.pod.reach))
+    yield Refusal(_TAINTED, tainted(ask.nodes, ask.pod.reach))
+
+
+def refuse_far_from_volumes(ask: Ask) -> Iterator[Refusal]:
+    for affinity in volume_affinities(ask.state, ask.pod):
+        yield Refusal(_FAR_FROM_VOLUME, ~ask.nodes.matching_any(affinity))
+
+
+def selected(nodes: Nodes, reach: Reach) -> Mask:
+    matching = nodes.matching(reach.selector)
+    return matching if reach.affinity is None else matching & nodes.matching_any(reach.affinity)
+
+
+def tainted(nodes: Nodes, reach: Reach) -> Mask:
+    """The nodes with a taint that keeps the pod off."""
+
+    def repels(taints: tuple[Taint, ...] | None) -> bool:
+        hard = (taint for taint in taints or () if taint.effect != "PreferNoSchedule")
+        return not all(tolerated(taint, reach.tolerations) for taint in hard)
+
+    return _taints(nodes).where(("hard", reach.tolerations), repels)
+
+
+def softly_tainted(nodes: Nodes, reach: Reach) -> Mask:
+    """The nodes with a `PreferNoSchedule` taint that the pod does not tolerate."""
+
+    def discourages(taints: tuple[Taint, ...] | None) -> bool:
+        soft = (taint for taint in taints or () if taint.effect == "PreferNoSchedule")
+        return not all(tolerated(taint, reach.tolerations) for taint in soft)
+
+    return nodes.memo.get(("soft", reach), lambda: _taints(nodes).where(("soft", reach.tolerations), discourages))
+
+
+def volume_affinities(state: State, pod: Pod) -> tuple[Affinity, ...]:
+    """The node affinity of each of the pod's bound volumes."""
+    claims = (state.all(VolumeClaim).get(f"{pod.namespace}/{name}") for name in pod.volume_claims)
+    volumes = (state.all(Volume).get(claim.volume) for claim in claims if claim)
+    return tuple(volume.affinity for volume in volumes if volume and volume.affinity is not None)
+
+
+def _taints(nodes: Nodes) -> Column[tuple[Taint, ...]]:
+    return nodes.column("taints", lambda node: node.taints)

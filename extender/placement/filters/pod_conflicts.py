@@ -1,0 +1,71 @@
+"""Stages for host ports and anti-affinity by hostname. kube-scheduler has judged both on the nodes it offers."""
+
+from collections.abc import Iterator
+from itertools import compress, islice, repeat
+
+from extender.model.constraints import DISTINCT_HOSTS
+from extender.model.pod import Aversion, HostPort, Pod
+from extender.model.reasons import Cause, Reason
+from extender.model.selectors import HOSTNAME, matches
+from extender.placement.framework import Ask
+from extender.placement.verdict import Refusal
+from extender.state.residents import Residents
+
+_PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
+_AVERSE = Reason(Cause.ANTI_AFFINITY, "node(s) didn't match pod anti-affinity rules")
+_MOST_TERMS = 2
+_MOST_LABEL_SETS = 1000
+
+
+def refuse_taken_ports(ask: Ask) -> Iterator[Refusal]:
+    taken = ask.state.residents.ports
+    for wanted in ask.pod.ports:
+        for port in taken:
+            if _collide(port, wanted):
+                yield Refusal(_PORT_TAKEN, ask.nodes.mask(taken.rows(port)) & ~ask.offered)
+
+
+def refuse_averse(ask: Ask) -> Iterator[Refusal]:
+    residents, pod = ask.state.residents, ask.pod
+    if not (pod.aversions or residents.aversions) or not (ask.remaining & ~ask.offered).any():
+        return
+    where = ask.nodes.mask(residents.aversions.rows_of(each for each in residents.aversions if _repels(each, pod)))
+    for aversion in pod.aversions[:_MOST_TERMS]:
+        where[_rows_of_the_disliked(residents, aversion)] = True
+    yield Refusal(_AVERSE, where & ~ask.offered & (ask.nodes.attribute(HOSTNAME).codes != 0))
+
+
+def _rows_of_the_disliked(residents: Residents, aversion: Aversion) -> list[int]:
+    """There may be a set of labels for every pod. What is too costly to find is left to kube-scheduler."""
+    naming = next((each for each in aversion.selector if each.operator == "In"), None)
+    if naming is None:
+        return []
+    rows: list[int] = []
+    left = _MOST_LABEL_SETS
+    for namespace, tally in residents.labelled.items():
+        if aversion.namespaces is None or namespace in aversion.namespaces:
+            values = map(dict.get, tally, repeat(naming.key))
+            named = list(islice(compress(tally, map(set(naming.values).__contains__, values)), left))
+            rows += tally.rows_of(labels for labels in named if matches(aversion.selector, labels)).tolist()
+            left -= len(named)
+    return rows
+
+
+def _collide(one: HostPort, other: HostPort) -> bool:
+    same_address = one.address == other.address or not one.address or not other.address
+    return same_address and (one.protocol, one.port) == (other.protocol, other.port)
+
+
+def _repels(aversion: Aversion, pod: Pod) -> bool:
+    in_scope = aversion.namespaces is None or pod.namespace in aversion.namespaces
+    return in_scope and matches(aversion.selector, pod.labels)
+
+
+def cannot_share_a_node(one: Pod, other: Pod) -> bool:
+    are_siblings = bool(one.sibling_group) and one.sibling_group == other.sibling_group
+    return (
+        any(_collide(left, right) for left in one.ports for right in other.ports)
+        or any(_repels(aversion, other) for aversion in one.aversions)
+        or any(_repels(aversion, one) for aversion in other.aversions)
+        or (are_siblings and DISTINCT_HOSTS in one.wishes.constraints + other.wishes.constraints)
+    )

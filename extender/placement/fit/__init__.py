@@ -1,0 +1,1 @@
+"""Fitting many pods or slots onto many nodes."""

@@ -1,0 +1,44 @@
+"""Hard balance and `distinct_property` for a gang's identical members, as a limit for each node."""
+
+import numpy as np
+
+from extender.model.balance import Strictness
+from extender.placement.filters.balance import census, rules_for
+from extender.placement.filters.constraints import distinctions
+from extender.placement.fit.solver import Chunks
+from extender.placement.framework import Ask
+from extender.placement.siblings import siblings_per_value
+from extender.state.arrays import Ints
+
+
+def within_quotas(ask: Ask, chunks: Chunks, room: Ints) -> Chunks:
+    """Each value of a label gets a quota, which goes to its best nodes."""
+    rules, distinct = rules_for(ask, Strictness.HARD), distinctions(ask)
+    if chunks.count == 1 or not ask.pod.sibling_group or not (rules or distinct):
+        return chunks
+    seats = chunks.capacity(room)
+    for _, constraint in distinct:
+        column = ask.nodes.attribute(constraint.key)
+        seats = _ration(seats, column.codes[chunks.nodes], int(constraint.value) - siblings_per_value(ask, column))
+    for rule in rules:
+        column = ask.nodes.domains(rule.label)
+        counts, expected = census(ask, rule, column)
+        codes = column.codes[chunks.nodes]
+        level, extra = divmod(int(counts.sum()) + chunks.count, max(expected, 1))
+        roomiest = np.argsort(-(np.bincount(codes, seats, len(counts)) + counts), kind="stable")
+        quota = level - counts
+        quota[roomiest[:extra]] += 1
+        quota[roomiest[expected:]] = 0
+        seats = _ration(seats, codes, quota)
+    limit = np.zeros(room.shape[1], dtype=np.int64)
+    limit[chunks.nodes] = seats
+    return Chunks(chunks.count, chunks.demand, chunks.nodes, limit, chunks.wanted)
+
+
+def _ration(seats: Ints, codes: Ints, quota: Ints) -> Ints:
+    order = np.argsort(codes, kind="stable")
+    before = seats[order].cumsum() - seats[order]
+    before -= before[codes[order].searchsorted(codes[order])]
+    rationed = np.empty_like(seats)
+    rationed[order] = np.minimum(seats[order], (quota[codes[order]] - before).clip(0))
+    return rationed

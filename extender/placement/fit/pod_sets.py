@@ -1,0 +1,185 @@
+"""A party as a mapping problem, and its mapping as a claim."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property, reduce
+from itertools import combinations
+
+import numpy as np
+from msgspec.structs import replace
+
+from extender.model.claim import Claim, Grant, Kind, Share, Slot
+from extender.model.gang import MAX_SHAPES
+from extender.model.pod import Pod
+from extender.model.reasons import Cause
+from extender.model.resources import PODS, Resources
+from extender.placement.filters.node import volume_affinities
+from extender.placement.filters.pod_conflicts import cannot_share_a_node
+from extender.placement.fit.domain_limits import within_quotas
+from extender.placement.fit.earliest import demand_of, rows_of
+from extender.placement.fit.solver import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
+from extender.placement.framework import Ask, ask_for
+from extender.placement.queries.workload import Party
+from extender.placement.stack import judge_apart_from_room
+from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.verdict import Verdict
+from extender.state.arrays import Ints, Rows, Scores
+from extender.state.cluster import State
+
+Keys = Callable[[int], list[Scores]]
+"""For a set of chunks, by its index: sort keys over all nodes, the weightiest last."""
+
+Chunk = list[Pod]
+"""Members that share a node."""
+
+_TOKENS = 1 << 20
+
+
+class Problem:
+    """Made by `pose`."""
+
+    def __init__(self, state: State, party: Party, now: int) -> None:
+        self._state, self._nodes, self._party, self._now = state, state.nodes, party, now
+        self.kinds = kinds_of(state, party)
+        """The sets of identical chunks."""
+        self.asks: list[Ask] = []
+        self.verdicts: list[Verdict] = []
+        self.chunks: list[Chunks] = []
+
+    @classmethod
+    def pose(cls, state: State, party: Party, now: int) -> Sliced["Problem"]:
+        problem = cls(state, party, now)
+        problem.chunks = yield from map_in_slices(problem._chunks, problem.kinds, 1)
+        return problem
+
+    @cached_property
+    def rows(self) -> Rows:
+        return rows_of(self._nodes, self.chunks)
+
+    @property
+    def lacks_only_room(self) -> bool:
+        return all(
+            verdict.feasible.any() or any(reason.cause is Cause.TOO_SMALL for reason, _ in verdict.refusals)
+            for verdict in self.verdicts
+        )
+
+    def may_fit(self, room: Ints) -> bool:
+        return all(chunks.capacity(room).sum() >= chunks.count for chunks in self.chunks)
+
+    def solve(
+        self,
+        room: Ints,
+        keys: Keys,
+        effort: Effort | None = None,
+        wanted: list[Ints] | None = None,
+        seats: list[Ints] | None = None,
+    ) -> Sliced[Mapping]:
+        """`wanted` and `seats` tell for each set of chunks how many would like each node, and how many it may take."""
+        tokens = self._tokens
+        room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)]) if len(tokens) else room
+
+        def ordered(index: int) -> Chunks:
+            chunks = self.chunks[index]
+            nodes = chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])]
+            demand = np.concatenate([chunks.demand, tokens[:, [index]]]) if len(tokens) else chunks.demand
+            limit = chunks.limit
+            if seats:
+                limit = seats[index] if limit is None else np.minimum(limit, seats[index])
+            best_first = Chunks(chunks.count, demand, nodes, limit, wanted[index] if wanted else None)
+            return within_quotas(self.asks[index], best_first, room)
+
+        problem = yield from map_in_slices(ordered, range(len(self.chunks)), SETS_AT_ONCE)
+        return (yield from find_mapping(room, problem, self._topology(), effort))
+
+    def assignments(self, mapping: Mapping, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
+        """A node for each member. Where the mapping allows, it is the one that `last` gives."""
+        found = []
+        for kind, rows in zip(self.kinds, mapping.nodes, strict=True):
+            seats, others = Counter(self._nodes.named(rows)), []
+            for chunk in kind:
+                if (node := last(chunk[0])) and seats[node]:
+                    seats[node] -= 1
+                    found += [(pod, node) for pod in chunk]
+                else:
+                    others.append(chunk)
+            found += [(pod, node) for chunk, node in zip(others, seats.elements(), strict=True) for pod in chunk]
+        return found
+
+    def _chunks(self, kind: list[Chunk]) -> Chunks:
+        state, nodes = self._state, self._nodes
+        # One pod more than any node takes is enough to show that a chunk fits on none.
+        most = nodes.memo.get(PODS, lambda: int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1)
+        sample = kind[0][:most]
+        asks = [ask_for(state, pod, self._now) for pod in sample]
+        verdicts = [judge_apart_from_room(ask) for ask in asks]
+        self.asks.append(asks[0])
+        self.verdicts += verdicts
+        applicable = reduce(np.logical_and, (verdict.feasible for verdict in verdicts), nodes.present)
+        # What kube-scheduler rejected for one of them, it would reject for the others.
+        if not state.setbacks.keys().isdisjoint(self._party.uids):
+            setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
+            applicable[nodes.find({node for each in setbacks for node in each.dropped(self._now)})] = False
+        if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
+            applicable[:] = False
+        limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1][:most]) else None
+        demand = reduce(np.add, (demand_of(nodes, pod.requests) for pod in sample))
+        return Chunks(len(kind), demand, applicable.nonzero()[0], limit)
+
+    @cached_property
+    def _tokens(self) -> Ints:
+        """A made-up resource for each two kinds that cannot share a node. The rarer kind takes all of it."""
+        tokens = []
+        for pair in combinations(range(len(self.kinds)), 2):
+            if _clash(*(self.kinds[index][0] for index in pair)):
+                rare, common = sorted(pair, key=lambda index: len(self.kinds[index]))
+                tokens.append([{rare: _TOKENS, common: 1}.get(index, 0) for index in range(len(self.kinds))])
+        return np.array(tokens, dtype=np.int64).reshape(-1, len(self.kinds))
+
+    def _topology(self) -> Topology | None:
+        stated = next(filter(None, (pod.wishes.gang_topology for pod in self._party.members)), None)
+        return Topology(self._nodes.domains(stated.label).codes, stated.hard) if stated else None
+
+
+def kinds_of(state: State, party: Party) -> list[list[Chunk]]:
+    return party.memo.get(("kinds", state.records_version), lambda: _kinds(state, party.members))
+
+
+def has_too_many_shapes(state: State, party: Party) -> bool:
+    kinds = kinds_of(state, party)
+    return max(len(kinds), len({pod.requests for kind in kinds for pod in kind[0]})) > MAX_SHAPES
+
+
+def _kinds(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
+    chunks: defaultdict[tuple[str, str], Chunk] = defaultdict(list)
+    for pod in members:
+        chunks[pod.wishes.same_node, "" if pod.wishes.same_node else pod.uid].append(pod)
+    kinds: defaultdict[Hashable, list[Chunk]] = defaultdict(list)
+    for chunk in chunks.values():
+        kinds[tuple(_shape(state, pod) for pod in chunk)].append(chunk)
+    return list(kinds.values())
+
+
+def _shape(state: State, pod: Pod) -> Hashable:
+    wishes = replace(pod.wishes, same_node="") if pod.wishes.same_node else pod.wishes
+    volumes = volume_affinities(state, pod) if pod.volume_claims else ()
+    return pod.requests, pod.reach, wishes, pod.ports, pod.aversions, volumes
+
+
+def _clash(one: Chunk, other: Chunk) -> bool:
+    return any(cannot_share_a_node(left, right) for left in one for right in other)
+
+
+def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
+    """One of Berth's own claims, with a slot for each shape of pod."""
+    uids: defaultdict[Resources, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for pod, node in assignments:
+        uids[pod.requests][node].append(pod.uid)
+    shapes = sorted(uids.items())
+    slots = tuple(Slot(count=sum(map(len, on.values())), requests=requests) for requests, on in shapes)
+    shares = tuple(
+        Share(slot, node, len(on[node]), tuple(sorted(on[node])))
+        for slot, (_, on) in enumerate(shapes)
+        for node in sorted(on)
+    )
+    namespace, name = key.split("/")
+    return Claim(name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))

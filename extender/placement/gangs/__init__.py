@@ -1,0 +1,1 @@
+"""Gang plans: the Reservations by which a gang starts whole."""

@@ -1,0 +1,91 @@
+"""The room that each node has for a gang that starts now."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from extender.model.actions import Action
+from extender.model.claim import Claim, Kind
+from extender.model.resources import PODS
+from extender.model.times import after
+from extender.placement.eviction.victims import Site
+from extender.placement.fit.earliest import places_of
+from extender.placement.fit.pod_sets import Problem
+from extender.placement.fit.solver import copies
+from extender.placement.queries.ownership import claims_that_yield, own_bookings, spare_in
+from extender.placement.queries.visibility import Rights, rights_of
+from extender.placement.queries.workload import Party
+from extender.placement.timeline.profile import ANY_PRIORITY, View
+from extender.placement.timeline.reader import Survey
+from extender.state.arrays import Ints, Rows
+from extender.state.cluster import State
+
+
+class GangRoom:
+    """`freed` is what preemption would free, if the gang is to preempt."""
+
+    def __init__(self, state: State, party: Party, problem: Problem, now: int, freed: Ints | None = None) -> None:
+        self._state, self._party, self._problem, self._now, self._freed = state, party, problem, now, freed
+        self._own = {party.gang} & state.claims.live.keys()
+        ignored = self._own | claims_that_yield(state, party.lead)
+        self._rights = rights_of(state, party.members, now, is_gang=True)
+        self._end = after(now, party.run_time(state))
+        if all(pod.is_interruptible for pod in party.members):
+            ignored |= state.claims.open_to_guests()
+            self._end = now + 1
+        self._everywhere = self._survey(ignored, problem.rows, self._rights)
+        self._booked: dict[int, Rights] = {}
+        """The rows of the gang's due bookings, each with its rights there."""
+
+    def site(self, row: int) -> Site:
+        """After `present`. Only a gang that is to preempt sees lower priorities as candidates."""
+        rights = self._booked.get(row, self._rights)
+        if self._freed is None:
+            rights = rights._replace(preempts_below=-ANY_PRIORITY)
+        return Site(self._state, row, rights, self._now)
+
+    def read(self) -> Iterator[Action]:
+        """Do the slow part of `present` ahead."""
+        return self._everywhere.read()
+
+    def present(self) -> Ints:
+        """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
+        found, demand = self._everywhere.room(self._now, self._end), self._problem.chunks[-1].demand
+        for booking in own_bookings(self._state, self._party.lead, self._now):
+            if all(map(booking.selects, self._party.members)):
+                inside = self._inside(booking)
+                found = np.where(copies(inside, demand) > copies(found, demand), inside, found)
+        return found
+
+    def _inside(self, booking: Claim) -> Ints:
+        state, nodes, now = self._state, self._state.nodes, self._now
+        rows = np.sort(nodes.find({share.node for share in booking.grant.shares}))
+        # A due booking is cleared of interruptible and overdue pods whatever their priority.
+        rights = self._rights
+        if booking.is_due(now) and self._freed is None:
+            rights = rights_of(state, self._party.members, now, is_gang=True, is_booked=True)
+            self._booked |= dict.fromkeys(rows.tolist(), rights)
+        yielding = {booking.key, *self._own, *state.claims.by_kind[Kind.HOLD]}
+        room = self._survey(yielding, rows, rights).room(now, booking.grant.end)
+        for row in rows.tolist():
+            for name, amount in spare_in(state, booking, row, now, self._party.gang).items():
+                if name in nodes.resources and name != PODS:
+                    room[nodes.resources[name], row] = min(room[nodes.resources[name], row], amount)
+        return room
+
+    def _survey(self, ignored: set[str], rows: Rows, rights: Rights) -> Survey:
+        state, now, places = self._state, self._now, places_of(self._problem.chunks)
+        view = View(ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=self._freed)
+        if self._freed is not None:
+            return Survey(state, rows, now, view, places)
+        # Gangs that wait side by side mostly see one timeline.
+        key = (
+            frozenset(ignored),
+            rights.may_evict,
+            rights.spares,
+            rows.tobytes(),
+            places.tobytes(),
+            now,
+            state.nodes.version,
+        )
+        return state.loads.at(now).memo.get(key, lambda: Survey(state, rows, now, view, places))

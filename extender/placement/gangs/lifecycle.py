@@ -1,0 +1,194 @@
+"""The life of a gang plan: made, mended, seen through to the last bind, or lapsed."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
+from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.events import Dropped, Released
+from extender.model.pod import Pod
+from extender.model.times import FOREVER, after
+from extender.placement.eviction.notices import only_reports, report
+from extender.placement.eviction.reclaim import can_be_cleared
+from extender.placement.filters.static import suitability
+from extender.placement.fit.pod_sets import own_claim
+from extender.placement.framework import ask_for
+from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
+from extender.placement.queries.gangs import Roster, party_of, planned_nodes, roster_of
+from extender.placement.queries.workload import Party
+from extender.placement.recall import circumstances
+from extender.placement.stack import accepts, judge_apart_from_room
+from extender.placement.steps import Sliced
+from extender.state.cluster import State
+
+LIFETIME = 600
+"""A plan survives failed barriers for this long, since volumes can be slow."""
+
+
+def start_gang(state: State, party: Party, now: int) -> Sliced[Outcome]:
+    """Map a complete gang. If that works, write its plan and steer its members."""
+    if (yield from is_plainly_short(state, party, now)):
+        return Outcome([])
+    present, (then, note) = circumstances(state, party, now), party.last.plan
+    if present == then:
+        return Outcome([], note)
+    outcome = yield from map_gang(state, party, now, state.history.last_node)
+    if outcome is None:
+        return Outcome([])
+    if not outcome.assignments:
+        party.last.plan = present, outcome.note
+    else:
+        yield Granted(_plan(state, party, outcome.assignments, now))
+        if party.hold_key in state.claims.live:
+            yield Withdrawn(party.hold_key)
+        yield from _keep(state, party.gang, now, may_mend=False)
+    return outcome
+
+
+def keep_plans(state: State, now: int) -> Iterator[Action]:
+    for key in list(state.claims.by_kind[Kind.GANG]):
+        yield from _keep(state, key, now, may_mend=True)
+
+
+def _plan(state: State, party: Party, assignments: list[tuple[Pod, str]], start: int) -> Claim:
+    message = "Every member has a node."
+    end = after(start, party.run_time(state))
+    grant = Grant(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
+    return own_claim(party.gang, Kind.GANG, assignments, grant)
+
+
+def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
+    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    if plan is None:
+        return
+    planned = planned_nodes(state, plan)
+    if roster is None or not planned or state.gangs.is_whole(plan) or not (roster.waiting or roster.running):
+        yield from _release(state, planned)
+        yield Withdrawn(key)
+        return
+    lapses = (plan.grant.start or 0) + LIFETIME
+    if state.gangs.is_bound(plan):
+        # Members that are still pulling an image are left alone. The plan stays only in case a kubelet rejects one.
+        yield Revisit(lapses) if now < lapses else Withdrawn(key)
+    elif now >= lapses - LIFETIME // 2 and not roster.bound and _awaits_victims(state, plan, now):
+        yield Granted(replace(plan, grant=replace(plan.grant, start=now, end=after(now, _length(plan)))))
+        yield Revisit(now)
+    elif now >= lapses:
+        yield from _lapse(state, plan, roster, now)
+    else:
+        if now < lapses - LIFETIME // 2:
+            yield Revisit(lapses - LIFETIME // 2)
+        yield Revisit(lapses)
+        members = party_of(state, roster)
+        if not members:
+            yield from _release(state, planned)
+        elif not (yield from _steer(state, plan, members, now)):
+            yield from _mend(state, key, now) if may_mend else [Revisit(now)]
+
+
+def _length(plan: Claim) -> int:
+    return FOREVER if plan.grant.end >= FOREVER else plan.grant.end - (plan.grant.start or 0)
+
+
+def _awaits_victims(state: State, plan: Claim, now: int) -> bool:
+    """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
+    rows = state.nodes.find({share.node for share in plan.grant.shares}).tolist()
+    return plan.grant.phase is not Phase.EXPIRED and any(
+        any(pod.evicted and now < pod.outstays_at for pod in state.residents.on(row))
+        and can_be_cleared(state, plan, row, now)
+        for row in rows
+    )
+
+
+def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Sliced[bool]:
+    """Nominate each member's node. False if the plan no longer holds."""
+    planned = planned_nodes(state, plan)
+    if any(pod.uid not in planned for pod in members):
+        return False
+    for pod in members:
+        node = planned[pod.uid]
+        if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.claims.live:
+            continue
+        if pod.uid in state.choices:
+            if not state.choices[pod.uid].posted and not _still_suits(state, pod, node, now):
+                return False
+            yield Pause()
+        elif accepts(state, pod, node, now):
+            yield Nominate(pod, node, now)
+        elif not _awaits_evictions(state, plan, pod, node, now):
+            yield Dropped(pod.uid, node, now, by_scheduler=False)
+            return False
+        else:
+            yield Pause()
+    return True
+
+
+def _still_suits(state: State, pod: Pod, node: str, now: int) -> bool:
+    return bool(suitability(ask_for(state, pod, now)).feasible[state.nodes.find([node])].any())
+
+
+def _awaits_evictions(state: State, plan: Claim, pod: Pod, node: str, now: int) -> bool:
+    row = state.nodes.rows.get(node)
+    if row is None or not judge_apart_from_room(ask_for(state, pod, now)).feasible[row]:
+        return False
+    return can_be_cleared(state, plan, row, now)
+
+
+def _mend(state: State, key: str, now: int) -> Iterator[Action]:
+    """Map the members that are not bound afresh, on the same nodes where that can be."""
+    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    if plan is None or roster is None or not (members := party_of(state, roster)):
+        return
+    planned = planned_nodes(state, plan)
+    if _is_binding(state, planned):
+        return  # bindings are on their way, and the watch will show how they ended
+    yield from _release(state, planned)
+    party = Party(members, key)
+    outcome = yield from map_gang(state, party, now, lambda pod: planned.get(pod.uid))
+    if outcome is None or key not in state.claims.live or _is_binding(state, planned):
+        return
+    bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
+    if outcome.assignments:
+        yield Granted(_plan(state, party, bound + outcome.assignments, plan.grant.start or now))
+        yield from _release(state, planned)  # any that filter has let in during the search
+        yield from _keep(state, key, now, may_mend=False)
+    elif planned.keys() & state.choices.keys():
+        yield Revisit(now)  # the search took those for other pods' load
+    elif not bound:
+        yield Withdrawn(key)
+    elif plan.grant.reason == "Planned":
+        stranded = replace(plan.grant, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
+        yield Granted(own_claim(key, Kind.GANG, bound, stranded))
+
+
+def _is_binding(state: State, planned: dict[str, str]) -> bool:
+    return any(state.choices[uid].posted for uid in planned.keys() & state.choices.keys())
+
+
+def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
+    for uid in planned.keys() & state.choices.keys():
+        if uid in state.choices and not state.choices[uid].posted:
+            yield Released(uid)
+
+
+def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Action]:
+    """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
+    planned = planned_nodes(state, plan)
+    if _is_binding(state, planned):
+        return
+    if plan.grant.phase is not Phase.EXPIRED:
+        message = "The gang did not start whole in time."
+        yield Granted(replace(plan, grant=replace(plan.grant, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
+        # Its nodes are closed to it for a while, so that others get their turn.
+        yield from (
+            Dropped(pod.uid, planned[pod.uid], now, by_scheduler=False) for pod in roster.waiting if pod.uid in planned
+        )
+    why = "to give its room back, since its gang did not start whole in time"
+    for pod in roster.running:
+        if only_reports(state):
+            yield report(pod, why)
+        elif pod.uid not in state.evictions.asked and pod.uid not in state.evictions.refused:
+            yield Evict(pod, f"Evicted {why}.", EvictionCause.LAPSED_GANG)
+    if not roster.running or only_reports(state):
+        yield Withdrawn(plan.key)

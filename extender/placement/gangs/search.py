@@ -1,0 +1,183 @@
+"""Finding nodes for a whole gang now: in free room, then in room that evictions would free."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import filterfalse
+from typing import NamedTuple
+
+import numpy as np
+
+from extender.model.actions import Pause
+from extender.model.gang import MAX_SHAPES
+from extender.model.pod import Pod
+from extender.model.records import Budget
+from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
+from extender.placement.eviction.victims import Site
+from extender.placement.fit.earliest import demand_of
+from extender.placement.fit.pod_sets import Problem, has_too_many_shapes
+from extender.placement.fit.solver import Mapping
+from extender.placement.gangs.capacity import GangRoom
+from extender.placement.gangs.harm import Harms
+from extender.placement.queries.visibility import rights_of
+from extender.placement.queries.workload import Party
+from extender.placement.scoring.rank import ranked
+from extender.placement.steps import AT_ONCE, Sliced, finish, map_in_slices, unless_outdated
+from extender.placement.timeline.reader import warm_up
+from extender.state.arrays import Ints, Scores
+from extender.state.cluster import State
+
+
+class Outcome(NamedTuple):
+    assignments: list[tuple[Pod, str]]
+    note: str = ""
+    """If there are none: what there is to say beyond the want of room."""
+
+
+def map_gang(state: State, party: Party, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome | None]:
+    """`last` gives the node that a member would like. None if events have cut the search short."""
+    return unless_outdated(state, _map(state, party, now, last), lambda: party.is_waiting(state))
+
+
+def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome]:
+    if has_too_many_shapes(state, party):
+        return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
+    yield Pause()
+    search = _Search(state, party, (yield from Problem.pose(state, party, now)), now, last)
+    outcome = yield from search.without_preemption()
+    # Its hold or its booking counts on evictions, and must learn which of them will not happen.
+    yield from refuse_beyond_budgets(state, search.wished_gone, now)
+    if outcome.assignments or outcome.note:
+        return outcome
+    victims = yield from _possible_victims(state, party, now)
+    return (yield from search.with_preemption(victims)) if victims else outcome
+
+
+def is_plainly_short(state: State, party: Party, now: int) -> Sliced[bool]:
+    """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
+    nodes, loads = state.nodes, state.loads
+    if len(loads.at(now)) < len(nodes.rows):
+        yield from warm_up(state, now, np.flatnonzero(nodes.present))
+
+    def spare() -> tuple[dict[str, float], float]:
+        """What is free in all, and the priority above which a gang has someone to evict."""
+        has_evictable = any(loads[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
+        lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
+        return nodes.totals(np.maximum(nodes.allocatable - nodes.used, 0)), lowest
+
+    free, lowest = loads.memo.get(("spare", nodes.version), spare)
+    return party.priority <= lowest and party.exceeds(free)
+
+
+def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:
+    search = _Search(state, party, finish(Problem.pose(state, party, now)), now, lambda _: None)
+    return finish(search.without_preemption()).assignments
+
+
+def _possible_victims(state: State, party: Party, now: int) -> Sliced[list[Pod]]:
+    """The pods of a lower priority, but no more under any disruption budget than it allows."""
+    priorities, rights, victims = state.residents.priorities, rights_of(state, party.members, now, is_gang=True), []
+    spent: Counter[Budget] = Counter()
+    rows = {
+        row for priority in priorities if priority < rights.preempts_below for row in priorities.rows(priority).tolist()
+    }
+    for row in sorted(rows):
+        victims += within_budgets(state, Site(state, row, rights, now).preemptible(), spent)
+        yield Pause()
+    return victims
+
+
+class _Search:
+    def __init__(
+        self, state: State, party: Party, problem: Problem, now: int, last: Callable[[Pod], str | None]
+    ) -> None:
+        self._state, self._nodes, self._party, self._now, self._last = state, state.nodes, party, now, last
+        self._problem = problem
+        self._orders: dict[int, Ints] = {}
+        self.wished_gone: list[Pod] = []
+
+    def without_preemption(self) -> Sliced[Outcome]:
+        problem, nodes = self._problem, self._nodes
+        if barred := next((verdict for verdict in problem.verdicts if not verdict.feasible.any()), None):
+            causes = ", ".join(sorted(reason.text for reason, _ in barred.refusals))
+            return Outcome([], f"No node suits one of its members: {causes or 'there are no nodes'}.")
+        # Ranking is slow, and a pause between reading the room and taking it could let a verb take it first.
+        for index in range(1, len(problem.chunks)):
+            self._stack_order(index)
+            yield Pause()
+        unforced = GangRoom(self._state, self._party, problem, self._now)
+        yield from unforced.read()
+        room = unforced.present()
+        if not problem.may_fit(room):
+            return Outcome([])
+        homes = [nodes.find(filter(None, (self._last(chunk[0]) for chunk in kind))) for kind in problem.kinds]
+        wanted = [np.bincount(rows, minlength=len(nodes)) for rows in homes]
+        free = np.minimum(room, nodes.allocatable - nodes.used)
+        mapping = yield from problem.solve(free, self._stack_order, wanted=wanted)
+        if not mapping.nodes and (room > free).any():
+            mapping = yield from self._with_least_harm(unforced, unforced.present)
+        return self._outcome(mapping)
+
+    def with_preemption(self, victims: list[Pod]) -> Sliced[Outcome]:
+        state, nodes = self._state, self._nodes
+        freed = np.zeros_like(nodes.used)
+        counted: defaultdict[int, list[Pod]] = defaultdict(list)
+        version = state.loads.version
+
+        def is_running(pod: Pod) -> bool:
+            is_leaving = (
+                pod.uid in state.evictions.asked or pod.uid not in state.pods or state.pods[pod.uid].terminating
+            )
+            return not is_leaving
+
+        def count(pod: Pod) -> None:
+            if (row := state.residents.row_of(pod.uid)) is not None and is_running(pod):
+                counted[row].append(pod)
+                freed[:, row] += demand_of(nodes, pod.requests)[:, 0]
+
+        def present() -> Ints:
+            room = forced.present()
+            for row in state.loads.outdated_since(version):
+                # The room of a victim that has left during a pause is both free and freed.
+                for pod in filterfalse(is_running, counted[row]):
+                    room[:, row] = np.maximum(room[:, row] - demand_of(nodes, pod.requests)[:, 0], 0)
+            return room
+
+        yield from map_in_slices(count, victims, AT_ONCE)
+        forced = GangRoom(state, self._party, self._problem, self._now, freed)
+        yield from forced.read()
+        if not self._problem.may_fit(present()):
+            return Outcome([])
+        return self._outcome((yield from self._with_least_harm(forced, present)))
+
+    def _with_least_harm(self, gang_room: GangRoom, present: Callable[[], Ints]) -> Sliced[Mapping]:
+        """Each set of chunks would like the spread that evicts the fewest. The solver keeps to that where it can."""
+        state, problem = self._state, self._problem
+        harms, wanted = [], []
+        for index, chunks in enumerate(problem.chunks):
+            best_first = chunks.on(chunks.nodes[self._stack_order(index)[0][chunks.nodes].argsort()])
+            harms.append(Harms(state, best_first))
+            yield from harms[-1].read(present(), gang_room.site)
+            wanted.append((yield from harms[-1].least(chunks.count)))
+        yield from gang_room.read()
+
+        def least_harm(index: int) -> list[Scores]:
+            return [*self._stack_order(index), harms[index].per_seat]
+
+        seats = [each.seats for each in harms]
+        mapping = yield from problem.solve(present(), least_harm, wanted=wanted, seats=seats)
+        if not mapping.nodes:
+            self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
+        return mapping
+
+    def _stack_order(self, index: int) -> list[Scores]:
+        if index not in self._orders:
+            order = ranked(self._problem.asks[index], self._problem.chunks[index].nodes)
+            self._orders[index] = np.zeros(len(self._nodes), dtype=np.int64)
+            self._orders[index][order] = np.arange(len(order))
+        return [self._orders[index]]
+
+    def _outcome(self, mapping: Mapping) -> Outcome:
+        if mapping.nodes:
+            return Outcome(self._problem.assignments(mapping, self._last))
+        return Outcome([], "The search for a mapping gave up at its bound." if mapping.gave_up else "")

@@ -1,0 +1,1 @@
+"""Holds: the Reservations that end starvation."""

@@ -1,0 +1,189 @@
+"""Holds: a party that has waited too long for room claims the nodes on which it can start soonest."""
+
+import math
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
+from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.pod import Pod
+from extender.model.times import FOREVER, after
+from extender.placement.fit.pod_sets import has_too_many_shapes, own_claim
+from extender.placement.framework import rules_of
+from extender.placement.holds.clearing import Surplus, is_being_cleared
+from extender.placement.holds.search import Pick, pick_hold, room_ever
+from extender.placement.queries.workload import Party
+from extender.placement.recall import circumstances
+from extender.placement.steps import Sliced, unless_outdated
+from extender.state.arrays import Rows
+from extender.state.cluster import State
+
+NEVER_FITS = (
+    "It holds no node, since it would fit on none even once every pod but the services' and daemons' had ended."
+)
+
+
+class Holds:
+    """Serves one pass, which offers it the parties by seniority. A hold stays in force until it is picked again."""
+
+    def __init__(self, state: State, now: int) -> None:
+        self._state, self._now = state, now
+        self._rules = rules_of(state).holds
+        self._picked: dict[str, Claim] = {}
+        self._clearing = {
+            key: state.stuck[hold.pods[0]].priority
+            for key, hold in state.claims.by_kind[Kind.HOLD].items()
+            if is_being_cleared(state, hold, now)
+        }
+        """The holds that wait for their victims, each with its priority. Only a higher priority takes their place."""
+        self.surplus = Surplus(state, now)
+        for key in self._clearing:
+            self.surplus.add(state.claims.live[key])
+        self._hopeless: dict[object, str] = {}
+        self._seniors: list[tuple[int, Rows]] = []
+        """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
+        self.deferred: set[str] = set()
+        """The leads of parties that were owed a hold, but have room now or soon, and take their turn as backfill."""
+        self.notes: dict[str, str] = {}
+        """What to tell a party's lead."""
+
+    def consider(self, party: Party) -> Sliced[bool]:
+        """Give the party a hold, if it is owed one."""
+        state, now = self._state, self._now
+        self._picked = {key: hold for key, hold in self._picked.items() if key in state.claims.live}
+        since = party.unschedulable_since
+        if since is None or party.lead.is_interruptible or len(self._ahead_of(party)) >= self._rules.limit:
+            return False
+        is_replacement = party.lead.gang is not None and not party.gang
+        if now < since + self._rules.after and not is_replacement:
+            yield Revisit(since + self._rules.after)
+            return False
+        hold = old = state.claims.live.get(party.hold_key)
+        if not (old and old.key in self._clearing):
+            if party.likeness in self._hopeless:
+                self.notes[party.lead.uid] = self._hopeless[party.likeness]
+                return False
+            if not party.gang and party.lead.uid not in state.choices and self.surplus.take(party.lead):
+                self.deferred.add(party.lead.uid)
+                return False
+            if party.lead.uid not in state.choices and not self._stands(party, old):
+                hold = yield from self._pick(party, old)
+        if hold is None:
+            yield Pause()
+            return False
+        yield from self._install(hold, old)
+        if hold.key not in self._clearing:
+            self.surplus.add(hold)
+        self.notes[party.lead.uid] = f"Reservation {hold.name} holds room for it."
+        return True
+
+    def withdraw_the_rest(self) -> Iterator[Action]:
+        for key in self._state.claims.by_kind[Kind.HOLD].keys() - self._picked.keys():
+            yield Withdrawn(key)
+
+    def _ahead_of(self, party: Party) -> dict[str, Claim]:
+        """The holds whose nodes it cannot take."""
+        live = self._state.claims.live
+        clearing = (key for key, priority in self._clearing.items() if priority >= party.priority)
+        return self._picked | {key: live[key] for key in clearing if key in live and key != party.hold_key}
+
+    def _stands(self, party: Party, old: Claim | None) -> bool:
+        """Whether a hold that is still to start was picked in the same circumstances."""
+        if old is None or (old.grant.start or 0) <= self._now or party.last.hold is None:
+            return False
+        then, usable = party.last.hold
+        if stands := then == self._circumstances(party):
+            self._seniors.append((party.priority, usable))
+        return stands
+
+    @cached_property
+    def _prospects(self) -> Hashable:
+        """What decides whether a party could ever fit."""
+        return self._state.nodes.version, hash(room_ever(self._state).tobytes())
+
+    def _circumstances(self, party: Party) -> Hashable:
+        return circumstances(self._state, party, self._now), tuple(self._ahead_of(party))
+
+    def _install(self, hold: Claim, old: Claim | None) -> Iterator[Action]:
+        claims = self._state.claims
+        self._picked[hold.key] = hold
+        if old is None or old.grant != hold.grant:
+            yield Granted(hold)
+            rivals = {key for share in hold.grant.shares for key in claims.on.get(share.node, ())}
+            for key in (rivals & claims.by_kind[Kind.HOLD].keys()) - {hold.key}:
+                yield Withdrawn(key)
+        if hold.grant.start is not None and hold.grant.start > self._now:
+            yield Revisit(hold.grant.start)
+
+    def _pick(self, party: Party, old: Claim | None) -> Sliced[Claim | None]:
+        state, nodes, now = self._state, self._state.nodes, self._now
+        if has_too_many_shapes(state, party):
+            return None
+        yield Pause()
+        held = nodes.mask(
+            nodes.find(share.node for hold in self._ahead_of(party).values() for share in hold.grant.shares)
+        )
+        if (
+            party.last.crowded_out
+            and party.last.crowded_out == self._prospects
+            and party.exceeds(nodes.totals(nodes.allocatable * ~held))
+        ):
+            self._hopeless[party.likeness] = ""
+            return None
+        began_in = self._circumstances(party)
+        found = yield from unless_outdated(
+            state,
+            pick_hold(state, party, now, held),
+            lambda: party.is_waiting(state) and party.lead.uid not in state.choices,
+        )
+        if found is None:
+            return state.claims.live.get(party.hold_key)
+        pick, usable = found
+        if not pick.assignments:
+            self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if pick.never_fits else ""
+            party.last.crowded_out = None if pick.never_fits else self._prospects
+            return None
+        if pick.start is None:
+            hold = self._hold(party, pick.assignments, None, FOREVER)
+            return hold if (yield from self._is_patient(party, pick.shortfall)) else None
+        if pick.is_free and self._is_behind_a_senior(party, pick):
+            self.deferred.add(party.lead.uid)
+            return None
+        if pick.start > now:
+            self._seniors.append((party.priority, usable))
+            party.last.hold = began_in, usable
+        was_due = old is not None and old.is_due(now) and pick.start == now
+        start = (old.grant.start or now) if old and was_due else pick.start
+        return self._hold(party, pick.assignments, start, after(start, party.run_time(state)))
+
+    def _is_behind_a_senior(self, party: Party, pick: Pick) -> bool:
+        """One that waits for the same nodes. The party then takes its turn as backfill.
+
+        Otherwise every old party would pass every short one. It cannot starve, since the senior's start is known.
+        """
+        rows = self._state.nodes.find(node for _, node in pick.assignments)
+        is_behind = any(
+            priority == party.priority and np.isin(rows, usable, kind="table").all()
+            for priority, usable in self._seniors
+        )
+        return is_behind and party.run_time(self._state) < FOREVER
+
+    def _hold(self, party: Party, assignments: list[tuple[Pod, str]], start: int | None, end: int) -> Claim:
+        phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED
+        message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
+        grant = Grant(phase=phase, start=start, end=end, reason="Held", message=message)
+        return own_claim(party.hold_key, Kind.HOLD, assignments, grant)
+
+    def _is_patient(self, party: Party, gap: float) -> Sliced[bool]:
+        """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""
+        now, patience = self._now, self._rules.patience
+        setbacks = self._state.setbacks.get(party.lead.uid)
+        least, since = setbacks.progress if setbacks and setbacks.progress else (math.inf, now)
+        if now >= since + 2 * patience or (gap < least and now < since + patience):
+            since = now
+            yield Progressed(party.lead, gap, now)
+        holding = now < since + patience
+        yield Revisit(since + (patience if holding else 2 * patience))
+        return holding

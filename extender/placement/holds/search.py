@@ -1,0 +1,149 @@
+"""Finding the nodes for one party's hold."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from extender.model.actions import Pause
+from extender.model.claim import Kind
+from extender.model.pod import Pod
+from extender.model.resources import PODS
+from extender.model.times import FOREVER, after
+from extender.placement.eviction.victims import Site
+from extender.placement.filters.maintenance import must_end_before_windows
+from extender.placement.fit.earliest import Openings, places_of
+from extender.placement.fit.pod_sets import Problem
+from extender.placement.fit.solver import SETS_AT_ONCE, Effort, Mapping, copies, is_valid
+from extender.placement.queries.gangs import planned_nodes
+from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.visibility import rights_of
+from extender.placement.queries.workload import Party
+from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.timeline.profile import View
+from extender.placement.timeline.reader import Survey
+from extender.state.arrays import Floats, Ints, Mask, Rows, Scores
+from extender.state.cluster import State
+
+_NODES_AT_ONCE = 10
+
+
+class Pick(NamedTuple):
+    assignments: list[tuple[Pod, str]]
+    """Empty if it can hold nothing."""
+    start: int | None = None
+    """None where pods in the way state no end."""
+    is_free: bool = False
+    """Whether the room is there now, with nobody to evict."""
+    shortfall: float = 0
+    never_fits: bool = False
+    """Whether room is all that it lacks, and no wait would bring that."""
+
+
+def shortfall(asked: Ints, free: Ints) -> Floats:
+    """For each node, the sum over resources of the share of the request that is not free."""
+    return (np.maximum(asked - free, 0) / np.maximum(asked, 1)).sum(axis=0)
+
+
+def pick_hold(state: State, party: Party, now: int, held: Mask) -> Sliced[tuple[Pick, Rows]]:
+    """With the nodes that the party could use. `held` are those of senior holds."""
+    problem = yield from Problem.pose(state, party, now)
+    return (yield from _Search(state, party, problem, now, held).pick()), problem.rows
+
+
+class _Search:
+    def __init__(self, state: State, party: Party, problem: Problem, now: int, held: Mask) -> None:
+        self._state, self._nodes, self._party, self._now, self._held = state, state.nodes, party, now, held
+        self._problem = problem
+        old = state.claims.live.get(party.hold_key)
+        self._present = planned_nodes(state, old) if old else {}
+        elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
+        self._ties: list[Scores] = [state.nodes.name_ranks(), -outlook(state, now).start, elsewhere]
+        self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(party.lead, now)))
+        self._rights = rights_of(state, party.members, now)
+
+    def pick(self) -> Sliced[Pick]:
+        state, party, problem, held = self._state, self._party, self._problem, self._held
+        if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
+            closures = outlook(state, self._now).closures if must_end_before_windows(party.lead) else ()
+            holds, rights = state.claims.by_kind[Kind.HOLD], self._rights
+            view = View(holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, closures=closures)
+            survey = Survey(state, problem.rows[~held[problem.rows]], self._now, view, places_of(problem.chunks))
+            if found := (yield from self._soonest(survey)) or (yield from self._nearest(survey)):
+                return found
+        return Pick([], never_fits=problem.lacks_only_room and not (yield from self._ever_fits()))
+
+    def _ever_fits(self) -> Sliced[bool]:
+        yield Pause()
+        ever, problem = room_ever(self._state), self._problem
+        return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
+
+    def _soonest(self, survey: Survey) -> Sliced[Pick | None]:
+        nodes, problem, run_time = self._nodes, self._problem, self._party.run_time(self._state)
+        openings = Openings(nodes, survey, problem.chunks, self._now, run_time)
+
+        def last_to_free_up(index: int) -> list[Scores]:
+            """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""
+            occupied = copies(self._free(), problem.chunks[index].demand) == 0
+            return [*self._ties, self._rejecting, occupied, -openings.first(index)]
+
+        def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
+            yield from survey.read()
+            room = survey.room(start, after(start, run_time))
+            if start == self._now and not self._party.gang and not problem.may_fit(np.minimum(room, self._free())):
+                return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
+            return (yield from problem.solve(room, last_to_free_up, effort))
+
+        fit = yield from openings.earliest_fit(attempt)
+        if fit is None or not fit.mapping.nodes:
+            return None
+        yield Pause()
+        is_free = fit.start == self._now and is_valid(self._free(), problem.chunks, fit.mapping.nodes)
+        return Pick(self._assignments(fit.mapping), fit.start, is_free)
+
+    def _free(self) -> Ints:
+        return self._nodes.allocatable - self._nodes.used
+
+    def _with_fewest_victims(self, room: Ints, keys: list[Scores]) -> Sliced[Mapping]:
+        """For a single pod. Only a node that is being cleared can beat one victim, so those are looked at first."""
+        state, chunks, asked = self._state, self._problem.chunks[0], dict(self._party.requests)
+        is_clearing = self._nodes.leaving[self._nodes.resources[PODS]] > 0
+        is_clearing[[row for _, row in state.residents.find(state.evictions.asked)]] = True
+        rows = chunks.nodes[chunks.capacity(room) > 0]
+        best, fewest = None, math.inf
+        for number, row in enumerate(rows[np.lexsort([key[rows] for key in (*keys, ~is_clearing)])].tolist()):
+            if fewest <= (0 if is_clearing[row] else 1):
+                break
+            if number % _NODES_AT_ONCE == 0:
+                yield Pause()
+            site = Site(state, row, self._rights, self._now)
+            if (victims := site.victims(asked)) is not None and site.harm(victims) < fewest:
+                best, fewest = row, site.harm(victims)
+        return Mapping() if best is None else Mapping([np.array([best])])
+
+    def _nearest(self, survey: Survey) -> Sliced[Pick | None]:
+        yield from survey.read()
+        free, problem = survey.room(self._now, self._now + 1), self._problem
+        gaps = yield from map_in_slices(lambda chunks: shortfall(chunks.demand, free), problem.chunks, SETS_AT_ONCE)
+        mapping = yield from problem.solve(
+            room_ever(self._state) * ~self._held, lambda index: [*self._ties, gaps[index]]
+        )
+        gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
+        return Pick(self._assignments(mapping), shortfall=gap) if mapping.nodes else None
+
+    def _assignments(self, mapping: Mapping) -> list[tuple[Pod, str]]:
+        return self._problem.assignments(mapping, lambda pod: self._present.get(pod.uid))
+
+
+def room_ever(state: State) -> Ints:
+    """What each node has beside its endless services, daemons and bookings."""
+    nodes = state.nodes
+    room = nodes.allocatable - nodes.lasting
+    for booking in state.claims.by_kind[Kind.BOOKING].values():
+        for share in booking.grant.shares if booking.grant.end >= FOREVER else ():
+            if (row := nodes.rows.get(share.node)) is not None:
+                slot = booking.slots[share.slot]
+                places, amounts = nodes.vector(slot.room)
+                room[places, row] -= amounts[:, 0] * share.count
+                room[:, row] *= not slot.whole_node
+    return room

@@ -1,0 +1,1 @@
+"""Read-only facts that are derived from the state."""

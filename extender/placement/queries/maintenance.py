@@ -1,0 +1,121 @@
+"""Each node's coming maintenance, from every window and sign, as arrays. Where they overlap, the worst counts."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+
+from extender.model.maintenance import LEAD_TIME, Mode, NodeClaim, Sign, TurnState, Window, WindowPhase
+from extender.model.times import FOREVER
+from extender.placement.timeline.profile import Closure, Outages
+from extender.state.arrays import Ints, Mask
+from extender.state.cluster import State
+
+_UNKNOWN = 0
+"""A node with no known start may go at any time, so it counts as the soonest."""
+
+
+@dataclass(slots=True)
+class Outlook:
+    key: tuple[int, int]
+    """It is the same outlook while this and the nodes stay the same."""
+    draining: Mask
+    start: Ints
+    """Of its next maintenance, or FOREVER."""
+    lead: Ints
+    """When the first lead time begins."""
+    turn: Ints
+    """Its place in line, if that maintenance is a rolling drain."""
+    window: Ints
+    """An index into `windows`, for its first window. -1 if it has none."""
+    window_start: Ints
+    windows: list[Window]
+    closures: list[Closure]
+    """The times that no booking may cross."""
+    outages: list[Outages]
+    """Nor may it cross these: the expiries and the clouds' maintenance that signs announce."""
+    is_clear: bool = True
+
+
+def outlook(state: State, now: int) -> Outlook:
+    windows = state.windows
+    moments = state.nodes.memo.get(("moments", windows.version), lambda: sorted(turning_points(state)))
+    era = bisect_right(moments, now)
+    return state.nodes.memo.get(("outlook", windows.version, era), lambda: _survey(state, (windows.version, era), now))
+
+
+def turning_points(state: State) -> list[int]:
+    return [
+        time for each in state.windows.live.values() for time in (each.start - each.lead_time, each.start, each.end)
+    ]
+
+
+def members(state: State, window: Window) -> Mask:
+    """The nodes that a window selects. A rolling drain leaves out those made since it began, which are new anyway."""
+    nodes = state.nodes
+    if not window.selector:
+        return nodes.mask([])
+    selected = nodes.matching(window.selector)
+    if window.drain is None:
+        return selected
+    began = max(window.start, window.created)
+    births = nodes.column("created", lambda node: node.created)
+    return selected & births.where(began, lambda created: (created or 0) <= began)
+
+
+def _survey(state: State, key: tuple[int, int], now: int) -> Outlook:
+    nodes, size = state.nodes, len(state.nodes)
+    never, zero = np.full(size, FOREVER), np.zeros(size, dtype=np.int64)
+    found = Outlook(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [], [])
+    _add_signs(state, found)
+    if found.draining.any():
+        found.closures.append(Closure(found.draining.copy(), 0, FOREVER))
+    for window in sorted(state.windows.live.values(), key=lambda window: (window.start, window.name)):
+        _add_window(state, found, window, now)
+    found.is_clear = not found.draining.any() and bool((found.start == FOREVER).all())
+    return found
+
+
+def _add_signs(state: State, found: Outlook) -> None:
+    nodes = state.nodes
+    column = nodes.column("sign", lambda node: node.sign)
+    claims = [claim for claim in state.all(NodeClaim).values() if claim.sign and claim.node in nodes.rows]
+    signs: list[Sign | None] = [*column.values, *(claim.sign for claim in claims)]
+    rows = np.concatenate([np.arange(len(nodes)), nodes.find(claim.node for claim in claims)])
+    codes = np.concatenate([column.codes, len(column.values) + np.arange(len(claims))])
+    starts = np.array([(sign.start or _UNKNOWN) if sign else FOREVER for sign in signs])[codes]
+    np.minimum.at(found.start, rows, starts)
+    found.lead[:] = np.where(found.start < FOREVER, found.start - LEAD_TIME, FOREVER)
+    found.draining[rows[np.array([bool(sign and sign.mode is Mode.DRAINING) for sign in signs])[codes]]] = True
+    spans = np.array([sign.outage if sign and sign.outage else (FOREVER, 0) for sign in signs])[codes]
+    for source in (slice(len(nodes)), slice(len(nodes), None)):  # a node may have one of its own and its NodeClaim's
+        if (spans[source, 0] < FOREVER).any():
+            outages = Outages(np.full(len(nodes), FOREVER), np.zeros(len(nodes), dtype=np.int64))
+            outages.starts[rows[source]], outages.ends[rows[source]] = spans[source].T
+            found.outages.append(outages)
+
+
+def _add_window(state: State, found: Outlook, window: Window, now: int) -> None:
+    nodes, turns = state.nodes, window.progress.turns
+    under_way = nodes.mask(nodes.find(turn.node for turn in turns if turn.is_under_way))
+    coming = members(state, window) & (now < window.end and not window.problem)
+    if window.drain:
+        coming[nodes.find(turn.node for turn in turns if turn.state is TurnState.FINISHED)] = False
+        coming &= window.progress.phase is not WindowPhase.COMPLETED
+    elif now >= window.start - window.lead_time:
+        found.draining |= coming
+    found.draining |= under_way
+    coming |= under_way
+    if not coming.any():
+        return
+    first_window, first = coming & (found.window < 0), coming & (window.start < found.start)
+    found.window[first_window], found.window_start[first_window] = len(found.windows), window.start
+    found.start[first] = window.start
+    found.lead[coming] = np.minimum(found.lead[coming], window.start - window.lead_time)
+    if window.drain:
+        line = np.full(len(nodes), len(turns))
+        rows = nodes.find(turn.node for turn in turns)
+        line[rows] = np.arange(len(rows))
+        found.turn[first] = line[first]
+    found.windows.append(window)
+    found.closures.append(Closure(coming, window.start, window.end))

@@ -1,0 +1,1 @@
+"""Who is served next, who is woken and who is nominated."""

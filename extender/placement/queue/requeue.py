@@ -1,0 +1,88 @@
+"""Waking the pods that Berth refused, and telling waiting pods what it knows."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
+
+from extender.model.actions import Action, Nominate, Pause, Revisit, Tell, Wake
+from extender.model.pod import Pod
+from extender.model.reasons import Cause, Reason
+from extender.placement.filters.gang import is_complete, what_is_missing
+from extender.placement.framework import problem_of
+from extender.placement.queries.gangs import planned_node, roster_of, starts_singly
+from extender.placement.queries.ownership import own_bookings
+from extender.placement.stack import place
+from extender.placement.steps import AT_ONCE
+from extender.state.cluster import State
+
+_NO_AUTOSCALER = " No autoscaler will add a node for this pod, since autoscalers do not see Berth's refusals."
+
+
+class Waker:
+    """Serves one pass. Pods that are alike share one refusal, so that thousands may wait at little cost."""
+
+    def __init__(self, state: State, now: int) -> None:
+        self._state = state
+        self._now = now
+        self._refused: dict[Hashable, frozenset[Reason]] = {}
+
+    def attend(self, pod: Pod, note: str, *, holding: bool) -> Iterator[Action]:
+        """A holder is nominated even if Berth never refused it: only so can kube-scheduler reject its node."""
+        state, now = self._state, self._now
+        if pod.uid in state.choices or pod.uid not in state.stuck:
+            return
+        setbacks = state.setbacks.get(pod.uid)
+        dropped = setbacks.dropped(now) if setbacks else {}
+        alike = pod.uid if dropped or holding else pod.likeness
+        if alike not in self._refused:
+            placement = place(state, pod, None, now)
+            if placement.node:
+                yield Nominate(pod, placement.node, now) if holding or self._awaits_berth(pod) else Pause()
+                return
+            self._refused[alike] = placement.verdict.own_reasons()
+        yield from self._inform(pod, self._refused[alike], note, tell=True)
+        if setbacks and (time := setbacks.next_lapse(now)):
+            yield Revisit(time)
+
+    def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
+        """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
+        state = self._state
+        for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys())):
+            if number % AT_ONCE == 0:
+                yield Pause()
+            roster, pod, setbacks = roster_of(state, key), state.stuck.get(uid), state.setbacks.get(uid)
+            if not roster or not pod or starts_singly(state, pod) or uid in state.choices:
+                continue
+            if problem_of(state, pod):
+                yield from self.attend(pod, "", holding=False)
+            elif not (planned_node(state, pod) and is_complete(state, roster)):
+                reasons = frozenset([what_is_missing(state, roster, pod)])
+                tell = uid in notes or setbacks is None or setbacks.reasons is None
+                yield from self._inform(
+                    pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in roster.waiting[:1])
+                )
+            if setbacks and (time := setbacks.next_lapse(self._now)):
+                yield Revisit(time)
+
+    def _inform(self, pod: Pod, reasons: frozenset[Reason], note: str, *, tell: bool) -> Iterator[Action]:
+        setbacks = self._state.setbacks.get(pod.uid)
+        in_message = setbacks.reasons if setbacks else None
+        news = _news(reasons, note, met_filter=in_message is not None)
+        yield Wake(pod, reasons) if in_message is not None and in_message != reasons else Pause()
+        if tell and news and news != (setbacks.told if setbacks else ""):
+            yield Tell(pod, news)
+
+    def _awaits_berth(self, pod: Pod) -> bool:
+        """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""
+        setbacks = self._state.setbacks.get(pod.uid)
+        if (setbacks and setbacks.reasons is not None) or own_bookings(self._state, pod, self._now):
+            return True
+        # After a restart, only the time tells that an earlier process may have refused it.
+        return (pod.unschedulable_since or 0) <= self._state.started
+
+
+@lru_cache(maxsize=1024)
+def _news(reasons: frozenset[Reason], note: str, *, met_filter: bool) -> str:
+    texts = sorted(reason.text for reason in reasons if reason.cause is not Cause.DROPPED)
+    if not texts:
+        return note and f"The pod waits for room. {note}"
+    return f"Berth cannot place the pod: {'; '.join(texts)}.{_NO_AUTOSCALER if met_filter else ''} {note}".rstrip()

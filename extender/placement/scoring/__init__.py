@@ -1,0 +1,1 @@
+"""The ranking keys, one to a file. `rank.py` has their order."""

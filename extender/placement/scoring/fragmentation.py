@@ -1,0 +1,63 @@
+"""The `Fragmentation` key, after Weng et al., "Beware of Fragmentation", USENIX ATC 2023.
+
+A node's free accelerators are stranded for each shape of pod that could not use them. Shapes that want no
+accelerator strand them on every node alike, so they cannot change the order and are left out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from extender.model.resources import is_accelerator
+from extender.placement.filters.node import selected, tainted
+from extender.placement.framework import Ask
+from extender.state.arrays import Floats, Ints, Mask, Rows
+from extender.state.history import Shape
+from extender.state.nodes import Nodes
+
+
+class _Demand(NamedTuple):
+    places: Ints
+    """The resources that some shape asks for."""
+    requests: Ints
+    """Resources by shapes."""
+    reach: Mask
+    """Shapes by nodes."""
+    accelerators: Mask
+    """Which of `places` are accelerators."""
+    weights: Floats
+    """Accelerators by shapes: how often the shape was seen, if it wants that accelerator."""
+    total: float
+
+
+def stranding(ask: Ask, rows: Rows) -> Floats:
+    """How much the weight of stranded accelerators would grow on each node."""
+    nodes, shapes = ask.nodes, ask.state.history.commonest
+    if not shapes:
+        return np.zeros(len(rows))
+    # The cached value keeps `shapes` alive, so that its id is not used again.
+    _, demand = nodes.memo.get(("demand", id(shapes)), lambda: (shapes, _demand(nodes, shapes)))
+    free = np.repeat((nodes.allocatable.take(rows, axis=1) - nodes.used.take(rows, axis=1))[None], 2, axis=0)
+    free[1, ask.places] -= ask.amounts
+    before, after = _stranded(demand, np.maximum(free[:, demand.places], 0), demand.reach[:, rows])
+    growth: Floats = after - before
+    return growth
+
+
+def _stranded(demand: _Demand, free: Ints, reach: Mask) -> Floats:
+    """`free` is cases by resources by nodes."""
+    fits = reach & (demand.requests[:, :, None] <= free[:, :, None, :]).all(axis=1)
+    stranded: Floats = (free[:, demand.accelerators] * (demand.total - demand.weights @ fits)).sum(axis=1)
+    return stranded
+
+
+def _demand(nodes: Nodes, shapes: tuple[tuple[Shape, int], ...]) -> _Demand:
+    requests = np.zeros((len(nodes.resources), len(shapes)), dtype=np.int64)
+    for index, ((amounts, _), _) in enumerate(shapes):
+        places, column = nodes.vector(amounts)
+        requests[places, index] = column[:, 0]
+    places = np.flatnonzero(requests.any(axis=1))
+    accelerators = np.array([is_accelerator(name) for name in nodes.resources])[places]
+    weights = (requests[places][accelerators] > 0) * np.array([count for _, count in shapes], dtype=np.float64)
+    reach = np.array([selected(nodes, reach) & ~tainted(nodes, reach) for (_, reach), _ in shapes])
+    return _Demand(places, requests[places], reach, accelerators, weights, weights.max(axis=0, initial=0).sum())

@@ -1,0 +1,1 @@
+"""Free capacity over time."""

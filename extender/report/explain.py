@@ -1,0 +1,142 @@
+"""Working out why a pod waits, where it would go and when it should start."""
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from extender.kube.install.scheduler_config import SCHEDULER_NAME
+from extender.model.errors import InputError, quoted, suggestion
+from extender.model.pod import Pod
+from extender.model.times import format_time
+from extender.placement.filters.gang import what_is_missing
+from extender.placement.framework import Ask, ask_for, problem_of
+from extender.placement.gangs.search import map_in_free_room
+from extender.placement.queries.gangs import party_of, roster_of, starts_singly
+from extender.placement.queries.workload import Party
+from extender.placement.scoring.rank import named_keys, ranked
+from extender.placement.stack import judge_alone
+from extender.placement.verdict import Verdict
+from extender.report.remedies import looks_schedulable, remedies
+from extender.simulate.forecast import forecast
+from extender.state.cluster import State
+
+_CANDIDATES = 3
+
+
+class Stage(Struct, rename="camel"):
+    cause: str
+    reason: str
+    refused: int
+    remaining: int
+
+
+class Candidate(Struct):
+    node: str
+    rank: int
+    keys: dict[str, float | None]
+    """The lowest is best."""
+
+
+class Report(Struct, rename="camel", kw_only=True):
+    pod: str
+    node: str | None = None
+    """Where it runs, if it does."""
+    causes: list[str] = field(default_factory=list)
+    scheduler_message: str = ""
+    nodes: int = 0
+    stages: list[Stage] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    asked_node: str | None = None
+    expected_start: str | None = None
+    expected_node: str | None = None
+    pods: int = 1
+    starting_now: int = 0
+    advice: list[str] = field(default_factory=list)
+    required: list[str] = field(default_factory=list)
+    """Those of `advice` that must all be followed. Of the rest, one is enough."""
+    autoscaler_helps: bool | None = None
+
+
+def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now: int) -> Report:
+    """For the first pod, which asks for `scheduler`. All are in the state as Berth's. This uses the state up."""
+    pod = pods[0]
+    report = Report(pod=pod.path, pods=len(pods), scheduler_message=pod.message, nodes=int(state.nodes.present.sum()))
+    if node is not None and state.nodes.get(node) is None:
+        raise InputError(f"there is no node {quoted(node)}{suggestion(node, state.nodes.rows)}")
+    if pod.node or pod.finished:
+        report.node = pod.node
+        return report
+    party = _party(state, pod)
+    _add_plain_causes(report, state, pod, scheduler, party)
+    ask = ask_for(state, pod, now)
+    _add_stages(report, ask, judge_alone(ask), node)
+    report.advice += report.required
+    whole = party or _completed(state, pod)
+    hypothetical = remedies(state, whole, now) if whole else []
+    if whole and not party and not map_in_free_room(state, whole, now):
+        report.causes.append("There is also no room now for the whole gang, if the missing members are like this one.")
+    helps = not looks_schedulable(state, pod, now)
+    started = forecast(state, {each.uid for each in pods}, now)
+    report.starting_now = sum(each.started == now for each in started.values())
+    if first := started.get(pod.uid):
+        report.expected_start, report.expected_node = format_time(first.started), first.node
+    if not first or first.started > now:
+        report.advice += hypothetical
+        report.autoscaler_helps = helps
+    return report
+
+
+def _party(state: State, pod: Pod) -> Party | None:
+    """None while its gang lacks members."""
+    roster = roster_of(state, pod.gang.key) if pod.gang else None
+    if roster is None or starts_singly(state, pod) or pod.problem:
+        return Party((pod,))
+    return Party(members, roster.key) if (members := party_of(state, roster)) else None
+
+
+def _completed(state: State, pod: Pod) -> Party | None:
+    """Its gang, with copies of it for the members that are missing."""
+    roster = roster_of(state, pod.gang.key) if pod.gang else None
+    if roster is None or roster.trouble:
+        return None
+    missing = (replace(pod, uid=f"missing/{number}") for number in range(len(roster.waiting), roster.size))
+    return Party(members, roster.key) if (members := (*roster.waiting, *missing)) else None
+
+
+def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, party: Party | None) -> None:
+    if scheduler != SCHEDULER_NAME:
+        report.causes.append(f"Its scheduler is {scheduler}, not Berth. The rest is what Berth would do.")
+        report.required.append("create it with schedulerName: berth")
+    if pod.gated:
+        report.causes.append("It has a scheduling gate, so no scheduler looks at it.")
+        report.required.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
+    if problem := problem_of(state, pod):
+        report.causes.append(problem[0].upper() + problem[1:])
+    elif pod.gang and (roster := roster_of(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
+        if party is None:
+            missing = what_is_missing(state, roster, pod).text.removeprefix("node(s) refused: ")
+            report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(roster.waiting)}.")
+            lacking = roster.size - len(roster.waiting)
+            report.required.append(
+                "give every member one size" if roster.trouble else f"create {lacking} more of its gang"
+            )
+        else:
+            report.causes.append(f"It starts only with all {roster.size} of its gang. The stages are for it alone.")
+
+
+def _add_stages(report: Report, ask: Ask, verdict: Verdict, node: str | None) -> None:
+    nodes = ask.nodes
+    scope = nodes.present if node is None else nodes.mask(nodes.find([node]))
+    report.asked_node, remaining = node, int(scope.sum())
+    for reason, where in verdict.refusals:
+        if refused := int((where & scope).sum()):
+            remaining -= refused
+            report.stages.append(Stage(reason.cause.value, reason.text, refused, remaining))
+    order = ranked(ask, np.flatnonzero(verdict.feasible))
+    shown = np.flatnonzero(scope[order])[:_CANDIDATES]
+    keys = dict(named_keys(ask, order[shown]))
+    for index, rank in enumerate(shown.tolist()):
+        scores = {
+            name: round(float(key[index]), 3) + 0.0 if np.isfinite(key[index]) else None for name, key in keys.items()
+        }
+        report.candidates.append(Candidate(nodes.names[order[rank]], rank + 1, scores))

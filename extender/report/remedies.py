@@ -1,0 +1,108 @@
+"""What would let a waiting pod start now. Each remedy is tried on the stack before it is given."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+from msgspec.structs import replace
+
+from extender.model.balance import Strictness
+from extender.model.pod import ANYWHERE, Pod
+from extender.model.resources import format_resources, resources
+from extender.model.selectors import CORDON, Toleration
+from extender.model.times import format_duration
+from extender.placement.filters import node, pod_conflicts, resources
+from extender.placement.framework import ask_for, rules_of
+from extender.placement.gangs.search import map_in_free_room
+from extender.placement.queries.workload import Party
+from extender.placement.stack import place
+from extender.placement.verdict import Verdict
+from extender.state.cluster import State
+
+Change = Callable[[Pod], Pod]
+
+_MARGIN = 60
+"""Time passes between advice and its being taken."""
+_LONGEST = 366 * 86400
+_BUILT_IN_STAGES = (
+    node.refuse_cordoned,
+    node.refuse_too_small,
+    node.refuse_out_of_reach,
+    node.refuse_far_from_volumes,
+    pod_conflicts.refuse_taken_ports,
+    pod_conflicts.refuse_averse,
+    resources.refuse_full,
+)
+
+
+def looks_schedulable(state: State, pod: Pod, now: int) -> bool:
+    """Whether kube-scheduler's own filters pass some node. If so, no autoscaler will add one."""
+    ask = ask_for(state, pod, now)
+    return bool(
+        Verdict(state.nodes.present).after(chain.from_iterable(each(ask) for each in _BUILT_IN_STAGES)).feasible.any()
+    )
+
+
+def remedies(state: State, party: Party, now: int) -> list[str]:
+    def starts(change: Change) -> bool:
+        changed = Party(tuple(map(change, party.members)), party.gang)
+        return bool(map_in_free_room(state, changed, now) if party.gang else place(state, changed.lead, None, now).node)
+
+    if starts(lambda pod: pod):
+        return []
+    found = [text for text, change in _changes(state, party.lead) if starts(change)]
+    longest = (
+        bisect_left(range(1, _LONGEST), True, key=lambda seconds: not starts(_wishing(duration=seconds))) - _MARGIN
+    )
+    if 0 < longest < _LONGEST - 2 * _MARGIN:
+        rounded = longest - longest % 60 if longest >= 60 else longest
+        found.insert(0, f"state berth.dev/duration of {format_duration(rounded)} or less")
+    return found + [text for text in _smaller(party.lead, starts) if not found]
+
+
+def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Change]]:
+    wishes, reach = pod.wishes, pod.reach
+    if wishes.problem:
+        yield "correct or remove that annotation", _wishing(problem="")
+    if wishes.policy:
+        yield "remove berth.dev/policy", _wishing(policy="")
+    yield 'set berth.dev/interruptible to "true", if it may be evicted', _wishing(interruptible=True)
+    for rule in wishes.constraints:
+        yield f"remove the constraint '{rule}'", _wishing(constraints=tuple(c for c in wishes.constraints if c != rule))
+    if wishes.container_constraints:
+        yield "remove its containers' constraints", _wishing(container_constraints=())
+    for name in wishes.drivers:
+        text = f"remove {name} from berth.dev/drivers, or label a node that has it driver.berth.dev/{name}=true"
+        yield text, _wishing(drivers=tuple(each for each in wishes.drivers if each != name))
+    for balance in (*rules_of(state, wishes.policy).balance, *wishes.balance):
+        softened = (*wishes.balance, replace(balance, mode=Strictness.SOFT))
+        yield f"set berth.dev/balance to '{balance.label} mode=soft'", _wishing(balance=softened)
+    if wishes.gang_topology:
+        yield "remove berth.dev/gang-topology", _wishing(gang_topology=None)
+    anywhere = replace(ANYWHERE, tolerations=reach.tolerations, runtime_class=reach.runtime_class)
+    yield "remove its node selector and required node affinity", lambda each: replace(each, reach=anywhere)
+    for key in sorted({taint.key for node in filter(None, state.nodes.nodes) for taint in node.taints})[:20]:
+        yield f"tolerate the taint {key}", _tolerating(key)
+    yield "uncordon a node", lambda each: _tolerating(CORDON.key)(each) if state.nodes.cordoned.any() else each
+    yield "remove its host ports and anti-affinity", lambda each: replace(each, ports=(), aversions=())
+
+
+def _smaller(pod: Pod, starts: Callable[[Change], bool]) -> Iterator[str]:
+    for name, amount in pod.requests:
+
+        def asking(less: int, name: str = name) -> Change:
+            return lambda each: replace(each, requests=resources(dict(each.requests) | {name: less}))
+
+        most = bisect_left(range(1, amount), True, key=lambda less: not starts(asking(less)))
+        if most:
+            yield f"request {format_resources(((name, most),))[name]} {name} or less"
+
+
+def _wishing(**changes: object) -> Change:
+    return lambda pod: replace(pod, wishes=replace(pod.wishes, **changes))
+
+
+def _tolerating(key: str) -> Change:
+    return lambda pod: replace(
+        pod, reach=replace(pod.reach, tolerations=(*pod.reach.tolerations, Toleration(key, "Exists")))
+    )
