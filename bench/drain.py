@@ -9,8 +9,9 @@ from collections.abc import Callable
 from bench.packing import SCHEDULERS, start
 from bench.rig import PODS, control_plane, wait
 from extender.kube.api.client import Access, connect
+from extender.kube.api.resource import Source
 from extender.kube.api.watch import Watch
-from extender.kube.kinds import NODES, Source
+from extender.kube.kinds import NODES
 from extender.kube.kinds import PODS as POD_SOURCE
 from extender.model.selectors import ZONE
 from extender.sandbox import objects

@@ -5,7 +5,7 @@ import csv
 import random
 
 from bench.rig import PODS, control_plane, data_folder, wait
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.resources import GPU
 from extender.sandbox import objects
 from extender.sandbox.cluster import Sandbox

@@ -10,10 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from extender.kube.api.client import Access, connect
+from extender.kube.api.resource import Source
 from extender.kube.api.watch import Watch
-from extender.kube.kinds import Source
-from extender.kube.manifests.files import Manifest
-from extender.kube.wire import Metadata, Wire
+from extender.kube.wire import Manifest, Metadata, Wire
 from extender.sandbox.cluster import Sandbox
 
 PODS = "/api/v1/namespaces/default/pods"

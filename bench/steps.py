@@ -12,7 +12,7 @@ from bench.hostile import CASES as HOSTILE
 from bench.rig import spread
 from bench.synthetic import long_unschedulable
 from extender.kube.kinds import SOURCES
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.claim import Claim, Kind
 from extender.model.events import Gone, Seen
 from extender.model.gang import MAX_SHAPES, MAX_SIZE

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from bench.rig import data_folder
-from extender.kube.manifests.files import Manifest, read_manifests
+from extender.kube.manifests.files import read_manifests
+from extender.kube.wire import Manifest
 from extender.model.selectors import HOSTNAME, ZONE
 from extender.model.times import format_time
 from extender.sandbox import objects

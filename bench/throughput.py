@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bench.rig import bind_times, control_plane, spread, wait
 from extender.kube.install.scheduler_config import scheduler_config
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.selectors import ZONE
 from extender.sandbox import objects
 from extender.sandbox.cluster import Sandbox

@@ -8,9 +8,9 @@ import urllib3
 from playwright.sync_api import sync_playwright
 
 from e2e.harness import soon, until
-from extender.cli.timeline.command import page
 from extender.model.selectors import HOSTNAME, ZONE
 from extender.report.chart import draw_up
+from extender.report.pages import page
 from extender.sandbox.cluster import answers
 from extender.sandbox.objects import node, pod, window
 from extender.sandbox.processes import free_port

@@ -5,11 +5,12 @@ from itertools import count
 from msgspec.structs import replace
 
 from extender.kube.decode.policies import read_rules
-from extender.model.annotations import PREFIX, parse_wishes
+from extender.model.annotations import parse_wishes
 from extender.model.claim import Claim, Grant, Phase, Share, Slot
 from extender.model.events import Seen
 from extender.model.gang import Membership
 from extender.model.maintenance import Window
+from extender.model.names import PREFIX
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.policy import Policy

@@ -22,7 +22,7 @@ from extender.cli.options import (
 from extender.cli.typed import parse_selector, parse_timing
 from extender.kube.api.client import ApiError, Client
 from extender.kube.kinds import API_VERSION, WINDOWS
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.maintenance import Window, WindowPhase
 from extender.model.pod import Pod

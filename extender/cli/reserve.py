@@ -22,9 +22,10 @@ from extender.cli.sizing import slots_for
 from extender.cli.terminal import say
 from extender.cli.typed import describe_moment, parse_selector, parse_timing
 from extender.kube.api.client import ApiError, Client
+from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
-from extender.kube.kinds import API_VERSION, NODES, PODS, RESERVATIONS, collection_path
-from extender.kube.manifests.files import Manifest
+from extender.kube.kinds import API_VERSION, NODES, PODS, RESERVATIONS
+from extender.kube.wire import Manifest
 from extender.model.claim import Grant
 from extender.model.errors import InputError, within
 from extender.model.pod import Pod

@@ -1,43 +1,21 @@
 """`berth serve`: the extender and the operator, wired to one state on one event loop."""
 
-import asyncio
-import gc
-import importlib
-import logging
 import re
-import signal
 import sys
 import time
-from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 import uvloop
 
 from extender.kube.api.access import Access
-from extender.kube.api.client import connect
-from extender.kube.api.lease import Follower
-from extender.kube.feed import Feed
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
-from extender.model.actions import Action
 from extender.model.errors import InputError, quoted
-from extender.server.listeners import Address, parse_address, server_tls
+from extender.model.names import SCHEDULER_NAME
+from extender.server.listeners import parse_address, server_tls
 from extender.server.logs import set_up_logs
+from extender.server.run import Listeners, run_server
 from extender.state.cluster import State
-from extender.webhook.adopt import adopt_app
-from extender.webhook.app import status_app, verbs_app
-from extender.webhook.barrier import Barriers
-from extender.webhook.context import Context
-from extender.webhook.metrics import Metrics
-
-log = logging.getLogger(__name__)
-
-
-class _Listeners(NamedTuple):
-    verbs: Address
-    status: Address | None
-    adopt: Address | None
 
 
 def serve(
@@ -78,7 +56,7 @@ def serve(
         raise InputError("--adopt-listen and --adopt-cert go together")
     if follow_lease is not None and not re.fullmatch(r"[-a-z0-9]+/[-.a-z0-9]+", follow_lease):
         raise InputError(f"--follow-lease: {quoted(follow_lease)} is not NS/NAME; write it like berth-system/berth")
-    listeners = _Listeners(
+    listeners = Listeners(
         verbs,
         parse_address("--status-listen", status_listen) if status_listen else None,
         parse_address("--adopt-listen", adopt_listen, server_tls(adopt_cert, adopt_key))
@@ -89,45 +67,4 @@ def serve(
     # numpy gives up the interpreter's lock many times in each decision, and kopf's thread would keep it for 5 ms.
     sys.setswitchinterval(0.0002)
     state = State(scheduler_name or [SCHEDULER_NAME], started=int(time.time()))
-    uvloop.run(_serve(state, Access(kubeconfig, prefers_pod=True), listeners, follow_lease))
-
-
-async def _serve(state: State, access: Access, listeners: _Listeners, lease: str | None) -> None:
-    from extender.operator.leader import Operator
-
-    for module in ("numpy.ma", "numpy.random"):
-        importlib.import_module(module)  # numpy would import it at first use, while a verb waits
-
-    asked, stopping = asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-
-    def record(event: Action) -> None:
-        state.apply(event)
-        asked.set()
-
-    async with connect(access) as client, AsyncExitStack() as servers:
-        feed = Feed(client, record)
-        metrics = Metrics(state, feed)
-        context = Context(state, record, lambda: int(time.time()), client, feed, metrics, Barriers(state))
-        operator = Operator(
-            state, client, feed, asked, metrics.leader.set, lambda why: metrics.evictions.labels(why).inc()
-        )
-        for app, address in zip((verbs_app(context), status_app(context), adopt_app()), listeners, strict=True):
-            if address:
-                await listeners.listen(servers, app, address)
-        async with asyncio.TaskGroup() as group:
-            operating = operator.follow(Follower(client, *lease.split("/"))) if lease else operator.run()
-            tasks = [group.create_task(feed.run()), group.create_task(operating), group.create_task(_freeze(feed))]
-            log.info("listening on %s", listeners.verbs)
-            await stopping.wait()
-            await servers.aclose()
-            for task in tasks:
-                task.cancel()
-
-
-async def _freeze(feed: Feed) -> None:
-    """The collector would otherwise walk every module, and the whole first listing, while a verb waits."""
-    gc.freeze()
-    await feed.until_synced()
-    gc.freeze()
+    uvloop.run(run_server(state, Access(kubeconfig, prefers_pod=True), listeners, follow_lease))

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 
 import msgspec
 
-from extender.kube.manifests.files import Manifest
-from extender.kube.wire import LabelSelector
+from extender.kube.wire import LabelSelector, Manifest
 from extender.model.errors import InputError
 from extender.model.node import Node
 from extender.model.pod import Pod

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from extender.cli.options import Format, remark
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.constraints import parse_label_key
 from extender.model.errors import InputError, quoted, within
 from extender.model.times import checked_time, format_duration, format_time, parse_duration

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 
 from extender.kube.api.client import Client
+from extender.kube.api.resource import Source
 from extender.kube.api.watch import T, Watch
-from extender.kube.kinds import SOURCES, Source
+from extender.kube.kinds import SOURCES
 from extender.model.events import Event, Gone, Object, Seen
 
 STALE_AFTER = 60

@@ -1,6 +1,7 @@
 """The parts that Kubernetes objects share, as they come over the wire. Only the fields in use are decoded."""
 
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -83,3 +84,6 @@ def _labels(text: bytes) -> Labels:
 def read_time(text: str | None) -> int | None:
     # Go writes a time that was never set as the year 1.
     return parse_time(text) if text and not text.startswith("0001") else None
+
+
+Manifest = dict[str, Any]

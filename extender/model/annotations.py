@@ -10,12 +10,9 @@ from extender.model.balance import Balance, parse_balance
 from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
 from extender.model.errors import InputError, keyword, quoted, suggestion
 from extender.model.gang import GangTopology, parse_stated_size, parse_topology
+from extender.model.names import GANG_SIZE, POLICY, PREFIX
 from extender.model.times import parse_duration
 
-PREFIX = "berth.dev/"
-WAKE = PREFIX + "wake"
-POLICY = PREFIX + "policy"
-GANG_SIZE = PREFIX + "gang-size"
 MAX_DRIVERS = 16
 _CONTAINER_CONSTRAINTS = PREFIX + "constraints."
 

@@ -1,11 +1,12 @@
 """Claims on future room. Each is a Reservation."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extender.model.pod import ANYWHERE, Pod, Reach
 from extender.model.resources import PODS, Resources, resources
@@ -135,3 +136,19 @@ class Claim(Struct, frozen=True, kw_only=True):
             for name, amount in self.slots[share.slot].room:
                 total[name] += amount * share.count
         return total
+
+
+def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
+    """One of Berth's own claims, with a slot for each shape of pod."""
+    uids: defaultdict[Resources, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for pod, node in assignments:
+        uids[pod.requests][node].append(pod.uid)
+    shapes = sorted(uids.items())
+    slots = tuple(Slot(count=sum(map(len, on.values())), requests=requests) for requests, on in shapes)
+    shares = tuple(
+        Share(slot, node, len(on[node]), tuple(sorted(on[node])))
+        for slot, (_, on) in enumerate(shapes)
+        for node in sorted(on)
+    )
+    namespace, name = key.split("/")
+    return Claim(name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from extender.model.annotations import NO_WISHES, Wishes
 from extender.model.gang import Membership
+from extender.model.names import GROUP
 from extender.model.resources import Resources, has_accelerator
 from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
 from extender.model.times import FOREVER
 
-GROUP = "berth.dev/group"
 _RUN_NUMBER = re.compile(r"-[0-9]+$")
 _SYSTEM_CRITICAL = 2_000_000_000
 LONGEST_GRACE = 600

@@ -10,10 +10,10 @@ from http import HTTPStatus
 import msgspec
 
 from extender.kube.api.client import ApiError, Client
-from extender.kube.decode.windows import status_of
 from extender.kube.kinds import NODES, WINDOWS
 from extender.kube.writes import pods as pod_writes
 from extender.kube.writes import reservations as reservation_writes
+from extender.kube.writes.windows import status_of
 from extender.model.actions import (
     Action,
     Advanced,

@@ -1,13 +1,17 @@
 """The question that every stage is asked."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from extender.model.annotations import POLICY
+import numpy as np
+
 from extender.model.claim import Claim
-from extender.model.errors import quoted, suggestion
 from extender.model.pod import Pod
-from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
+from extender.model.policy import Rules
+from extender.model.reasons import Reason
 from extender.placement.queries.ownership import own_room
+from extender.placement.queries.policy import rules_of
 from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 from extender.state.nodes import Nodes
@@ -43,18 +47,29 @@ def ask_for(state: State, pod: Pod, now: int, offered: Mask | None = None) -> As
     return Ask(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)
 
 
-def rules_of(state: State, name: str = "") -> Rules:
-    policy = state.all(Policy).get(name or DEFAULT)
-    return policy.rules if policy and policy.rules else DEFAULT_RULES
+class Refusal(NamedTuple):
+    reason: Reason
+    where: Mask
 
 
-def problem_of(state: State, pod: Pod) -> str:
-    """What the pod's author must mend before it can be placed."""
-    name, policies = pod.wishes.policy, state.all(Policy)
-    if pod.problem or name in ("", DEFAULT):
-        return pod.problem
-    if name not in policies:
-        return f"annotation {POLICY!r}: there is no PlacementPolicy {quoted(name)}{suggestion(name, policies)}"
-    if policies[name].rules is None:
-        return f"annotation {POLICY!r}: PlacementPolicy {quoted(name)} is invalid: {policies[name].problem}"
-    return ""
+@dataclass(slots=True, frozen=True)
+class Verdict:
+    """Each node under the first refusal that met it, and the nodes that remain."""
+
+    feasible: Mask
+    refusals: tuple[Refusal, ...] = ()
+
+    def after(self, refusals: Iterable[Refusal]) -> "Verdict":
+        verdict = self
+        for reason, where in refusals:
+            met = where & verdict.feasible
+            if met.any():
+                verdict = Verdict(verdict.feasible ^ met, (*verdict.refusals, Refusal(reason, met)))
+        return verdict
+
+    def own_reasons(self) -> frozenset[Reason]:
+        """The reasons that kube-scheduler could not have given."""
+        return frozenset(reason for reason, _ in self.refusals if not reason.cause.is_built_in)
+
+    def counts(self) -> list[tuple[Reason, int]]:
+        return [(reason, int(np.count_nonzero(where))) for reason, where in self.refusals]

@@ -19,9 +19,9 @@ from extender.placement.filters import (
     resources,
 )
 from extender.placement.filters.static import suitability
-from extender.placement.framework import Ask, ask_for, problem_of
+from extender.placement.framework import Ask, Refusal, Verdict, ask_for
+from extender.placement.queries.policy import problem_of
 from extender.placement.scoring.rank import best, best_tier, leaders, may_be_beaten
-from extender.placement.verdict import Refusal, Verdict
 from extender.state.arrays import Mask, Rows
 from extender.state.cluster import State
 

@@ -4,19 +4,19 @@ import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
 from extender.model.errors import InputError, quoted, suggestion
+from extender.model.names import SCHEDULER_NAME
 from extender.model.pod import Pod
 from extender.model.times import format_time
-from extender.placement.filters.gang import what_is_missing
-from extender.placement.framework import Ask, ask_for, problem_of
+from extender.placement.autoscaling.scale_up import looks_schedulable
+from extender.placement.framework import Ask, Verdict, ask_for
 from extender.placement.gangs.search import map_in_free_room
-from extender.placement.queries.gangs import party_of, roster_of, starts_singly
+from extender.placement.queries.gangs import party_of, roster_of, starts_singly, what_is_missing
+from extender.placement.queries.policy import problem_of
 from extender.placement.queries.workload import Party
 from extender.placement.scoring.rank import named_keys, ranked
 from extender.placement.stack import judge_alone
-from extender.placement.verdict import Verdict
-from extender.report.remedies import looks_schedulable, remedies
+from extender.report.remedies import remedies
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
 

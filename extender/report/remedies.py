@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -11,12 +10,10 @@ from extender.model.pod import ANYWHERE, Pod
 from extender.model.resources import format_resources, resources
 from extender.model.selectors import CORDON, Toleration
 from extender.model.times import format_duration
-from extender.placement.filters import node, pod_conflicts, resources
-from extender.placement.framework import ask_for, rules_of
 from extender.placement.gangs.search import map_in_free_room
+from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Party
 from extender.placement.stack import place
-from extender.placement.verdict import Verdict
 from extender.state.cluster import State
 
 Change = Callable[[Pod], Pod]
@@ -24,23 +21,6 @@ Change = Callable[[Pod], Pod]
 _MARGIN = 60
 """Time passes between advice and its being taken."""
 _LONGEST = 366 * 86400
-_BUILT_IN_STAGES = (
-    node.refuse_cordoned,
-    node.refuse_too_small,
-    node.refuse_out_of_reach,
-    node.refuse_far_from_volumes,
-    pod_conflicts.refuse_taken_ports,
-    pod_conflicts.refuse_averse,
-    resources.refuse_full,
-)
-
-
-def looks_schedulable(state: State, pod: Pod, now: int) -> bool:
-    """Whether kube-scheduler's own filters pass some node. If so, no autoscaler will add one."""
-    ask = ask_for(state, pod, now)
-    return bool(
-        Verdict(state.nodes.present).after(chain.from_iterable(each(ask) for each in _BUILT_IN_STAGES)).feasible.any()
-    )
 
 
 def remedies(state: State, party: Party, now: int) -> list[str]:

@@ -8,8 +8,8 @@ import msgspec
 import urllib3
 
 from extender.kube.api.client import MERGE_PATCH, ApiError
-from extender.kube.kinds import collection_path
-from extender.kube.manifests.files import Manifest
+from extender.kube.api.resource import collection_path
+from extender.kube.wire import Manifest
 
 
 class Api:

@@ -13,8 +13,9 @@ import trustme
 import urllib3
 import yaml
 
+from extender.kube.api.resource import collection_path
 from extender.kube.install.scheduler_config import scheduler_config
-from extender.kube.kinds import API_VERSION, collection_path
+from extender.kube.kinds import API_VERSION
 from extender.kube.manifests.files import read_manifests
 from extender.sandbox.api import Api
 from extender.sandbox.binaries import KUBERNETES, control_plane

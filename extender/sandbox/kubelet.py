@@ -10,8 +10,8 @@ from contextlib import suppress
 from msgspec import Struct, field
 
 from extender.kube.api.client import Access, Client, connect
+from extender.kube.api.resource import Source, collection_path
 from extender.kube.api.watch import Watch
-from extender.kube.kinds import Source, collection_path
 from extender.kube.wire import Metadata, Wire, read_time
 from extender.model.errors import InputError
 from extender.model.times import format_time, parse_duration

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from itertools import groupby
 
 from extender.kube.api.client import ApiError
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.errors import InputError
 from extender.sandbox.api import Api
 

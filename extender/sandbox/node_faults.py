@@ -4,8 +4,9 @@ import asyncio
 from typing import Any
 
 from extender.kube.api.client import ApiError, Client
+from extender.kube.api.resource import Source
 from extender.kube.api.watch import Watch
-from extender.kube.kinds import NODES, Source
+from extender.kube.kinds import NODES
 from extender.kube.wire import Metadata, Wire, read_labels
 from extender.model.resources import is_accelerator
 

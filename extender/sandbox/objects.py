@@ -3,8 +3,8 @@
 from typing import Any
 
 from extender.kube.kinds import API_VERSION
-from extender.kube.manifests.files import Manifest
-from extender.model.annotations import PREFIX
+from extender.kube.wire import Manifest
+from extender.model.names import PREFIX
 from extender.model.resources import GPU
 from extender.model.selectors import HOSTNAME
 from extender.model.times import format_time

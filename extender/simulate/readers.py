@@ -4,13 +4,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
 from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of, read_object
-from extender.kube.manifests.files import Manifest, read_manifests, read_text
+from extender.kube.manifests.files import read_manifests, read_text
+from extender.kube.wire import Manifest
 from extender.model.claim import Claim, Grant, Kind
 from extender.model.errors import InputError, within
 from extender.model.events import Object
 from extender.model.maintenance import Progress, Window
+from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.simulate.openb import read_openb

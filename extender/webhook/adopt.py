@@ -7,8 +7,8 @@ import msgspec
 from aiohttp import web
 from msgspec import field
 
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
 from extender.kube.wire import Wire
+from extender.model.names import SCHEDULER_NAME
 
 _PATCH = [{"op": "add", "path": "/spec/schedulerName", "value": SCHEDULER_NAME}]
 

@@ -7,6 +7,7 @@ from extender.model.events import Chosen, Dropped, Refused, Released
 from extender.model.pod import Pod
 from extender.model.reasons import STEERED, Cause, Reason
 from extender.placement.filters.prefilter import PREPARING, needs_preparing
+from extender.placement.framework import Refusal, Verdict
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
     accepts,
@@ -14,7 +15,6 @@ from extender.placement.stack import (
     place,
     refused_everywhere,
 )
-from extender.placement.verdict import Refusal, Verdict
 from extender.webhook.context import Context, VerbError
 from extender.webhook.offers import Offer
 

@@ -18,10 +18,9 @@ from extender.model.pod import Pod
 from extender.model.records import Budget, DaemonSet
 from extender.model.selectors import ZONE, Labels, selector_of
 from extender.model.times import FOREVER
-from extender.placement.filters.gang import is_complete
 from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
-from extender.placement.queries.gangs import party_of, planned_nodes, roster_of, starts_singly
+from extender.placement.queries.gangs import is_complete, party_of, planned_nodes, roster_of, starts_singly
 from extender.placement.stack import accepts, place
 from extender.placement.timeline.profile import Timeline, View
 from tests.builders import (

@@ -10,11 +10,11 @@ from extender.model.actions import Advanced, Evict, Granted
 from extender.model.claim import Claim, Kind, Slot
 from extender.model.events import Chosen, Gone
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window
+from extender.model.names import TURN_MARK
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import Labels
-from extender.placement.maintenance.cordons import TURN_MARK
 from extender.placement.planner import plan
 from extender.placement.stack import accepts
 from extender.placement.steps import finish

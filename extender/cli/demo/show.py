@@ -12,7 +12,7 @@ from extender.cli.demo.maintenance import MAINTENANCE
 from extender.cli.demo.packing import PACKING
 from extender.cli.demo.stage import Scene, Stage
 from extender.cli.terminal import err, out, say
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
+from extender.model.names import SCHEDULER_NAME
 from extender.sandbox.api import Api
 from extender.sandbox.objects import STOCK
 

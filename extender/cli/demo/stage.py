@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.resources import GPU
 from extender.sandbox import objects
 from extender.sandbox.api import Api

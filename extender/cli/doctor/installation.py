@@ -11,12 +11,13 @@ import msgspec
 from extender.cli.doctor.finding import Finding, Level, listed
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.lease import read_lease
+from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
 from extender.kube.install.permissions import PERMISSIONS, Permission
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
-from extender.kube.kinds import NODES, POLICIES, RESERVATIONS, WINDOWS, collection_path
-from extender.kube.manifests.files import Manifest
+from extender.kube.kinds import NODES, POLICIES, RESERVATIONS, WINDOWS
+from extender.kube.wire import Manifest
 from extender.model.claim import Phase
+from extender.model.names import SCHEDULER_NAME
 from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)

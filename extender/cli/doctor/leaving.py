@@ -3,11 +3,9 @@
 from extender.cli.doctor.finding import Finding, Level, listed
 from extender.cli.options import snapshot
 from extender.kube.api.client import Client
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
-from extender.kube.kinds import collection_path
+from extender.kube.api.resource import collection_path
 from extender.model.claim import Kind, Phase
-from extender.placement.autoscaling.scale_down import GUARD_MARK
-from extender.placement.maintenance.cordons import TURN_MARK
+from extender.model.names import GUARD_MARK, SCHEDULER_NAME, TURN_MARK
 
 _WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v1": ("jobs", "cronjobs")}
 

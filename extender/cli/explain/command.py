@@ -12,12 +12,14 @@ from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, pri
 from extender.cli.terminal import say
 from extender.cli.typed import describe_moment
 from extender.kube.api.client import ApiError, Client
-from extender.kube.install.scheduler_config import SCHEDULER_NAME
-from extender.kube.kinds import PODS, collection_path
+from extender.kube.api.resource import collection_path
+from extender.kube.kinds import PODS
 from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of
-from extender.kube.manifests.files import Manifest, read_manifests
+from extender.kube.manifests.files import read_manifests
+from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.events import Object, Seen
+from extender.model.names import SCHEDULER_NAME
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.times import format_duration, parse_time

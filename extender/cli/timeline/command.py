@@ -22,7 +22,7 @@ from extender.model.errors import InputError, quoted, suggestion, within
 from extender.model.selectors import ZONE
 from extender.model.times import parse_duration
 from extender.report.chart import Chart, draw_up
-from extender.report.pages import render, save
+from extender.report.pages import page, save
 from extender.server.listeners import Address, listen
 
 
@@ -73,10 +73,6 @@ def timeline(
         say(f"Wrote {html}")
     else:
         print_chart(drawn, span)
-
-
-def page(chart: Chart, span: int, *, live: bool) -> str:
-    return render("timeline.html", data={"chart": msgspec.to_builtins(chart), "span": span, "live": live})
 
 
 async def _serve(address: Address, chart: Callable[[], Awaitable[Chart]], span: int) -> None:

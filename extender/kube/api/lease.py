@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from extender.kube.api.client import ApiError, Client
-from extender.kube.kinds import collection_path
+from extender.kube.api.resource import collection_path
 from extender.kube.wire import Wire
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Raw, field
 
 from extender.kube.api.client import ApiError, Client
-from extender.kube.kinds import Source
+from extender.kube.api.resource import Source
 from extender.kube.wire import Wire
 from extender.model.errors import InputError
 

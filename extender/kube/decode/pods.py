@@ -11,7 +11,8 @@ from extender.kube.decode.pod_wire import Container, ContainerStatus, PodSpec, P
 from extender.kube.integrations.gangs import read_membership
 from extender.kube.integrations.maintenance import undisruptable_for
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
-from extender.model.annotations import NO_WISHES, PREFIX, WAKE, Wishes, misplaced, parse_wishes
+from extender.model.annotations import NO_WISHES, Wishes, misplaced, parse_wishes
+from extender.model.names import PREFIX, WAKE
 from extender.model.pod import Controller, HostPort, Pod, Reach
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from extender.kube.gang_sizes import WireOwner, volcano_size
+from extender.kube.integrations.gang_sizes import WireOwner, volcano_size
 from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire
 from extender.model.records import Budget, DaemonSet, Job, RuntimeClass, Volume, VolumeClaim
 from extender.model.times import FOREVER

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
 from extender.model.claim import Claim, Grant, Kind, Phase, Risk, Share, Slot
 from extender.model.errors import InputError, within
+from extender.model.names import KIND_LABEL
 from extender.model.pod import Reach
 from extender.model.resources import parse_resources
 from extender.model.selectors import Toleration
 from extender.model.times import FOREVER, parse_duration, parse_time
-
-KIND_LABEL = "berth.dev/kind"
 
 
 class _Slot(Wire):

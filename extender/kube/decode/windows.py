@@ -5,12 +5,11 @@ from typing import Any
 
 from msgspec import field
 
-from extender.kube.manifests.files import Manifest
 from extender.kube.wire import LabelSelector, Metadata, Wire, read_time
 from extender.model.errors import InputError, quoted, within
 from extender.model.maintenance import LEAD_TIME, Drain, Progress, Turn, TurnState, Window, WindowPhase
 from extender.model.resources import resources
-from extender.model.times import FOREVER, format_time, parse_duration, parse_time
+from extender.model.times import FOREVER, parse_duration, parse_time
 
 
 class _Drain(Wire):
@@ -85,24 +84,3 @@ def _read_drain(drain: _Drain) -> Drain:
     with within("spec.drain.jobWait"):
         job_wait = parse_duration(str(drain.job_wait), allow_zero=True)
     return Drain(max_unavailable=int(most[1]), in_percent=bool(most[2]), job_wait=job_wait, paused=drain.paused)
-
-
-def status_of(progress: Progress) -> Manifest:
-    return {
-        "phase": progress.phase,
-        "message": progress.message,
-        "observedGeneration": progress.generation,
-        "nodes": [_entry(turn) for turn in progress.turns],
-    }
-
-
-def _entry(turn: Turn) -> Manifest:
-    since = turn.since and format_time(turn.since)
-    details = {
-        "blockedBy": turn.blocked_by,
-        "message": turn.message,
-        "since": since,
-        "bootID": turn.boot_id,
-        "accelerators": dict(turn.accelerators),
-    }
-    return {"name": turn.node, "state": turn.state, **{key: value for key, value in details.items() if value}}

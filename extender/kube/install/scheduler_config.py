@@ -2,7 +2,8 @@
 
 from typing import Any
 
-SCHEDULER_NAME = "berth"
+from extender.model.names import SCHEDULER_NAME
+
 HTTP_TIMEOUT = 30
 """Seconds that kube-scheduler waits for any verb."""
 

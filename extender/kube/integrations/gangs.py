@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from extender.kube.wire import Metadata
-from extender.model.annotations import GANG_SIZE, Wishes
+from extender.model.annotations import Wishes
 from extender.model.errors import InputError, within
 from extender.model.gang import ALL, Membership, parse_size
+from extender.model.names import GANG_SIZE
 from extender.model.pod import Controller
 
 _GANG = "berth.dev/gang"

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from extender.kube.kinds import PODS, SOURCES
-from extender.kube.manifests.files import Manifest
+from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.events import Object
 from extender.model.pod import Pod

@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import yaml
 
+from extender.kube.wire import Manifest
 from extender.model.errors import InputError, quoted, within
 
 MAX_FILE_BYTES = 2 << 30
 _SPELLINGS = {"apiVersion": (r"([-.a-z0-9]+/)?[a-z0-9]+", "apps/v1"), "kind": (r"[A-Z][A-Za-z0-9]*", "Pod")}
 _MAX_DEPTH = 100
 _MAX_ALIASED = 1_000_000
-
-Manifest = dict[str, Any]
 
 
 class _Loader(yaml.CSafeLoader):

@@ -5,8 +5,8 @@ import zlib
 from http import HTTPStatus
 
 from extender.kube.api.client import ApiError, Client
-from extender.kube.kinds import collection_path
-from extender.model.annotations import WAKE
+from extender.kube.api.resource import collection_path
+from extender.model.names import WAKE
 from extender.model.pod import Pod
 from extender.model.times import format_time
 

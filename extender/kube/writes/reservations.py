@@ -7,10 +7,11 @@ from http import HTTPStatus
 import msgspec
 
 from extender.kube.api.client import ApiError, Client
-from extender.kube.decode.reservations import KIND_LABEL
-from extender.kube.kinds import API_VERSION, RESERVATIONS, collection_path
-from extender.kube.manifests.files import Manifest
+from extender.kube.api.resource import collection_path
+from extender.kube.kinds import API_VERSION, RESERVATIONS
+from extender.kube.wire import Manifest
 from extender.model.claim import Claim, Share
+from extender.model.names import KIND_LABEL
 from extender.model.pod import Pod
 from extender.model.resources import format_resources
 from extender.model.times import FOREVER, format_time

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from extender.model.actions import Action, Annotate, Pause
 from extender.model.claim import Kind, Phase
+from extender.model.names import GUARD_MARK
 from extender.model.node import Node
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State
 
-GUARD_MARK = "berth.dev/scale-down-guards"
-"""On a node: which of the guards Berth set, and so may remove."""
 _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 
 

@@ -13,8 +13,8 @@ from extender.model.pod import Pod
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER
 from extender.placement.bookings.search import suitable_for
-from extender.placement.framework import rules_of
 from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.policy import rules_of
 from extender.placement.steps import Sliced
 from extender.placement.timeline.profile import Timeline, View
 from extender.placement.timeline.reader import PART, warm_up

@@ -14,7 +14,7 @@ from extender.model.reasons import Cause, Reason
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.filters.static import suitability
-from extender.placement.fit.earliest import Fit, Openings, demand_of, places_of, rows_of
+from extender.placement.fit.earliest import Fit, Openings, places_of, rows_of
 from extender.placement.fit.solver import (
     SETS_AT_ONCE,
     Chunks,
@@ -25,12 +25,12 @@ from extender.placement.fit.solver import (
     find_mapping,
     is_valid,
 )
-from extender.placement.framework import ask_for
+from extender.placement.framework import Refusal, Verdict, ask_for
+from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.maintenance import outlook
 from extender.placement.steps import Sliced, map_in_slices
 from extender.placement.timeline.profile import View
 from extender.placement.timeline.reader import Survey
-from extender.placement.verdict import Refusal, Verdict
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 

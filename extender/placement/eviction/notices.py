@@ -7,7 +7,7 @@ from extender.model.actions import Action, Cleared, Evict, Notify, Reported, Rev
 from extender.model.claim import Claim, Kind
 from extender.model.pod import LONGEST_GRACE, Pod
 from extender.model.policy import Evictions
-from extender.placement.framework import rules_of
+from extender.placement.queries.policy import rules_of
 from extender.state.cluster import State
 from extender.state.loads import STAYS, Step
 

@@ -10,9 +10,8 @@ from extender.model.times import FOREVER
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
 from extender.placement.eviction.victims import Site, requests_of
-from extender.placement.filters.gang import is_complete
 from extender.placement.framework import ask_for
-from extender.placement.queries.gangs import planned_nodes, roster_of, waiting_singly
+from extender.placement.queries.gangs import is_complete, planned_nodes, roster_of, waiting_singly
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import judge_apart_from_room

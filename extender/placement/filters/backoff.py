@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from extender.model.reasons import Cause, Reason
-from extender.placement.framework import Ask
-from extender.placement.verdict import Refusal
+from extender.placement.framework import Ask, Refusal
 
 _DROPPED = Reason(Cause.DROPPED, "node(s) were rejected by one of kube-scheduler's own filters")
 

@@ -8,14 +8,13 @@ from extender.model.balance import Balance, Strictness
 from extender.model.reasons import Cause, Reason
 from extender.model.resources import has_accelerator
 from extender.model.selectors import HOSTNAME, NODE_NAME, ZONE
+from extender.placement.filters.constraints import siblings_per_value
 from extender.placement.filters.node import volume_affinities
 from extender.placement.filters.static import suitability
-from extender.placement.framework import Ask
+from extender.placement.framework import Ask, Refusal
 from extender.placement.queries.gangs import starts_singly
 from extender.placement.queries.maintenance import outlook
-from extender.placement.siblings import siblings_per_value
-from extender.placement.verdict import Refusal
-from extender.state.arrays import Floats, Ints, Mask, Rows
+from extender.state.arrays import Ints, Mask
 from extender.state.column import Column
 
 _HOSTS_FOR_A_SERVICE = 3
@@ -32,22 +31,6 @@ def refuse_unbalanced(ask: Ask) -> Iterator[Refusal]:
         yield Refusal(Reason(Cause.BALANCE, text), crowded[column.codes])
 
 
-def soft_balance(ask: Ask, rows: Rows) -> Iterator[Floats]:
-    """Two ranking keys: the sum of the soft scores, then the number of siblings."""
-    rules = rules_for(ask, Strictness.SOFT)
-    if not rules:
-        return
-    score, siblings = np.zeros(len(rows)), np.zeros(len(rows))
-    for rule in rules:
-        column = ask.nodes.domains(rule.label)
-        counts, expected = census(ask, rule, column)
-        codes = column.codes[rows]
-        score += np.where(codes == 0, 0, soft_scores(counts, expected)[codes])
-        siblings += counts[codes]
-    yield -score.round(9)
-    yield siblings
-
-
 def overloaded(counts: Ints, expected: int) -> Mask:
     """The values whose count is the maximum, unless all are equal. Those expected but unused count as 0."""
     used = counts[counts > 0]
@@ -55,11 +38,6 @@ def overloaded(counts: Ints, expected: int) -> Mask:
         return np.zeros(len(counts), dtype=np.bool_)
     most: Mask = counts == used.max()
     return most
-
-
-def soft_scores(counts: Ints, expected: int) -> Floats:
-    mean = -(-(int(counts.sum()) + 1) // max(expected, int(np.count_nonzero(counts)), 1))
-    return np.maximum(0.0, (mean - counts) / mean)
 
 
 def rules_for(ask: Ask, mode: Strictness) -> list[Balance]:

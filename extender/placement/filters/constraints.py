@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from extender.model.constraints import DISTINCT, Constraint
 from extender.model.errors import quoted
 from extender.model.reasons import Cause, Reason
-from extender.placement.framework import Ask
-from extender.placement.siblings import siblings_per_value
-from extender.placement.verdict import Refusal
+from extender.placement.framework import Ask, Refusal
+from extender.state.arrays import Ints
+from extender.state.column import Column
 
 
 def refuse_by_constraints(ask: Ask) -> Iterator[Refusal]:
@@ -45,3 +47,11 @@ def _own(ask: Ask) -> Iterator[tuple[str, Constraint]]:
 
 def _containers(ask: Ask) -> Iterator[tuple[str, Constraint]]:
     yield from ((f"container {name}'s", constraint) for name, constraint in ask.pod.wishes.container_constraints)
+
+
+def siblings_per_value(ask: Ask, column: Column[str]) -> Ints:
+    """How many siblings run under each of the column's codes. Those on nodes without a value are not counted."""
+    siblings, group = ask.state.residents.siblings, ask.pod.sibling_group
+    counts = np.bincount(column.codes[siblings.rows(group)], siblings.counts(group), minlength=len(column.values))
+    counts[0] = 0
+    return counts.astype(np.int64)

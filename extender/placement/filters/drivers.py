@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from extender.model.reasons import Cause, Reason
 from extender.model.records import RuntimeClass
-from extender.placement.framework import Ask
-from extender.placement.verdict import Refusal
+from extender.placement.framework import Ask, Refusal
 from extender.state.arrays import Mask
 from extender.state.column import Column
 from extender.state.nodes import Nodes

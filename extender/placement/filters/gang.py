@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from extender.model.errors import quoted
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement.framework import Ask
-from extender.placement.queries.gangs import Roster, party_of, planned_node, roster_of, starts_singly
-from extender.placement.verdict import Refusal
+from extender.placement.framework import Ask, Refusal
+from extender.placement.queries.gangs import (
+    is_complete,
+    planned_node,
+    roster_of,
+    starts_singly,
+    what_is_missing,
+)
 from extender.state.arrays import Mask
-from extender.state.cluster import State
 
 _NOT_PLANNED = Reason(Cause.GANG, "node(s) were not the one planned for this member of its gang")
 
@@ -26,22 +29,6 @@ def refuse_outside_the_plan(ask: Ask) -> Iterator[Refusal]:
         yield Refusal(_NOT_PLANNED, ~ask.nodes.mask(ask.nodes.find([node])))
     else:
         yield Refusal(what_is_missing(state, roster, pod), ask.nodes.present)
-
-
-def is_complete(state: State, roster: Roster) -> bool:
-    key = ("complete", state.records_version, state.claims.version)
-    return state.gangs.memos[roster.key].get(key, lambda: bool(party_of(state, roster)))
-
-
-def what_is_missing(state: State, roster: Roster | None, pod: Pod) -> Reason:
-    """No count of those that are there: it would change every member's message with each arrival."""
-    name = quoted(pod.gang.name if pod.gang else "")
-    if roster and roster.trouble:
-        return Reason(Cause.GANG, f"node(s) refused: {roster.trouble}")
-    if roster and is_complete(state, roster):
-        return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for room for all its members")
-    needed = f": {roster.size} pods must exist at once" if roster else ""
-    return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for members{needed}")
 
 
 def refuse_apart_from_the_gang(ask: Ask) -> Iterator[Refusal]:

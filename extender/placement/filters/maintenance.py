@@ -5,17 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.claim import Kind
-from extender.model.maintenance import Mode, Window
+from extender.model.maintenance import Window
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.times import FOREVER, after, format_time
-from extender.placement.framework import Ask
+from extender.placement.framework import Ask, Refusal
 from extender.placement.queries.maintenance import Outlook, outlook
-from extender.placement.verdict import Refusal
-from extender.state.arrays import Ints, Mask, Rows
+from extender.state.arrays import Mask
 
 _NAMED = 3
-_TURN_BITS = 20
 _DRAINING = "node(s) were draining for"
 _OVERRUN = "node(s) would not see out the pod's berth.dev/duration before"
 
@@ -27,7 +25,7 @@ def refuse_for_maintenance(ask: Ask) -> Iterator[Refusal]:
         return
     yield from _by_window(ahead, ahead.draining & ask.remaining, _DRAINING)
     if must_end_before_windows(pod):
-        overruns = ask.remaining & (ahead.window_start < _end(ask))
+        overruns = ask.remaining & (ahead.window_start < run_end(ask))
         for claim, where in ask.own:
             if claim.kind is Kind.BOOKING and not claim.grant.risk:
                 overruns &= ~where
@@ -38,20 +36,7 @@ def must_end_before_windows(pod: Pod) -> bool:
     return bool(pod.wishes.duration) and not pod.is_interruptible
 
 
-def modes(ask: Ask, rows: Rows) -> Ints:
-    """Each node's mode for this pod. Maintenance beyond the horizon, or after the pod has ended, counts as none."""
-    ahead = outlook(ask.state, ask.now)
-    matters = (ahead.start[rows] <= ask.now + ask.rules.maintenance_horizon) & (ahead.lead[rows] < _end(ask))
-    return np.where(ahead.draining[rows], Mode.DRAINING, matters * Mode.SCHEDULED)
-
-
-def earliness(ask: Ask, rows: Rows) -> Ints:
-    """Lowest for the latest start and, within one rolling drain, for the last in line."""
-    ahead = outlook(ask.state, ask.now)
-    return -np.where(modes(ask, rows), ahead.start[rows] << _TURN_BITS | ahead.turn[rows], 0)
-
-
-def _end(ask: Ask) -> int:
+def run_end(ask: Ask) -> int:
     return after(ask.now, ask.state.loads.run_time(ask.pod))
 
 

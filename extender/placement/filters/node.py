@@ -6,8 +6,7 @@ from extender.model.pod import Pod, Reach
 from extender.model.reasons import Cause, Reason
 from extender.model.records import Volume, VolumeClaim
 from extender.model.selectors import Affinity, Taint, tolerated
-from extender.placement.framework import Ask
-from extender.placement.verdict import Refusal
+from extender.placement.framework import Ask, Refusal
 from extender.state.arrays import Mask
 from extender.state.cluster import State
 from extender.state.column import Column
@@ -22,12 +21,6 @@ _FAR_FROM_VOLUME = Reason(Cause.VOLUME, "node(s) didn't match PersistentVolume's
 def refuse_cordoned(ask: Ask) -> Iterator[Refusal]:
     if not ask.pod.reach.tolerates_cordon:
         yield Refusal(_CORDONED, ask.nodes.cordoned)
-
-
-def refuse_too_small(ask: Ask) -> Iterator[Refusal]:
-    for (name, amount), place in zip(ask.pod.requests, ask.places, strict=True):
-        reason = Reason(Cause.TOO_SMALL, f"node(s) were too small for the pod's {name}")
-        yield Refusal(reason, ask.nodes.allocatable[place] < amount)
 
 
 def refuse_out_of_reach(ask: Ask) -> Iterator[Refusal]:

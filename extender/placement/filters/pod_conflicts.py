@@ -7,8 +7,7 @@ from extender.model.constraints import DISTINCT_HOSTS
 from extender.model.pod import Aversion, HostPort, Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import HOSTNAME, matches
-from extender.placement.framework import Ask
-from extender.placement.verdict import Refusal
+from extender.placement.framework import Ask, Refusal
 from extender.state.residents import Residents
 
 _PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")

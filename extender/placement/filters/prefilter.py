@@ -8,7 +8,7 @@ from extender.model.constraints import Constraint
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import Requirement
-from extender.placement.framework import problem_of, rules_of
+from extender.placement.queries.policy import problem_of, rules_of
 from extender.state.cluster import State
 
 PREPARING = Reason(Cause.PREPARING, "node(s) were still being tested against the pod's constraints")

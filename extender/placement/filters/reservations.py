@@ -8,10 +8,9 @@ from extender.model.claim import Claim, Kind
 from extender.model.pod import LONGEST_GRACE
 from extender.model.reasons import Cause, Reason
 from extender.model.times import FOREVER, after, format_duration, format_time
-from extender.placement.framework import Ask
+from extender.placement.framework import Ask, Refusal
 from extender.placement.queries.ownership import claims_that_yield
 from extender.placement.timeline.profile import ANY_PRIORITY, Timeline, View
-from extender.placement.verdict import Refusal
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.loads import AMOUNTS, ROW, TAG
 

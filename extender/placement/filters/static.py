@@ -2,13 +2,12 @@
 
 from itertools import chain
 
-from extender.placement.filters import constraints, drivers, node
-from extender.placement.framework import Ask
-from extender.placement.verdict import Verdict
+from extender.placement.filters import constraints, drivers, node, resources
+from extender.placement.framework import Ask, Verdict
 
 STAGES = (
     node.refuse_cordoned,
-    node.refuse_too_small,
+    resources.refuse_too_small,
     node.refuse_out_of_reach,
     node.refuse_far_from_volumes,
     constraints.refuse_by_constraints,

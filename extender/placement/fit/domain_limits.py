@@ -4,10 +4,9 @@ import numpy as np
 
 from extender.model.balance import Strictness
 from extender.placement.filters.balance import census, rules_for
-from extender.placement.filters.constraints import distinctions
+from extender.placement.filters.constraints import distinctions, siblings_per_value
 from extender.placement.fit.solver import Chunks
 from extender.placement.framework import Ask
-from extender.placement.siblings import siblings_per_value
 from extender.state.arrays import Ints
 
 

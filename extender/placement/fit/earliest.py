@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.model.resources import Resources
 from extender.model.times import FOREVER
 from extender.placement.fit.solver import Chunks, Effort, Mapping, copies
 from extender.placement.steps import Sliced, map_in_slices
@@ -21,14 +20,6 @@ from extender.state.nodes import Nodes
 class Fit:
     start: int
     mapping: Mapping
-
-
-def demand_of(nodes: Nodes, requests: Resources) -> Ints:
-    """Requests as one column over every resource."""
-    places, amounts = nodes.vector(requests)
-    demand = np.zeros((len(nodes.resources), 1), dtype=np.int64)
-    demand[places] = amounts
-    return demand
 
 
 def rows_of(nodes: Nodes, problem: Sequence[Chunks]) -> Rows:

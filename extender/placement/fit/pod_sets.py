@@ -8,21 +8,20 @@ from itertools import combinations
 import numpy as np
 from msgspec.structs import replace
 
-from extender.model.claim import Claim, Grant, Kind, Share, Slot
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
-from extender.model.resources import PODS, Resources
+from extender.model.resources import PODS
 from extender.placement.filters.node import volume_affinities
 from extender.placement.filters.pod_conflicts import cannot_share_a_node
 from extender.placement.fit.domain_limits import within_quotas
-from extender.placement.fit.earliest import demand_of, rows_of
+from extender.placement.fit.earliest import rows_of
 from extender.placement.fit.solver import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
-from extender.placement.framework import Ask, ask_for
+from extender.placement.framework import Ask, Verdict, ask_for
+from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.workload import Party
 from extender.placement.stack import judge_apart_from_room
 from extender.placement.steps import Sliced, map_in_slices
-from extender.placement.verdict import Verdict
 from extender.state.arrays import Ints, Rows, Scores
 from extender.state.cluster import State
 
@@ -167,19 +166,3 @@ def _shape(state: State, pod: Pod) -> Hashable:
 
 def _clash(one: Chunk, other: Chunk) -> bool:
     return any(cannot_share_a_node(left, right) for left in one for right in other)
-
-
-def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
-    """One of Berth's own claims, with a slot for each shape of pod."""
-    uids: defaultdict[Resources, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for pod, node in assignments:
-        uids[pod.requests][node].append(pod.uid)
-    shapes = sorted(uids.items())
-    slots = tuple(Slot(count=sum(map(len, on.values())), requests=requests) for requests, on in shapes)
-    shares = tuple(
-        Share(slot, node, len(on[node]), tuple(sorted(on[node])))
-        for slot, (_, on) in enumerate(shapes)
-        for node in sorted(on)
-    )
-    namespace, name = key.split("/")
-    return Claim(name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
-from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.claim import Claim, Grant, Kind, Phase, own_claim
 from extender.model.events import Dropped, Released
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
 from extender.placement.eviction.notices import only_reports, report
 from extender.placement.eviction.reclaim import can_be_cleared
 from extender.placement.filters.static import suitability
-from extender.placement.fit.pod_sets import own_claim
 from extender.placement.framework import ask_for
 from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
 from extender.placement.queries.gangs import Roster, party_of, planned_nodes, roster_of
-from extender.placement.queries.workload import Party
-from extender.placement.recall import circumstances
+from extender.placement.queries.workload import Party, circumstances
 from extender.placement.stack import accepts, judge_apart_from_room
 from extender.placement.steps import Sliced
 from extender.state.cluster import State

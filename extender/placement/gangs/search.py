@@ -14,11 +14,11 @@ from extender.model.pod import Pod
 from extender.model.records import Budget
 from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
 from extender.placement.eviction.victims import Site
-from extender.placement.fit.earliest import demand_of
 from extender.placement.fit.pod_sets import Problem, has_too_many_shapes
 from extender.placement.fit.solver import Mapping
 from extender.placement.gangs.capacity import GangRoom
 from extender.placement.gangs.harm import Harms
+from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Party
 from extender.placement.scoring.rank import ranked

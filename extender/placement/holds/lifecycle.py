@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
-from extender.model.claim import Claim, Grant, Kind, Phase
+from extender.model.claim import Claim, Grant, Kind, Phase, own_claim
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after
-from extender.placement.fit.pod_sets import has_too_many_shapes, own_claim
-from extender.placement.framework import rules_of
+from extender.placement.fit.pod_sets import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
-from extender.placement.holds.search import Pick, pick_hold, room_ever
-from extender.placement.queries.workload import Party
-from extender.placement.recall import circumstances
+from extender.placement.holds.search import Pick, pick_hold
+from extender.placement.queries.capacity import room_ever
+from extender.placement.queries.policy import rules_of
+from extender.placement.queries.workload import Party, circumstances
 from extender.placement.steps import Sliced, unless_outdated
 from extender.state.arrays import Rows
 from extender.state.cluster import State

@@ -9,12 +9,13 @@ from extender.model.actions import Pause
 from extender.model.claim import Kind
 from extender.model.pod import Pod
 from extender.model.resources import PODS
-from extender.model.times import FOREVER, after
+from extender.model.times import after
 from extender.placement.eviction.victims import Site
 from extender.placement.filters.maintenance import must_end_before_windows
 from extender.placement.fit.earliest import Openings, places_of
 from extender.placement.fit.pod_sets import Problem
 from extender.placement.fit.solver import SETS_AT_ONCE, Effort, Mapping, copies, is_valid
+from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.gangs import planned_nodes
 from extender.placement.queries.maintenance import outlook
 from extender.placement.queries.visibility import rights_of
@@ -133,17 +134,3 @@ class _Search:
 
     def _assignments(self, mapping: Mapping) -> list[tuple[Pod, str]]:
         return self._problem.assignments(mapping, lambda pod: self._present.get(pod.uid))
-
-
-def room_ever(state: State) -> Ints:
-    """What each node has beside its endless services, daemons and bookings."""
-    nodes = state.nodes
-    room = nodes.allocatable - nodes.lasting
-    for booking in state.claims.by_kind[Kind.BOOKING].values():
-        for share in booking.grant.shares if booking.grant.end >= FOREVER else ():
-            if (row := nodes.rows.get(share.node)) is not None:
-                slot = booking.slots[share.slot]
-                places, amounts = nodes.vector(slot.room)
-                room[places, row] -= amounts[:, 0] * share.count
-                room[:, row] *= not slot.whole_node
-    return room

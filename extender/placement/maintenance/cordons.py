@@ -5,14 +5,9 @@ from typing import NamedTuple
 
 from extender.model.actions import Action, Cordon, Pause
 from extender.model.maintenance import Turn, TurnState, Window
+from extender.model.names import CORDON_MARK, DRAINED_LABEL, TURN_MARK
 from extender.model.node import Node
 from extender.state.cluster import State
-
-TURN_MARK = "berth.dev/maintenance-window"
-"""On a node whose turn has begun: the window's name. It tells a node that was uncordoned from one not yet cordoned."""
-CORDON_MARK = "berth.dev/cordoned-for"
-"""On a node that Berth itself cordoned: the window's name. Berth undoes no other cordon."""
-DRAINED_LABEL = "berth.dev/maintenance"
 
 
 class NodeChange(NamedTuple):

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from extender.model.actions import Action, Advanced, Evict, EvictionCause, Pause, Revisit
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window, WindowPhase
+from extender.model.names import CORDON_MARK, TURN_MARK
 from extender.model.node import Node
 from extender.model.resources import is_accelerator
 from extender.model.times import format_time
 from extender.placement.eviction.budgets import why_budgets_keep
-from extender.placement.maintenance.cordons import CORDON_MARK, TURN_MARK
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
 from extender.placement.queries.maintenance import members, turning_points
 from extender.placement.steps import Sliced, T, map_in_slices, sort_in_slices, unless_outdated

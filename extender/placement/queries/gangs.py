@@ -6,6 +6,7 @@ from extender.model.claim import Claim, Phase
 from extender.model.errors import quoted
 from extender.model.gang import ALL, MAX_SIZE
 from extender.model.pod import Pod
+from extender.model.reasons import Cause, Reason
 from extender.model.records import CoschedulingGroup, Job, ReplicaSet, StatefulSet, VolcanoGroup
 from extender.state.cluster import State
 
@@ -119,3 +120,19 @@ def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: t
     succeeded = sum(pod.succeeded for pod in finished)
     replacing = {pod.controller for pod in finished if pod.controller}
     return size - succeeded if succeeded < size and all(pod.controller in replacing for pod in waiting) else size
+
+
+def is_complete(state: State, roster: Roster) -> bool:
+    key = ("complete", state.records_version, state.claims.version)
+    return state.gangs.memos[roster.key].get(key, lambda: bool(party_of(state, roster)))
+
+
+def what_is_missing(state: State, roster: Roster | None, pod: Pod) -> Reason:
+    """No count of those that are there: it would change every member's message with each arrival."""
+    name = quoted(pod.gang.name if pod.gang else "")
+    if roster and roster.trouble:
+        return Reason(Cause.GANG, f"node(s) refused: {roster.trouble}")
+    if roster and is_complete(state, roster):
+        return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for room for all its members")
+    needed = f": {roster.size} pods must exist at once" if roster else ""
+    return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for members{needed}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from extender.model.pod import Pod
 from extender.model.policy import Evictions
 from extender.model.records import VolumeClaim
-from extender.placement.framework import rules_of
+from extender.placement.queries.policy import rules_of
 from extender.placement.timeline.profile import ANY_PRIORITY
 from extender.state.cluster import State
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from extender.model.pod import Pod
 from extender.model.resources import Resources, resources
+from extender.placement.queries.maintenance import outlook
 from extender.state.arrays import Rows
 from extender.state.cluster import State
 from extender.state.memo import Memo
@@ -81,3 +82,15 @@ class Party:
     @cached_property
     def uids(self) -> frozenset[str]:
         return frozenset(pod.uid for pod in self.members)
+
+
+def circumstances(state: State, party: Party, now: int) -> Hashable:
+    """While they stay equal, time alone gives the party no room and no earlier start.
+
+    Maintenance and dropped nodes depend on the time itself, so with either they equal nothing else.
+    """
+    troubled = state.setbacks.keys() & party.uids
+    if not outlook(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
+        return object()
+    is_reported = any(state.setbacks[uid].reported for uid in troubled)
+    return state.loads.at(now).version, state.nodes.version, state.records_version, state.claims.awaited, is_reported

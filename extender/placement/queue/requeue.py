@@ -6,10 +6,9 @@ from functools import lru_cache
 from extender.model.actions import Action, Nominate, Pause, Revisit, Tell, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement.filters.gang import is_complete, what_is_missing
-from extender.placement.framework import problem_of
-from extender.placement.queries.gangs import planned_node, roster_of, starts_singly
+from extender.placement.queries.gangs import is_complete, planned_node, roster_of, starts_singly, what_is_missing
 from extender.placement.queries.ownership import own_bookings
+from extender.placement.queries.policy import problem_of
 from extender.placement.stack import place
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State

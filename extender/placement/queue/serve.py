@@ -8,10 +8,10 @@ from extender.model.pod import Pod
 from extender.model.policy import Backfill
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
-from extender.placement.framework import rules_of
 from extender.placement.gangs.lifecycle import start_gang
 from extender.placement.holds.lifecycle import Holds
 from extender.placement.queries.gangs import Roster, party_of, roster_of, waiting_singly
+from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Party
 from extender.placement.queue.requeue import Waker
 from extender.placement.steps import AT_ONCE, Sliced, map_in_slices, sort_in_slices

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from extender.placement.filters.balance import soft_balance
 from extender.placement.filters.gang import outside_the_gangs_domain
-from extender.placement.filters.maintenance import earliness, modes
 from extender.placement.filters.node import softly_tainted
 from extender.placement.framework import Ask
 from extender.placement.queries.maintenance import outlook
+from extender.placement.scoring.balance import soft_balance
+from extender.placement.scoring.maintenance import earliness, modes
 from extender.placement.scoring.order import KEYS, generator
 from extender.state.arrays import Rows, Scores
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from extender.model.records import Volume, VolumeClaim
 from extender.model.selectors import HOSTNAME, ZONE, selector_of
-from extender.placement.filters.balance import soft_scores
+from extender.placement.scoring.balance import soft_scores
 from tests.builders import JOB, REPLICA_SET, cluster, feasible, node, pod, ranking, see, where
 
 

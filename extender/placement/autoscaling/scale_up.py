@@ -1,0 +1,26 @@
+"""Whether an autoscaler would add a node for a pod."""
+
+from itertools import chain
+
+from extender.model.pod import Pod
+from extender.placement.filters import node, pod_conflicts, resources
+from extender.placement.framework import Verdict, ask_for
+from extender.state.cluster import State
+
+_BUILT_IN_STAGES = (
+    node.refuse_cordoned,
+    resources.refuse_too_small,
+    node.refuse_out_of_reach,
+    node.refuse_far_from_volumes,
+    pod_conflicts.refuse_taken_ports,
+    pod_conflicts.refuse_averse,
+    resources.refuse_full,
+)
+
+
+def looks_schedulable(state: State, pod: Pod, now: int) -> bool:
+    """Whether kube-scheduler's own filters pass some node. If so, no autoscaler will add one."""
+    ask = ask_for(state, pod, now)
+    return bool(
+        Verdict(state.nodes.present).after(chain.from_iterable(each(ask) for each in _BUILT_IN_STAGES)).feasible.any()
+    )

@@ -1,0 +1,32 @@
+"""Requests and room, as arrays."""
+
+import numpy as np
+
+from extender.model.claim import Kind
+from extender.model.resources import Resources
+from extender.model.times import FOREVER
+from extender.state.arrays import Ints
+from extender.state.cluster import State
+from extender.state.nodes import Nodes
+
+
+def demand_of(nodes: Nodes, requests: Resources) -> Ints:
+    """Requests as one column over every resource."""
+    places, amounts = nodes.vector(requests)
+    demand = np.zeros((len(nodes.resources), 1), dtype=np.int64)
+    demand[places] = amounts
+    return demand
+
+
+def room_ever(state: State) -> Ints:
+    """What each node has beside its endless services, daemons and bookings."""
+    nodes = state.nodes
+    room = nodes.allocatable - nodes.lasting
+    for booking in state.claims.by_kind[Kind.BOOKING].values():
+        for share in booking.grant.shares if booking.grant.end >= FOREVER else ():
+            if (row := nodes.rows.get(share.node)) is not None:
+                slot = booking.slots[share.slot]
+                places, amounts = nodes.vector(slot.room)
+                room[places, row] -= amounts[:, 0] * share.count
+                room[:, row] *= not slot.whole_node
+    return room

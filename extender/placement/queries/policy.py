@@ -1,0 +1,24 @@
+"""Which policy is in force for a pod."""
+
+from extender.model.errors import quoted, suggestion
+from extender.model.names import POLICY
+from extender.model.pod import Pod
+from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
+from extender.state.cluster import State
+
+
+def rules_of(state: State, name: str = "") -> Rules:
+    policy = state.all(Policy).get(name or DEFAULT)
+    return policy.rules if policy and policy.rules else DEFAULT_RULES
+
+
+def problem_of(state: State, pod: Pod) -> str:
+    """What the pod's author must mend before it can be placed."""
+    name, policies = pod.wishes.policy, state.all(Policy)
+    if pod.problem or name in ("", DEFAULT):
+        return pod.problem
+    if name not in policies:
+        return f"annotation {POLICY!r}: there is no PlacementPolicy {quoted(name)}{suggestion(name, policies)}"
+    if policies[name].rules is None:
+        return f"annotation {POLICY!r}: PlacementPolicy {quoted(name)} is invalid: {policies[name].problem}"
+    return ""
