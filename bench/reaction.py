@@ -1,4 +1,4 @@
-"""Seconds from room becoming free, or a claim ending, to the waiting pod's binding."""
+"""Seconds from room becoming free, or a reservation ending, to the waiting pod's binding."""
 
 import time
 from collections.abc import Callable
@@ -37,13 +37,13 @@ def room_is_freed(api: Api, name: str) -> float:
     return bound_after(api, name, since)
 
 
-def claim_ends(api: Api, name: str) -> float:
+def reservation_ends(api: Api, name: str) -> float:
     end = parse_time(book(api, name, duration=3)["status"]["end"])
     submit(api, name)
     return bound_after(api, name, end)
 
 
-def claim_is_deleted(api: Api, name: str) -> float:
+def reservation_is_deleted(api: Api, name: str) -> float:
     path = api.path(book(api, name))
     submit(api, name)
     since = time.time()
@@ -53,8 +53,8 @@ def claim_is_deleted(api: Api, name: str) -> float:
 
 CASES: dict[str, Callable[[Api, str], float]] = {
     "an owner, once its room is free": room_is_freed,
-    "a refused pod, once the claim ends": claim_ends,
-    "a refused pod, once the claim is deleted": claim_is_deleted,
+    "a refused pod, once the claim ends": reservation_ends,
+    "a refused pod, once the claim is deleted": reservation_is_deleted,
 }
 
 if __name__ == "__main__":

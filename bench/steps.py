@@ -13,9 +13,9 @@ from bench.rig import spread
 from bench.synthetic import long_unschedulable
 from extender.kube.kinds import SOURCES
 from extender.kube.wire import Manifest
-from extender.model.claim import Claim, Kind
 from extender.model.events import Gone, Seen
 from extender.model.gang import MAX_SHAPES, MAX_SIZE
+from extender.model.reservation import Kind, Reservation
 from extender.model.resources import GPU
 from extender.model.selectors import ZONE
 from extender.placement.planner import plan
@@ -77,7 +77,7 @@ def step_times(state: State) -> Iterator[float]:
 
 
 def longest_step(state: State, manifests: list[Manifest]) -> float:
-    """In ms. The objects are taken away again, with the claims that were made for them."""
+    """In ms. The objects are taken away again, with the reservations that were made for them."""
     sources = {source.kind: source for source in SOURCES}
     values = [sources[made["kind"]].decode(msgspec.json.encode(made)) for made in manifests]
     for value in values:
@@ -85,8 +85,8 @@ def longest_step(state: State, manifests: list[Manifest]) -> float:
     longest = max(step_times(state))
     for value in values:
         state.apply(Gone(type(value), value.key))
-    for key in [key for key, claim in state.claims.live.items() if claim.kind is not Kind.BOOKING]:
-        state.apply(Gone(Claim, key))
+    for key in [key for key, reservation in state.reservations.live.items() if reservation.kind is not Kind.BOOKING]:
+        state.apply(Gone(Reservation, key))
     return longest * 1000
 
 

@@ -187,7 +187,7 @@ class Cluster:
         self.status(made)
         return self.read(made)
 
-    def claimed(self, kind):
+    def reserved(self, kind):
         """Wait for one of Berth's own Reservations, and give its status."""
         return until(lambda: next((r.get("status") for r in self.reservations(kind).values()), None), f"a {kind}")
 

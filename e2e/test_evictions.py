@@ -67,7 +67,7 @@ def test_reported_evictions_evict_nobody_until_they_are_allowed(cluster):
     fill(cluster, 3, exit_after=1)
     cluster.create(pod("big", gpus=8))
     cluster.told("big", "Berth would have evicted victim-")
-    until(lambda: "start" not in cluster.claimed("hold"))
+    until(lambda: "start" not in cluster.reserved("hold"))
     [told] = [name for name in cluster.items("pods") if "It would have been evicted" in cluster.events(name)]
     assert (told.startswith("victim"), staying(cluster)) == (True, 3)
     cluster.api.patch(policy, {"spec": {"evictions": "Allowed"}})

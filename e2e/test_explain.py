@@ -23,7 +23,7 @@ def hold(cluster):
     cluster.set_holds(after="0s", limit=1)
     cluster.run("running", berth={"duration": "2h"})
     cluster.create(pod("big", cpu=8))
-    cluster.claimed("hold")
+    cluster.reserved("hold")
 
 
 def stated(advice):
@@ -196,7 +196,7 @@ def test_the_simulator_and_the_sandbox_start_gangs_in_the_same_order(cluster, tm
         if number == 1:
             cluster.all_bound(size)
         elif number == 2:  # or the third would take the free node
-            until(lambda: len(cluster.claimed("hold")["placements"]) == 4, "the second job's hold")
+            until(lambda: len(cluster.reserved("hold")["placements"]) == 4, "the second job's hold")
     until(lambda: None not in cluster.spread())
     starts = {str(n): condition_of(cluster.pod(f"j{n}-0"), "PodScheduled")["lastTransitionTime"] for n in range(1, 6)}
     assert simulated == [["1"], ["4"], ["2"], ["3", "5"]]

@@ -18,7 +18,7 @@ def stream(cluster, scheduler, turns, between=lambda: None):
     cluster.create(pod("big", cpu=4, scheduler=scheduler))
     cluster.refused("big", "Insufficient cpu")
     if scheduler != STOCK:
-        cluster.claimed("hold")
+        cluster.reserved("hold")
     for turn in range(1, turns + 1):
         name = f"small-{next(numbers)}"
         cluster.create(pod(name, scheduler=scheduler))
@@ -54,7 +54,7 @@ def test_a_short_pod_backfills_and_a_long_one_waits(cluster):
     cluster.add_nodes(node("a", cpu=4))
     cluster.run("running", berth={"duration": "1h"})
     big = cluster.create(pod("big", cpu=4))
-    assert cluster.claimed("hold")["placements"] == [
+    assert cluster.reserved("hold")["placements"] == [
         {"slot": 0, "node": "a", "count": 1, "pods": [big["metadata"]["uid"]]}
     ]
     cluster.create(pod("long", berth={"duration": "2h"}))
@@ -82,7 +82,7 @@ def test_a_daemon_set_pod_binds_on_a_held_node(cluster):
     cluster.add_nodes(node("a", cpu=4))
     cluster.run("running", cpu=2)
     cluster.create(pod("big", cpu=3))
-    cluster.claimed("hold")
+    cluster.reserved("hold")
     daemons = deployment("agent", 1) | {"kind": "DaemonSet"}
     del daemons["spec"]["replicas"]
     cluster.create(daemons)
@@ -94,7 +94,7 @@ def test_a_hold_without_progress_lapses(cluster):
     cluster.add_nodes(node("a", cpu=4))
     cluster.run("running")
     cluster.create(pod("big", cpu=4))
-    cluster.claimed("hold")
+    cluster.reserved("hold")
     cluster.create(pod("small"))
     cluster.told("small", "held for a waiting pod")
     cluster.api.patch(custom("PlacementPolicy", "default"), {"spec": {"holds": {"patience": "3s"}}})

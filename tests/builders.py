@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from extender.kube.decode.policies import read_rules
 from extender.model.annotations import parse_wishes
-from extender.model.claim import Claim, Grant, Phase, Share, Slot
 from extender.model.events import Seen
 from extender.model.gang import Membership
 from extender.model.maintenance import Window
@@ -14,6 +13,7 @@ from extender.model.names import PREFIX
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.policy import Policy
+from extender.model.reservation import Assignment, Grant, Phase, Reservation, Slot
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
 from extender.model.times import after
@@ -108,11 +108,16 @@ def booking(name="b", *, gpus=8, cpu=0, count=1, whole=False, owners="big", on=N
     """With `on`, one that is already booked there."""
     requests = () if whole else parse_resources({GPU: gpus, "cpu": cpu})
     slots = (Slot(count=count, requests=requests, whole_node=whole),)
-    claim = Claim(**{"name": name, "uid": name, "slots": slots, "owners": selector_of({"run": owners})} | fields)
+    reservation = Reservation(
+        **{"name": name, "uid": name, "slots": slots, "owners": selector_of({"run": owners})} | fields
+    )
     if on is None:
-        return claim
-    start, shares = claim.start or 0, tuple(Share(0, node, count // len(on)) for node in on)
-    return replace(claim, grant=Grant(phase=Phase.BOOKED, start=start, end=after(start, claim.duration), shares=shares))
+        return reservation
+    start, assignments = reservation.start or 0, tuple(Assignment(0, node, count // len(on)) for node in on)
+    return replace(
+        reservation,
+        grant=Grant(phase=Phase.BOOKED, start=start, end=after(start, reservation.duration), assignments=assignments),
+    )
 
 
 def owner(**options):
@@ -120,11 +125,11 @@ def owner(**options):
 
 
 def grant(state, name="b"):
-    return state.claims.live[f"default/{name}"].grant
+    return state.reservations.live[f"default/{name}"].grant
 
 
 def booked_nodes(state, name="b"):
-    return sorted(share.node for share in grant(state, name).shares)
+    return sorted(assignment.node for assignment in grant(state, name).assignments)
 
 
 def window(name="w", *, on, **fields):
@@ -143,5 +148,5 @@ def gang(size, name="g", *, count=None, since=1, **options):
 def planned(state, now=1, name="g"):
     """After a pass, each member's node."""
     run_pass(state, now)
-    plan = state.claims.live.get(f"default/berth-gang-{name}")
-    return {uid: share.node for share in plan.grant.shares for uid in share.pods} if plan else {}
+    plan = state.reservations.live.get(f"default/berth-gang-{name}")
+    return {uid: assignment.node for assignment in plan.grant.assignments for uid in assignment.pods} if plan else {}

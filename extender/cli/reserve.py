@@ -26,9 +26,9 @@ from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
 from extender.kube.kinds import API_VERSION, NODES, PODS, RESERVATIONS
 from extender.kube.wire import Manifest
-from extender.model.claim import Grant
 from extender.model.errors import InputError, within
 from extender.model.pod import Pod
+from extender.model.reservation import Grant
 from extender.model.resources import GPU
 from extender.model.times import FOREVER
 
@@ -93,7 +93,7 @@ def reserve(
         print_data(reservation, output)
     else:
         say("Dry run: nothing was created." if dry_run else _describe(name, grant))
-    if not dry_run and not grant.shares:
+    if not dry_run and not grant.assignments:
         raise typer.Exit(1)
 
 
@@ -119,8 +119,8 @@ async def _verdict(client: Client, path: str) -> Manifest:
 
 
 def _describe(name: str, grant: Grant) -> str:
-    if not grant.shares:
+    if not grant.assignments:
         return f"{name} is {grant.phase}. {grant.message}\nIt is booked if room appears; delete it to give up."
     end = "it is deleted" if grant.end >= FOREVER else describe_moment(grant.end)
-    nodes = ", ".join(sorted({share.node for share in grant.shares}))
+    nodes = ", ".join(sorted({share.node for share in grant.assignments}))
     return f"{name} is {grant.phase} on {nodes}\nfrom  {describe_moment(grant.start or 0)}\nuntil {end}"

@@ -30,8 +30,8 @@ def slots_for(gpus: int, resource: str, reach: Manifest, nodes: list[Node], daem
     rooms = [room for room in rooms if room[resource] >= size]
 
     def slot(count: int, each: int) -> Manifest:
-        shares = {name: min(room[name] * each // room[resource] for room in rooms) for name in _ROUNDING}
-        rounded = {name: amount - amount % _ROUNDING[name] for name, amount in shares.items()}
+        assignments = {name: min(room[name] * each // room[resource] for room in rooms) for name in _ROUNDING}
+        rounded = {name: amount - amount % _ROUNDING[name] for name, amount in assignments.items()}
         return {"count": count, "requests": format_resources(resources({resource: each, **rounded}))}
 
     return [slot(gpus // size, size), *([slot(1, gpus % size)] if gpus % size else [])]

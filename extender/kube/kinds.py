@@ -4,16 +4,15 @@ from extender.kube.api.resource import Source
 from extender.kube.decode import nodes, pods, policies, related, reservations, windows
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.integrations import gang_sizes, maintenance
-from extender.model.claim import Claim
 from extender.model.events import Object
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import (
-    Budget,
     CoschedulingGroup,
     DaemonSet,
+    DisruptionBudget,
     Job,
     ReplicaSet,
     RuntimeClass,
@@ -22,6 +21,7 @@ from extender.model.records import (
     Volume,
     VolumeClaim,
 )
+from extender.model.reservation import Reservation
 
 GROUP = "berth.dev"
 VERSION = "v1alpha1"
@@ -33,7 +33,7 @@ POLICIES = Source(
 )
 
 RESERVATIONS = Source(
-    API_VERSION, "Reservation", "reservations", reservations.WireReservation, reservations.read_reservation, Claim
+    API_VERSION, "Reservation", "reservations", reservations.WireReservation, reservations.read_reservation, Reservation
 )
 WINDOWS = Source(
     API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
@@ -45,7 +45,14 @@ SOURCES: tuple[Source[Object], ...] = (
     NODES,
     PODS,
     Source("batch/v1", "Job", "jobs", related.WireJob, related.read_job, Job),
-    Source("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", related.WireBudget, related.read_budget, Budget),
+    Source(
+        "policy/v1",
+        "PodDisruptionBudget",
+        "poddisruptionbudgets",
+        related.WireBudget,
+        related.read_budget,
+        DisruptionBudget,
+    ),
     Source("v1", "PersistentVolume", "persistentvolumes", related.WireStorage, related.read_volume, Volume),
     Source(
         "v1",

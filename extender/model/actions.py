@@ -4,11 +4,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from extender.model.claim import Claim
 from extender.model.events import Event
 from extender.model.maintenance import Progress
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
+from extender.model.reservation import Reservation
 
 
 class Nominate(Struct, frozen=True):
@@ -44,7 +44,7 @@ class Notify(Struct, frozen=True):
 class EvictionCause(StrEnum):
     """The values are metric labels."""
 
-    CLAIM = "claim"
+    RESERVATION = "claim"
     MAINTENANCE = "maintenance"
     LAPSED_GANG = "lapsed_gang"
 
@@ -52,9 +52,9 @@ class EvictionCause(StrEnum):
 class Evict(Struct, frozen=True):
     pod: Pod
     message: str
-    cause: EvictionCause = EvictionCause.CLAIM
-    claim: str = ""
-    """The key of the claim that it makes room for. That is stored first, so that a restart finds it."""
+    cause: EvictionCause = EvictionCause.RESERVATION
+    reservation: str = ""
+    """The key of the reservation that it makes room for. That is stored first, so that a restart finds it."""
     grace: int | None = None
     """Set if the pod gets less than its own grace period."""
 
@@ -80,13 +80,13 @@ class EndChecked(Struct, frozen=True):
 
 
 class Granted(Struct, frozen=True):
-    """Give a claim its new status, and create it if it is one of Berth's own."""
+    """Give a reservation its new status, and create it if it is one of Berth's own."""
 
-    claim: Claim
+    reservation: Reservation
 
 
 class Withdrawn(Struct, frozen=True):
-    """Delete one of Berth's own claims."""
+    """Delete one of Berth's own reservations."""
 
     key: str
 
@@ -111,7 +111,7 @@ class Cordon(Struct, frozen=True):
 
 
 class Awaited(Struct, frozen=True):
-    """These claims are due, and an owner is waiting for each."""
+    """These reservations are due, and an owner is waiting for each."""
 
     keys: frozenset[str]
 

@@ -2,15 +2,15 @@
 
 from msgspec import Struct
 
-from extender.model.claim import Claim
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.reasons import Reason
-from extender.model.records import Budget, Record
+from extender.model.records import DisruptionBudget, Record
+from extender.model.reservation import Reservation
 
-Object = Node | Pod | Policy | Claim | Window | NodeClaim | Record
+Object = Node | Pod | Policy | Reservation | Window | NodeClaim | Record
 
 
 class Seen(Struct, frozen=True):
@@ -92,7 +92,7 @@ class TermChanged(Struct, frozen=True):
 class EvictionRefused(Struct, frozen=True):
     uid: str
     at: int
-    budgets: tuple[Budget, ...] | None = None
+    budgets: tuple[DisruptionBudget, ...] | None = None
     """Set if Berth did not ask, since these would not let all of the victims go."""
 
 

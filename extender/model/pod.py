@@ -138,7 +138,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def is_exempt(self) -> bool:
-        """Whether no claim keeps it off a node or evicts it."""
+        """Whether no reservation keeps it off a node or evicts it."""
         is_critical = self.priority >= _SYSTEM_CRITICAL and self.namespace == "kube-system"
         return (is_critical or self.is_daemon) and not has_accelerator(self.requests)
 

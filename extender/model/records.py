@@ -61,7 +61,7 @@ class DaemonSet(Struct, frozen=True):
     namespace: str
 
 
-class Budget(Struct, frozen=True):
+class DisruptionBudget(Struct, frozen=True):
     """A PodDisruptionBudget."""
 
     key: str
@@ -76,7 +76,7 @@ Record = (
     | RuntimeClass
     | Job
     | DaemonSet
-    | Budget
+    | DisruptionBudget
     | CoschedulingGroup
     | VolcanoGroup
     | ReplicaSet

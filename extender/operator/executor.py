@@ -27,9 +27,9 @@ from extender.model.actions import (
     Wake,
     Withdrawn,
 )
-from extender.model.claim import Claim, Kind
 from extender.model.events import EvictionForgotten, EvictionRefused, Gone
 from extender.model.pod import Pod
+from extender.model.reservation import Kind, Reservation
 from extender.operator.workqueue import Lane, NotYetError
 from extender.placement.autoscaling.scale_down import guard_changes
 from extender.placement.maintenance.cordons import cordon_change
@@ -59,7 +59,7 @@ class Executor:
         self._pods = Lane(width=16)
         self._evictions = Lane(width=16)
         # One at a time and in order, so that room is not stored as given before it is stored as taken back.
-        self._claims = Lane(width=1)
+        self._reservations = Lane(width=1)
         self._cordons = Lane(width=4)
         self._guards = Lane(width=1)
         self._events = Lane(width=1)
@@ -68,7 +68,7 @@ class Executor:
         await asyncio.gather(
             *(
                 lane.run()
-                for lane in (self._pods, self._evictions, self._claims, self._cordons, self._guards, self._events)
+                for lane in (self._pods, self._evictions, self._reservations, self._cordons, self._guards, self._events)
             )
         )
 
@@ -85,10 +85,10 @@ class Executor:
                 self._post(pod, reason, message)
             case Tell(pod, message):
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
-            case Granted(Claim(key=key)) | Withdrawn(key):
-                self._claims.put(f"write Reservation {key}", partial(self._store, key))
+            case Granted(Reservation(key=key)) | Withdrawn(key):
+                self._reservations.put(f"write Reservation {key}", partial(self._store, key))
             case Advanced(key):
-                self._claims.put(f"write MaintenanceWindow {key}", partial(self._report, key))
+                self._reservations.put(f"write MaintenanceWindow {key}", partial(self._report, key))
             case Cordon(node):
                 self._cordons.put(f"cordon or uncordon node {node}", partial(self._cordon, node))
             case Annotate(node):
@@ -123,18 +123,20 @@ class Executor:
             self._announce(eviction)
 
     def _is_still_wanted(self, eviction: Evict, asked_at: float) -> bool:
-        """The claim that gains is stored first. A hold works even if it cannot be, but a gang's plan does not."""
-        claims, pod, key = self._state.claims, eviction.pod, eviction.claim
-        if pod.uid not in self._state.evictions.asked or (key and key not in claims.on.get(pod.node, ())):
+        """The reservation that gains is stored first. A hold works even if it cannot be, but a gang's plan does not."""
+        reservations, pod, key = self._state.reservations, eviction.pod, eviction.reservation
+        if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(pod.node, ())):
             return False
-        stored = claims.stored.get(key)
-        is_stored = not key or (stored is not None and any(share.node == pod.node for share in stored.grant.shares))
-        if not is_stored and (claims.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
+        stored = reservations.stored.get(key)
+        is_stored = not key or (
+            stored is not None and any(assignment.node == pod.node for assignment in stored.grant.assignments)
+        )
+        if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
             raise NotYetError(f"Reservation {key} is not stored")
         return True
 
     def _announce(self, eviction: Evict) -> None:
-        log.info("evicted %s for %s", eviction.pod.path, eviction.claim or eviction.cause)
+        log.info("evicted %s for %s", eviction.pod.path, eviction.reservation or eviction.cause)
         self._on_eviction(eviction.cause.value)
         self._post(eviction.pod, "Evicted", eviction.message)
 
@@ -148,23 +150,23 @@ class Executor:
             await asyncio.sleep(_BETWEEN_EVENTS_WHILE_BINDING if len(self._state.choices) > 1 else _BETWEEN_EVENTS)
 
     async def _store(self, key: str) -> None:
-        claims = self._state.claims
-        if key not in claims.planned:
+        reservations = self._state.reservations
+        if key not in reservations.planned:
             return
-        claim, stored = claims.live.get(key), claims.stored.get(key)
+        reservation, stored = reservations.live.get(key), reservations.stored.get(key)
         try:
-            if claim is None:
+            if reservation is None:
                 await self._client.send("DELETE", reservation_writes.reservation_path(key))
                 return
-            if claim.kind is not Kind.BOOKING and (
-                stored is None or (stored.slots, set(stored.pods)) != (claim.slots, set(claim.pods))
+            if reservation.kind is not Kind.BOOKING and (
+                stored is None or (stored.slots, set(stored.pods)) != (reservation.slots, set(reservation.pods))
             ):
-                owners = [self._state.pods[uid] for uid in claim.pods if uid in self._state.pods]
-                await reservation_writes.write_own(self._client, claim, owners, exists=stored is not None)
-            await reservation_writes.write_status(self._client, claim, stored)
+                owners = [self._state.pods[uid] for uid in reservation.pods if uid in self._state.pods]
+                await reservation_writes.write_own(self._client, reservation, owners, exists=stored is not None)
+            await reservation_writes.write_status(self._client, reservation, stored)
         except ApiError as error:
-            if error.status == HTTPStatus.NOT_FOUND and claims.live.get(key) is claim:
-                self._record(Gone(Claim, key))
+            if error.status == HTTPStatus.NOT_FOUND and reservations.live.get(key) is reservation:
+                self._record(Gone(Reservation, key))
             raise
 
     async def _annotate(self, name: str) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from extender.model.claim import Claim
 from extender.model.pod import Pod
 from extender.model.policy import Rules
 from extender.model.reasons import Reason
+from extender.model.reservation import Reservation
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.policy import rules_of
 from extender.state.arrays import Ints, Mask
@@ -32,8 +32,8 @@ class Ask:
     """Where the pod's resources are in the node table."""
     amounts: Ints
     """The pod's requests, as a column."""
-    own: list[tuple[Claim, Mask]]
-    """The pod's claims, each with the nodes on which it has room for the pod."""
+    own: list[tuple[Reservation, Mask]]
+    """The pod's reservations, each with the nodes on which it has room for the pod."""
     remaining: Mask
     """The nodes that no earlier stage has refused. A costly stage looks at no others."""
     explained: bool = True

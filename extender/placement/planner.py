@@ -6,7 +6,7 @@ from extender.model.actions import Action
 from extender.placement.autoscaling.scale_down import guard_promised_nodes
 from extender.placement.bookings.lifecycle import grant_bookings, keep_bookings
 from extender.placement.eviction.budgets import retry_refused_evictions
-from extender.placement.eviction.reclaim import clear_due_claims
+from extender.placement.eviction.reclaim import clear_due_reservations
 from extender.placement.gangs.lifecycle import keep_plans
 from extender.placement.maintenance.cordons import settle_cordons
 from extender.placement.maintenance.lifecycle import advance_windows
@@ -29,5 +29,5 @@ def plan(state: State, now: int) -> Iterator[Action]:
     yield from keep_plans(state, now)
     yield from grant_bookings(state, now)
     held_room = yield from serve_the_queue(state, now)
-    yield from clear_due_claims(state, held_room, now)
+    yield from clear_due_reservations(state, held_room, now)
     yield from guard_promised_nodes(state)

@@ -38,7 +38,7 @@ STAGES = (
     pod_conflicts.refuse_taken_ports,
     pod_conflicts.refuse_averse,
 )
-ROOM_STAGES = (resources.refuse_full, reservations.refuse_claimed)
+ROOM_STAGES = (resources.refuse_full, reservations.refuse_reserved)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Plac
 def _second_look(ask: Ask, acceptable: Rows) -> Mask | None:
     """Where to look beyond the offer: at a sample of sure nodes if that many tie for the lead, and otherwise at all.
 
-    The best of a sample packs as well as the best of all, and only a claimed node is costly to judge.
+    The best of a sample packs as well as the best of all, and only a reserved node is costly to judge.
     """
     roomy = _run(ask, (gang.refuse_outside_the_plan, resources.refuse_full), judge_apart_from_room(ask)).feasible
     if np.count_nonzero(roomy) < SMALLEST_SAMPLE:

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from extender.model.claim import Claim, Phase
 from extender.model.maintenance import Window
 from extender.model.pod import Pod
+from extender.model.reservation import Phase, Reservation
 from extender.model.resources import CPU, format_resources, is_accelerator
 from extender.model.selectors import Selector
 from extender.model.times import FOREVER, after
@@ -66,11 +66,12 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
             _pod(state, pod, row, dict(pod.requests).get(resource, 0) / capacity, now)
             for pod in state.residents.on(row)
         ]
-        claims = [
-            _claim(state, state.claims.live[key], name, resource, capacity) for key in state.claims.on.get(name, ())
+        reservations = [
+            _reservation(state, state.reservations.live[key], name, resource, capacity)
+            for key in state.reservations.on.get(name, ())
         ]
         bars = sorted((bar for bar in pods if bar.share), key=lambda bar: -(bar.end or FOREVER))
-        bars += [bar for bar in claims if bar and bar.share] + _maintenance(state, row, now)
+        bars += [bar for bar in reservations if bar and bar.share] + _maintenance(state, row, now)
         lanes.append(
             Lane(
                 name,
@@ -100,13 +101,20 @@ def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
     return Bar("pod", pod.path, pod.started, _finite(end), round(share, 4), note)
 
 
-def _claim(state: State, claim: Claim, node: str, resource: str, capacity: int) -> Bar | None:
-    grant, shares = claim.grant, state.claims.on[node][claim.key]
+def _reservation(state: State, reservation: Reservation, node: str, resource: str, capacity: int) -> Bar | None:
+    grant, assignments = reservation.grant, state.reservations.on[node][reservation.key]
     if grant.phase is Phase.EXPIRED:
         return None
-    share = 1 if claim.takes_whole_node(shares) else claim.room_of(shares)[resource] / capacity
+    share = 1 if reservation.takes_whole_node(assignments) else reservation.room_of(assignments)[resource] / capacity
     note = grant.risk.message if grant.risk else "its start is unknown" if grant.start is None else ""
-    return Bar(claim.kind.value, claim.key, grant.start or claim.created, _finite(grant.end), round(share, 4), note)
+    return Bar(
+        reservation.kind.value,
+        reservation.key,
+        grant.start or reservation.created,
+        _finite(grant.end),
+        round(share, 4),
+        note,
+    )
 
 
 def _maintenance(state: State, row: int, now: int) -> list[Bar]:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Evict, Granted, Nominate, Pause, Revisit, Withdrawn
-from extender.model.claim import Claim, Kind
 from extender.model.events import Gone, Seen
 from extender.model.gang import Membership
 from extender.model.pod import Pod
+from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER, after
 from extender.placement.planner import plan
 from extender.placement.queries.gangs import planned_nodes, waiting_singly
@@ -34,7 +34,7 @@ class Clock:
     def next_time(self) -> int:
         """FOREVER once nothing more can happen: holds alone would go on lapsing and returning."""
         state = self.state
-        ends = [claim.grant.end for claim in state.claims.by_kind[Kind.BOOKING].values()]
+        ends = [reservation.grant.end for reservation in state.reservations.by_kind[Kind.BOOKING].values()]
         ends += [window.end for window in state.windows.live.values()]
         end = self._ends[0][0] if self._ends else FOREVER
         is_live = end < FOREVER or any(self.now < each < FOREVER for each in ends)
@@ -89,43 +89,45 @@ class Clock:
         state = self.state
         state.apply(action)
         match action:
-            case Nominate(Pod(gang=Membership(key=key))) if key in state.claims.live:
-                planned = planned_nodes(state, state.claims.live[key])
+            case Nominate(Pod(gang=Membership(key=key))) if key in state.reservations.live:
+                planned = planned_nodes(state, state.reservations.live[key])
                 if all(state.residents.row_of(uid) is not None for uid in planned):
                     self._start_gang(key, planned)
             case Nominate(pod, node):
                 self._bind(pod, node)
                 self._withdraw_holds_of(pod)
-            case Granted(claim) if claim.kind is Kind.GANG and self._has_room_now(claim):
-                self._start_gang(claim.key, planned_nodes(state, claim))
+            case Granted(reservation) if reservation.kind is Kind.GANG and self._has_room_now(reservation):
+                self._start_gang(reservation.key, planned_nodes(state, reservation))
             case Withdrawn(key):
-                state.apply(Gone(Claim, key))
+                state.apply(Gone(Reservation, key))
             case Evict(pod, grace=grace):
                 gone = self.now + (grace or pod.grace)
                 state.apply(Seen(replace(pod, deleted_by=gone, evicted=True)))
                 self._end_at(pod, gone)
                 self.on_eviction(pod)
 
-    def _has_room_now(self, claim: Claim) -> bool:
+    def _has_room_now(self, reservation: Reservation) -> bool:
         """If it does, steering each member would only take time."""
         nodes = self.state.nodes
-        free = (nodes.allocatable - nodes.used)[:, nodes.find(share.node for share in claim.grant.shares)].T.tolist()
-        return len({share.node for share in claim.grant.shares}) == len(free) and all(
-            amount * share.count <= room[nodes.resources.get(name, 0)]
-            for share, room in zip(claim.grant.shares, free, strict=True)
-            for name, amount in claim.slots[share.slot].requests
+        free = (nodes.allocatable - nodes.used)[
+            :, nodes.find(assignment.node for assignment in reservation.grant.assignments)
+        ].T.tolist()
+        return len({assignment.node for assignment in reservation.grant.assignments}) == len(free) and all(
+            amount * assignment.count <= room[nodes.resources.get(name, 0)]
+            for assignment, room in zip(reservation.grant.assignments, free, strict=True)
+            for name, amount in reservation.slots[assignment.slot].requests
         )
 
     def _start_gang(self, key: str, planned: dict[str, str]) -> None:
-        self.state.apply(Gone(Claim, key))
+        self.state.apply(Gone(Reservation, key))
         for uid, node in planned.items():
             if uid in self.state.pods and not self.state.is_bound(uid):
                 self._bind(self.state.pods[uid], node)
 
     def _withdraw_holds_of(self, pod: Pod) -> None:
-        for hold in list(self.state.claims.by_kind[Kind.HOLD].values()):
+        for hold in list(self.state.reservations.by_kind[Kind.HOLD].values()):
             if pod.uid in hold.pods:
-                self.state.apply(Gone(Claim, hold.key))
+                self.state.apply(Gone(Reservation, hold.key))
 
     def _bind(self, pod: Pod, node: str) -> None:
         bound = replace(pod, node=node, started=self.now, unschedulable_since=None)

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of, read_object
 from extender.kube.manifests.files import read_manifests, read_text
 from extender.kube.wire import Manifest
-from extender.model.claim import Claim, Grant, Kind
 from extender.model.errors import InputError, within
 from extender.model.events import Object
 from extender.model.maintenance import Progress, Window
 from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
+from extender.model.reservation import Grant, Kind, Reservation
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
 from extender.simulate.workload import Submission, Workload
@@ -67,6 +67,6 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], workload: Workload, n
 
 def _afresh(value: Object) -> list[Object]:
     """Nothing that Berth decided is kept. With nobody to finish a node, a window only keeps pods away."""
-    if isinstance(value, Claim):
+    if isinstance(value, Reservation):
         return [replace(value, grant=Grant())] if value.kind is Kind.BOOKING else []
     return [replace(value, drain=None, progress=Progress())] if isinstance(value, Window) else [value]

@@ -90,7 +90,7 @@ class _Replay:
             while queue and queue[0].time == now:
                 self._submit(queue.popleft())
                 progress()
-            if self._waiting or self._state.claims.live or self._state.windows.live:
+            if self._waiting or self._state.reservations.live or self._state.windows.live:
                 clock.settle()
             self._sample(now)
         return Outcome(self._summary(name), self._starts, self._samples, self._faults())

@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 
-from extender.model.claim import Claim
 from extender.model.pod import Pod
+from extender.model.reservation import Reservation
 from extender.model.resources import PODS
 from extender.state.arrays import Ints
 
-Stay = Callable[[Pod, Claim | None], int]
+Stay = Callable[[Pod, Reservation | None], int]
 """Until when a pod is promised its room, if it runs in that booking or in none."""
 
 
@@ -21,7 +21,7 @@ def fits_in(pod: Pod, spare: Counter[str]) -> bool:
 
 
 class Lodging:
-    def __init__(self, rooms: Sequence[tuple[Claim, Counter[str]]], pods: Sequence[Pod], now: int) -> None:
+    def __init__(self, rooms: Sequence[tuple[Reservation, Counter[str]]], pods: Sequence[Pod], now: int) -> None:
         """`rooms` has each booking with what it takes of the node."""
         self._rooms = {booking.key: room for booking, room in rooms}
         # A booking that is due comes first, then the earliest: one yet to start saves no overdue owner.
@@ -29,9 +29,9 @@ class Lodging:
             (booking for booking, _ in rooms), key=lambda each: (not each.is_due(now), each.grant.start, each.key)
         )
         self._pods, self._now = pods, now
-        self._options: list[tuple[Pod, list[Claim]]] = []
+        self._options: list[tuple[Pod, list[Reservation]]] = []
         self._taken: dict[str, Counter[str]] = {key: Counter() for key in self._rooms}
-        self.homes: dict[str, Claim] = {}
+        self.homes: dict[str, Reservation] = {}
         """By UID."""
 
     def admit(self, pod: Pod, end: int) -> None:
@@ -72,7 +72,7 @@ class Lodging:
                     for each, home in moved:
                         self._move(each, home)
 
-    def _rehouse(self, pod: Pod, home: Claim | None, *, refill: bool) -> list[tuple[Pod, Claim | None]]:
+    def _rehouse(self, pod: Pod, home: Reservation | None, *, refill: bool) -> list[tuple[Pod, Reservation | None]]:
         """Move a pod if it fits. With `refill`, owners with no booking take its place. Gives who moved from where."""
         old = self.homes.get(pod.uid)
         if home is old or (home and not fits_in(pod, self.spare(home.key))):
@@ -86,7 +86,7 @@ class Lodging:
                 moved.append((other, None))
         return moved
 
-    def _may_run_in(self, pod: Pod, end: int, booking: Claim) -> bool:
+    def _may_run_in(self, pod: Pod, end: int, booking: Reservation) -> bool:
         start = booking.grant.start or 0
         if pod.terminating or not booking.selects(pod):
             return False
@@ -94,7 +94,7 @@ class Lodging:
             return False  # it counts as absent until then, so its room may be promised to others
         return pod.started < booking.grant.end and max(end, self._now + pod.grace) > start
 
-    def _move(self, pod: Pod, home: Claim | None) -> None:
+    def _move(self, pod: Pod, home: Reservation | None) -> None:
         if old := self.homes.pop(pod.uid, None):
             self._taken[old.key].subtract(dict(pod.requests))
         if home:
@@ -105,7 +105,9 @@ class Lodging:
 class _Gauge:
     """A node's load rises only as a booking starts, so its peaks are among those moments and the present."""
 
-    def __init__(self, bookings: list[Claim], pods: Sequence[Pod], allocatable: Mapping[str, int], now: int) -> None:
+    def __init__(
+        self, bookings: list[Reservation], pods: Sequence[Pod], allocatable: Mapping[str, int], now: int
+    ) -> None:
         self._names = list(allocatable)
         self._keys = [booking.key for booking in bookings]
         starts, ends = np.array([(each.grant.start or 0, each.grant.end) for each in bookings]).T

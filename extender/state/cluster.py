@@ -22,7 +22,6 @@ from extender.model.actions import (
     Wake,
     Withdrawn,
 )
-from extender.model.claim import Claim, Phase
 from extender.model.events import (
     Approved,
     Chosen,
@@ -43,16 +42,17 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job
+from extender.model.reservation import Phase, Reservation
 from extender.model.times import FOREVER, after
 from extender.state.attempts import Choice, Setback, Setbacks
-from extender.state.claim_bounds import ClaimBounds
-from extender.state.claims import Claims
 from extender.state.deadlines import Deadlines
 from extender.state.evictions import Evictions
 from extender.state.gangs import Gangs
 from extender.state.history import History
 from extender.state.loads import Loads
 from extender.state.nodes import Nodes
+from extender.state.reservations import Reservations
+from extender.state.reserved_bounds import ReservedBounds
 from extender.state.residents import Residents
 from extender.state.windows import Windows
 
@@ -74,13 +74,13 @@ class State:
         """Berth's waiting pods that have failed an attempt."""
         self.choices: dict[str, Choice] = {}
         self.setbacks: dict[str, Setbacks] = {}
-        self.claims = Claims()
+        self.reservations = Reservations()
         self.windows = Windows()
         self.gangs = Gangs()
         self.records_version = 0
         self.evictions = Evictions()
-        self.loads = Loads(self.nodes, self.residents, self.claims, self.all(Job), self.evictions)
-        self.bounds = ClaimBounds(self.nodes, self.claims)
+        self.loads = Loads(self.nodes, self.residents, self.reservations, self.all(Job), self.evictions)
+        self.bounds = ReservedBounds(self.nodes, self.reservations)
         self.deadlines = Deadlines()
         self._daemons: dict[str, set[str]] = {}
         """The UIDs of Berth's pods that name a DaemonSet as their controller, by its UID."""
@@ -142,8 +142,8 @@ class State:
         elif isinstance(value, Node):
             if self.nodes.put(value):
                 self._outdate([value.name])
-        elif isinstance(value, Claim):
-            self._outdate(self.claims.see(value))
+        elif isinstance(value, Reservation):
+            self._outdate(self.reservations.see(value))
         elif isinstance(value, Window):
             self.windows.see(value)
         elif isinstance(value, Policy):
@@ -177,10 +177,10 @@ class State:
         elif kind is Node:
             self._outdate([key])
             self.nodes.remove(key)
-        elif kind is Claim:
-            if claim := self.claims.live.get(key):
-                self._check_owners(claim)
-            self._outdate(self.claims.remove(key))
+        elif kind is Reservation:
+            if reservation := self.reservations.live.get(key):
+                self._check_owners(reservation)
+            self._outdate(self.reservations.remove(key))
             self.gangs.whole.discard(key)
         elif kind is Window:
             self.windows.remove(key)
@@ -218,7 +218,7 @@ class State:
             self.evictions.forget(pod.uid)  # the pod itself now shows it
         self._settle(pod, pod.node)
         self._forget(pod.uid)
-        if pod.gang and (plan := self.claims.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
+        if pod.gang and (plan := self.reservations.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
         if old is None or (old.started, old.wishes) != (pod.started, pod.wishes):
             self.deadlines.set(pod.uid, after(pod.started, self.loads.run_time(pod)))
@@ -258,7 +258,7 @@ class State:
         self.residents.remove(uid)
 
     def _outdate(self, names: Iterable[str]) -> None:
-        """The claims on these nodes, or the nodes themselves, have changed."""
+        """The reservations on these nodes, or the nodes themselves, have changed."""
         for name in names:
             if (row := self.nodes.rows.get(name)) is not None:
                 self.loads.outdate(row)
@@ -297,26 +297,26 @@ class State:
 
     def _change_plans(self, event: Granted | Withdrawn | Advanced | Awaited | TermChanged) -> None:
         match event:
-            case Granted(claim):
-                self._outdate(self.claims.plan(claim.key, claim))
-                if claim.grant.phase is Phase.EXPIRED:
-                    self._check_owners(claim)
+            case Granted(reservation):
+                self._outdate(self.reservations.plan(reservation.key, reservation))
+                if reservation.grant.phase is Phase.EXPIRED:
+                    self._check_owners(reservation)
             case Withdrawn(key):
                 self.gangs.whole.discard(key)
-                self._outdate(self.claims.plan(key, None))
+                self._outdate(self.reservations.plan(key, None))
             case Advanced(key, progress):
                 self.windows.plan(key, progress)
             case Awaited(keys):
-                self.claims.awaited = keys
+                self.reservations.awaited = keys
             case TermChanged(at):
                 self.started = at
-                self._outdate(self.claims.forget_plans())
+                self._outdate(self.reservations.forget_plans())
                 self.windows.forget_plans()
                 for uid in list(self.evictions.asked):
                     self._change_eviction(EvictionForgotten(uid))
 
-    def _check_owners(self, booking: Claim) -> None:
-        for row in self.nodes.find({share.node for share in booking.grant.shares}).tolist():
+    def _check_owners(self, booking: Reservation) -> None:
+        for row in self.nodes.find({assignment.node for assignment in booking.grant.assignments}).tolist():
             for pod in filter(booking.selects, self.residents.on(row)):
                 self.deadlines.set(pod.uid, 0)
 

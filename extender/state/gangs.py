@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from extender.model.claim import Claim
 from extender.model.pod import Pod
+from extender.model.reservation import Reservation
 from extender.state.memo import Memo
 
 
@@ -44,17 +44,17 @@ class Gangs:
             if not self.members[key]:
                 del self.members[key], self.memos[key]
 
-    def is_whole(self, plan: Claim) -> bool:
+    def is_whole(self, plan: Reservation) -> bool:
         """Whether the plan's members have all run, or had at some moment."""
         return plan.key in self.whole or self._all(plan, lambda pod: _is_placed(pod) and not pod.starting)
 
-    def is_bound(self, plan: Claim) -> bool:
+    def is_bound(self, plan: Reservation) -> bool:
         """Whether the plan's members are all on their nodes, although some may still be starting."""
         return plan.key in self.whole or self._all(plan, _is_placed)
 
-    def _all(self, plan: Claim, test: Callable[[Pod], bool]) -> bool:
+    def _all(self, plan: Reservation, test: Callable[[Pod], bool]) -> bool:
         members = self.members.get(plan.key, {})
-        planned = (members.get(uid) for share in plan.grant.shares for uid in share.pods)
+        planned = (members.get(uid) for assignment in plan.grant.assignments for uid in assignment.pods)
         return plan.grant.reason == "Planned" and all(pod and test(pod) for pod in planned)
 
     def _stop_waiting(self, key: str, uid: str) -> None:

@@ -11,20 +11,20 @@ from operator import attrgetter
 import numpy as np
 from msgspec import Struct
 
-from extender.model.claim import Claim, Kind, Phase, Share
 from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
 from extender.model.records import Job
+from extender.model.reservation import Assignment, Kind, Phase, Reservation
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
 from extender.state.charging import Lodging
-from extender.state.claims import Claims
 from extender.state.evictions import Evictions
 from extender.state.memo import Memo
 from extender.state.nodes import Nodes
+from extender.state.reservations import Reservations
 from extender.state.residents import Residents
 
 ROW, TIME, STEP, TAG, AMOUNTS = range(5)
-"""The fields of a table of steps. TAG is a claim's number or a pod's priority. AMOUNTS has one for each resource."""
+"""The fields of a table of steps. TAG is a reservation's number or a pod's priority. AMOUNTS has one for each resource."""
 _BLOCK = 128
 """Nodes joined at a time. That many fit in the processor's cache."""
 _LINGERING = 10
@@ -37,8 +37,8 @@ _WORTH_WAITING = 60
 class Step(IntEnum):
     FIXED = -1
     """No view leaves it out. Each node's steps begin with one that changes nothing."""
-    CLAIM = 0
-    """A claim starts or ends."""
+    RESERVATION = 0
+    """A reservation starts or ends."""
     ENDS = 1
     LEAVES = 2
     """A terminating pod is gone."""
@@ -69,7 +69,7 @@ class Load(Struct, frozen=True, gc=False):
     """By booking: what its owners on this node have left of each resource that it names."""
     taken: dict[str, Counter[str]]
     """By booking: what they use of it."""
-    homes: dict[str, Claim]
+    homes: dict[str, Reservation]
     """For each pod that runs inside a booking, that booking."""
 
 
@@ -77,12 +77,17 @@ class Loads(dict[int, Load]):
     """By row."""
 
     def __init__(
-        self, nodes: Nodes, residents: Residents, claims: Claims, jobs: Mapping[str, Job], evictions: Evictions
+        self,
+        nodes: Nodes,
+        residents: Residents,
+        reservations: Reservations,
+        jobs: Mapping[str, Job],
+        evictions: Evictions,
     ) -> None:
         self._evictions = evictions
         self._nodes = nodes
         self._residents = residents
-        self._claims = claims
+        self._reservations = reservations
         self._jobs = jobs
         self._now = 0
         self._planning: int | None = None
@@ -93,7 +98,7 @@ class Loads(dict[int, Load]):
         """Changes whenever the memo is emptied."""
         self._outdated_at: dict[int, int] = {}
         self._discarded: dict[int, Load] = {}
-        """Each is freed when its successor is made. Freeing thousands as one claim changes would stall the verbs."""
+        """Each is freed when its successor is made. Freeing thousands as one reservation changes would stall the verbs."""
         self._lapses: dict[int, int] = {}
 
     def at(self, now: int) -> "Loads":
@@ -153,11 +158,18 @@ class Loads(dict[int, Load]):
         self._discarded.pop(row, None)
         pods = self._residents.on(row)
         ends = {pod.uid: after(pod.started, self.run_time(pod)) for pod in pods}
-        shares = self._claims.on.get(self._nodes.names[row], {})
-        rooms = [(claim := self._claims.live[key], self._room(claim, shares[key], row)) for key in shares]
-        booked = [(claim, room) for claim, room in rooms if claim.kind is Kind.BOOKING]
+        assignments = self._reservations.on.get(self._nodes.names[row], {})
+        rooms = [
+            (reservation := self._reservations.live[key], self._room(reservation, assignments[key], row))
+            for key in assignments
+        ]
+        booked = [(reservation, room) for reservation, room in rooms if reservation.kind is Kind.BOOKING]
         homes, spare = self._lodge(row, booked, pods, ends) if booked else ({}, {})
-        steps = [step for claim, room in rooms for step in self._claim_steps(claim, spare.get(claim.key, room), row)]
+        steps = [
+            step
+            for reservation, room in rooms
+            for step in self._reservation_steps(reservation, spare.get(reservation.key, room), row)
+        ]
         steps.append(self._step(row, 0, Step.FIXED, 0, {}, 0))
         departures, has_evictable = {}, False
         for pod in pods:
@@ -171,16 +183,16 @@ class Loads(dict[int, Load]):
                 if pod.deleted_by is not None:
                     self._lapse(row, pod.deleted_by - _LONGEST_EXIT, pod.deleted_by - _WORTH_WAITING, pod.outstays_at)
         packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
-        taken = {claim.key: room - spare[claim.key] for claim, room in booked}
+        taken = {reservation.key: room - spare[reservation.key] for reservation, room in booked}
         self[row] = Load(packed, departures, has_evictable, spare, taken, homes)
         return self[row]
 
     def _lodge(
-        self, row: int, booked: list[tuple[Claim, Counter[str]]], pods: list[Pod], ends: dict[str, int]
-    ) -> tuple[dict[str, Claim], dict[str, Counter[str]]]:
+        self, row: int, booked: list[tuple[Reservation, Counter[str]]], pods: list[Pod], ends: dict[str, int]
+    ) -> tuple[dict[str, Reservation], dict[str, Counter[str]]]:
         """Each owner's booking, and what each booking has left."""
 
-        def stay(pod: Pod, home: Claim | None) -> int:
+        def stay(pod: Pod, home: Reservation | None) -> int:
             """A pod that outstays its end costs no owner its place, even if it cannot be evicted."""
             if departure := self._departure(pod, ends[pod.uid], home):
                 return departure.time if departure.step is Step.ENDS else self._now
@@ -204,39 +216,39 @@ class Loads(dict[int, Load]):
             if self._now < time < self._lapses.get(row, FOREVER):
                 self._lapses[row] = time
 
-    def _room(self, claim: Claim, shares: list[Share], row: int) -> Counter[str]:
-        """What a claim takes of a node. The pods of Berth's own claims count by themselves once they are there."""
-        if claim.takes_whole_node(shares):
+    def _room(self, reservation: Reservation, assignments: list[Assignment], row: int) -> Counter[str]:
+        """What a reservation takes of a node. The pods of Berth's own reservations count by themselves once they are there."""
+        if reservation.takes_whole_node(assignments):
             nodes = self._nodes
             amounts = zip(
                 nodes.resources, nodes.allocatable[:, row].tolist(), nodes.exempt[:, row].tolist(), strict=True
             )
             # It does not name what the node lacks, so that devices that vanish put no owner out.
             return Counter({name: max(has - exempt, 0) for name, has, exempt in amounts if has})
-        room = claim.room_of(shares)
-        for pod in self._residents.on(row) if claim.kind is not Kind.BOOKING else ():
-            if any(pod.uid in share.pods for share in shares):
+        room = reservation.room_of(assignments)
+        for pod in self._residents.on(row) if reservation.kind is not Kind.BOOKING else ():
+            if any(pod.uid in assignment.pods for assignment in assignments):
                 room -= Counter(dict(pod.requests))
         return room
 
-    def _claim_steps(self, claim: Claim, room: Counter[str], row: int) -> list[list[int]]:
-        start, end = claim.grant.start or 0, claim.grant.end
-        # Berth's own claims last until their pods bind, however late that is.
-        if claim.kind is Kind.HOLD:
+    def _reservation_steps(self, reservation: Reservation, room: Counter[str], row: int) -> list[list[int]]:
+        start, end = reservation.grant.start or 0, reservation.grant.end
+        # Berth's own reservations last until their pods bind, however late that is.
+        if reservation.kind is Kind.HOLD:
             end = FOREVER
-        elif claim.kind is Kind.GANG:
-            end = 0 if claim.grant.phase is Phase.EXPIRED else after(self._now, max(end - start, 1))
+        elif reservation.kind is Kind.GANG:
+            end = 0 if reservation.grant.phase is Phase.EXPIRED else after(self._now, max(end - start, 1))
             self._lapse(row, self._now + 1)
-        number = self._claims.numbers[claim.key]
+        number = self._reservations.numbers[reservation.key]
         if end <= self._now:
             return []
         return [
-            self._step(row, time, Step.CLAIM, number, room, sign)
+            self._step(row, time, Step.RESERVATION, number, room, sign)
             for time, sign in ((start, 1), (end, -1))
             if time < FOREVER
         ]
 
-    def _departure(self, pod: Pod, end: int, home: Claim | None) -> Departure | None:
+    def _departure(self, pod: Pod, end: int, home: Reservation | None) -> Departure | None:
         """An owner ends with its booking, whatever its own `end`."""
         now = self._now
         if pod.deleted_by is not None:
@@ -260,8 +272,10 @@ class Loads(dict[int, Load]):
         if grace_left <= _LONGEST_EXIT:
             return Step.CLEARING if pod.evicted else Step.LEAVES
         # So long an exit is waited for only by the hold or the plan that has caused it.
-        claims = (self._claims.live[key] for key in self._claims.on.get(pod.node, ()))
-        is_ours = pod.evicted and any(claim.kind is not Kind.BOOKING and claim.has_begun(self._now) for claim in claims)
+        reservations = (self._reservations.live[key] for key in self._reservations.on.get(pod.node, ()))
+        is_ours = pod.evicted and any(
+            reservation.kind is not Kind.BOOKING and reservation.has_begun(self._now) for reservation in reservations
+        )
         return Step.CLEARING if is_ours else Step.LINGERS
 
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:

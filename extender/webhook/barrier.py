@@ -49,12 +49,12 @@ class Barriers:
 
     def _outcome(self, key: str, arrived: dict[str, Choice]) -> str | None:
         state = self._state
-        plan, stored = state.claims.live.get(key), state.claims.stored.get(key)
+        plan, stored = state.reservations.live.get(key), state.reservations.stored.get(key)
         current = {uid: choice.node for uid, choice in arrived.items() if state.choices.get(uid) is choice}
         if plan is None or plan.grant.reason != "Planned" or not arrived or len(current) < len(arrived):
             return "its gang has lost a member, or is being planned again"
         # The stored plan is what lets a restarted Berth finish or undo a gang that is partly bound.
-        if stored is None or stored.grant.shares != plan.grant.shares:
+        if stored is None or stored.grant.assignments != plan.grant.assignments:
             return None
         members = state.gangs.members.get(key, {})
         for uid, node in planned_nodes(state, plan).items():

@@ -9,8 +9,8 @@ from prometheus_client.registry import Collector
 
 from extender.kube.feed import Feed
 from extender.model.actions import EvictionCause
-from extender.model.claim import Kind, Phase
 from extender.model.reasons import Cause
+from extender.model.reservation import Kind, Phase
 from extender.state.cluster import State
 
 _LATENCIES = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.5, 2, 10, 30)
@@ -42,13 +42,13 @@ class Metrics(Collector):
         registry.register(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        live = self._state.claims.live.values()
-        claims = GaugeMetricFamily("berth_claims", "Reservations.", labels=["kind", "phase"])
-        counts = Tally((claim.kind, claim.grant.phase) for claim in live)
+        live = self._state.reservations.live.values()
+        reservations = GaugeMetricFamily("berth_claims", "Reservations.", labels=["kind", "phase"])
+        counts = Tally((reservation.kind, reservation.grant.phase) for reservation in live)
         for kind in Kind:
             for phase in Phase:
-                claims.add_metric([kind.value, phase.value], counts[kind, phase])
-        yield claims
+                reservations.add_metric([kind.value, phase.value], counts[kind, phase])
+        yield reservations
         yield GaugeMetricFamily(
             "berth_claims_at_risk", "Bookings that lost room.", sum(bool(c.grant.risk) for c in live)
         )

@@ -41,9 +41,9 @@ async def preempt_for(context: Context, request: Preemption) -> dict[str, object
     approved = approve(state, pod, candidates, now)
     if approved:
         context.record(Approved(pod.uid, approved.node, approved.victims, now))
-    # A veto clears the pod's nomination, so Berth keeps rivals off the room itself. On a claimed node the pod and
+    # A veto clears the pod's nomination, so Berth keeps rivals off the room itself. On a reserved node the pod and
     # its victims together would look like an overfilled promise.
-    if (kept := earlier or approved) and kept.node not in state.claims.on:
+    if (kept := earlier or approved) and kept.node not in state.reservations.on:
         context.record(Chosen(pod, kept.node, now))
     if approved is None:
         return {"NodeNameToMetaVictims": {}}

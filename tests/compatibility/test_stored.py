@@ -2,9 +2,9 @@ from pathlib import Path
 
 from extender.kube.manifests.expand import read_object
 from extender.kube.manifests.files import read_manifests
-from extender.model.claim import Kind, Share
 from extender.model.maintenance import Drain, Turn
 from extender.model.policy import HoldRules
+from extender.model.reservation import Assignment, Kind
 from extender.model.times import parse_time
 
 STORED = Path(__file__).parent / "v1alpha1" / "stored.yaml"
@@ -19,7 +19,10 @@ def test_what_v1alpha1_stored_opens_whole():
         3,
     )
     assert (booking.problem, booking.start, booking.duration) == ("", booking.grant.start, 12 * 3600)
-    assert (booking.grant.shares, booking.grant.risk.message) == ((Share(0, "gpu-3", 2), Share(1, "gpu-7", 1)), "lost")
+    assert (booking.grant.assignments, booking.grant.risk.message) == (
+        (Assignment(0, "gpu-3", 2), Assignment(1, "gpu-7", 1)),
+        "lost",
+    )
     assert (plan.kind, plan.pods, plan.grant.reason, plan.key) == (
         Kind.GANG,
         ["uid-1", "uid-2"],

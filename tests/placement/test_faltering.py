@@ -4,10 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Revisit
-from extender.model.claim import Kind
 from extender.model.events import Gone
 from extender.model.maintenance import Mode, NodeClaim, Sign
 from extender.model.pod import Pod
+from extender.model.reservation import Kind
 from extender.model.selectors import Taint
 from extender.model.times import FOREVER
 from tests.builders import (
@@ -46,7 +46,7 @@ def test_a_booking_is_at_risk_at_once_and_moves_after_two_minutes(faulty, whole)
     state = cluster(faulty, node("b", gpus=8), booking(on=["a"], whole=whole))
     assert Revisit(220) in run_pass(state, 100)
     assert after_pass(state, 219) == (["a"], "NodeMayReturn")
-    state = cluster(faulty, node("b", gpus=8), *state.claims.live.values())
+    state = cluster(faulty, node("b", gpus=8), *state.reservations.live.values())
     assert after_pass(state, 220) == (["b"], None)
 
 
@@ -79,7 +79,7 @@ def test_only_the_slots_in_use_stay_on_a_cordoned_node_and_only_until_their_owne
     running = owner(gpus=2, on="a")
     state = cluster(replace(SOUND, cordoned=True), node("b", gpus=8), booking(on=["a"], gpus=1, count=8), running)
     assert after_pass(state, 1) == (["a", "b"], "OwnerRuns")
-    assert [share.count for share in grant(state).shares] == [2, 6]
+    assert [assignment.count for assignment in grant(state).assignments] == [2, 6]
     see(state, replace(running, deleted_by=30))
     assert after_pass(state, 2) == (["b"], None)
 
@@ -125,7 +125,7 @@ def test_a_gang_whose_rejected_member_is_not_replaced_gives_its_room_back_in_ten
 def test_members_that_are_still_pulling_are_left_alone():
     state, _ = bound_gang()
     assert not run_pass(state, 601, Evict)
-    assert not state.claims.by_kind[Kind.GANG]
+    assert not state.reservations.by_kind[Kind.GANG]
 
 
 def test_a_rejected_pods_replacement_takes_that_node_only_if_there_is_no_other():

@@ -10,12 +10,12 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Advanced, Cordon, Evict, EvictionCause, Granted, Nominate, Tell, Wake, Withdrawn
-from extender.model.claim import Claim, Kind
 from extender.model.events import Chosen, Dropped, EvictionRefused, Gone, Posted, Refused, Released
 from extender.model.maintenance import Drain, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
-from extender.model.records import Budget, DaemonSet
+from extender.model.records import DaemonSet, DisruptionBudget
+from extender.model.reservation import Kind, Reservation
 from extender.model.selectors import ZONE, Labels, selector_of
 from extender.model.times import FOREVER
 from extender.placement.maintenance.cordons import cordon_change
@@ -125,12 +125,12 @@ class World:
         name, owners = f"b{next(self.serial)}", self.pick("big", "small")
         see(self.state, booking(name, owners=owners, created=self.now, topology=self.pick("", ZONE), **size, **times))
 
-    def change_claim(self):
-        for each in self.some(self.state.claims.stored.values()):
+    def change_reservation(self):
+        for each in self.some(self.state.reservations.stored.values()):
             if each.kind is Kind.BOOKING and self.pick(True, True, False):
                 see(self.state, replace(each, duration=self.pick(30, 200, 900), generation=each.generation + 1))
             elif each.kind is not Kind.GANG:
-                self.state.apply(Gone(Claim, each.key))
+                self.state.apply(Gone(Reservation, each.key))
 
     def change_window(self):
         name = self.pick("v", "w")
@@ -142,7 +142,7 @@ class World:
         see(self.state, window(name, on=self.random.sample(NODES, 2), lead_time=10, drain=drain, **times))
 
     def change_budget(self):
-        see(self.state, Budget("default/b", "default", selector_of({"app": "guarded"}), self.pick(0, 1, 5)))
+        see(self.state, DisruptionBudget("default/b", "default", selector_of({"app": "guarded"}), self.pick(0, 1, 5)))
 
     def drop(self):
         for each in self.some(choice.pod for choice in self.state.choices.values()):
@@ -173,8 +173,8 @@ class World:
         for each in self.some(choice.pod for choice in state.choices.values()):
             uids = [each.uid]
             if not starts_singly(state, each):
-                claim = state.claims.live.get(each.gang.key)
-                uids = [uid for uid in (claim.pods if claim else ()) if not state.is_bound(uid)]
+                reservation = state.reservations.live.get(each.gang.key)
+                uids = [uid for uid in (reservation.pods if reservation else ()) if not state.is_bound(uid)]
             if all(uid in state.choices and uid in state.pods for uid in uids):
                 for uid in uids[: self.pick(1, None, None, None)]:
                     state.apply(Posted(uid))
@@ -184,11 +184,11 @@ class World:
         """Carry out the oldest write, and show its result."""
         state = self.state
         match self.unwritten.pop(0) if self.unwritten else None:
-            case Granted(Claim(key=key)) | Withdrawn(key) if key in state.claims.planned:
-                if claim := state.claims.live.get(key):
-                    see(state, claim)
+            case Granted(Reservation(key=key)) | Withdrawn(key) if key in state.reservations.planned:
+                if reservation := state.reservations.live.get(key):
+                    see(state, reservation)
                 else:
-                    state.apply(Gone(Claim, key))
+                    state.apply(Gone(Reservation, key))
             case Advanced(key) if key in state.windows.live:
                 see(state, state.windows.live[key])
             case Cordon(name) if (old := state.nodes.get(name)) and (change := cordon_change(state, old)):
@@ -196,7 +196,7 @@ class World:
                 annotations, labels = patched(old.annotations, change.annotations), patched(old.labels, change.labels)
                 see(state, replace(old, cordoned=cordoned, annotations=annotations, labels=labels))
             case Evict(Pod(uid=uid)) if uid in state.evictions.asked:
-                victim, budget = state.pods[uid], state.all(Budget).get("default/b")
+                victim, budget = state.pods[uid], state.all(DisruptionBudget).get("default/b")
                 if "app" in victim.labels and budget and not budget.allowed:
                     state.apply(EvictionRefused(uid, self.now))
                 else:
@@ -211,7 +211,7 @@ class World:
             self.add_member: 1,
             self.end_pod: 7,
             self.add_booking: 1,
-            self.change_claim: 2,
+            self.change_reservation: 2,
             self.change_window: 0.5,
             self.change_budget: 1,
             self.add_foreign_pod: 1,
@@ -228,7 +228,7 @@ class World:
             match action:
                 case Nominate():
                     self.check_choice(action)
-                case Granted(claim) if claim.kind is Kind.BOOKING:
+                case Granted(reservation) if reservation.kind is Kind.BOOKING:
                     self.check_booking(action)
                 case _:
                     if isinstance(action, Evict):
@@ -245,7 +245,7 @@ class World:
     def excess(self):
         """By how much each node's bookings and pods exceed it, at worst."""
         state = self.state
-        own = {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]}
+        own = {*state.reservations.by_kind[Kind.HOLD], *state.reservations.by_kind[Kind.GANG]}
         view = View(own, evicts_overdue=True, ignores_leavers=True)
         return Timeline(state, np.flatnonzero(state.nodes.present), self.now, view).excess(self.now, FOREVER)
 
@@ -260,16 +260,18 @@ class World:
     def check_booking(self, action):
         nodes, before = self.state.nodes, self.excess()
         self.state.apply(action)
-        booked = nodes.mask(nodes.find(share.node for share in action.claim.grant.shares))[nodes.present]
+        booked = nodes.mask(nodes.find(assignment.node for assignment in action.reservation.grant.assignments))[
+            nodes.present
+        ]
         assert (self.excess() <= before)[:, booked].all(), "a booking is given room that is taken"
 
     def check_eviction(self, action):
         state, victim = self.state, action.pod
         assert not victim.is_daemon
-        if action.cause is EvictionCause.CLAIM and not victim.wishes.interruptible:
-            plans = state.claims.by_kind[Kind.GANG].values()
+        if action.cause is EvictionCause.RESERVATION and not victim.wishes.interruptible:
+            plans = state.reservations.by_kind[Kind.GANG].values()
             members = (state.pods.get(uid) for each in plans for uid in planned_nodes(state, each))
-            ends = [each.grant.end for each in state.claims.live.values() if each.selects(victim)]
+            ends = [each.grant.end for each in state.reservations.live.values() if each.selects(victim)]
             is_overdue = min([victim.started + state.loads.run_time(victim), *ends]) <= self.now
             assert is_overdue or any(each and each.priority > victim.priority for each in members), "no rule evicts it"
 

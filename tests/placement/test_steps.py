@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Advanced, Evict, Granted
-from extender.model.claim import Claim, Kind, Slot
 from extender.model.events import Chosen, Gone
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window
 from extender.model.names import TURN_MARK
 from extender.model.node import Node
 from extender.model.pod import Pod
+from extender.model.reservation import Kind, Reservation, Slot
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import Labels
 from extender.placement.planner import plan
@@ -106,8 +106,10 @@ def test_a_gang_is_never_planned_onto_room_that_a_pod_took_during_its_search():
 
 
 def test_a_booking_that_is_deleted_during_its_search_is_not_granted():
-    for state, later in disturbed([*nodes("abcde"), booking(count=2)], lambda s: s.apply(Gone(Claim, "default/b"))):
-        assert not state.claims.live
+    for state, later in disturbed(
+        [*nodes("abcde"), booking(count=2)], lambda s: s.apply(Gone(Reservation, "default/b"))
+    ):
+        assert not state.reservations.live
         assert not [action for action in later if isinstance(action, Granted)]
 
 
@@ -133,8 +135,8 @@ def test_the_next_pass_finishes_what_a_change_of_nodes_cut_short(disturb):
     objects = [*nodes("abcde"), *busy, booking(start=NOW + 500, duration=60), waiting(gpus=8), drain]
     for state, _ in disturbed(objects, disturb):
         run_pass(state, NOW)
-        (hold,) = state.claims.by_kind[Kind.HOLD].values()
-        assert all(map(state.nodes.get, [*booked_nodes(state), hold.grant.shares[0].node]))
+        (hold,) = state.reservations.by_kind[Kind.HOLD].values()
+        assert all(map(state.nodes.get, [*booked_nodes(state), hold.grant.assignments[0].node]))
         assert len(state.windows.live["w"].progress.turns) == 2
 
 

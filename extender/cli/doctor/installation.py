@@ -16,8 +16,8 @@ from extender.kube.feed import list_all
 from extender.kube.install.permissions import PERMISSIONS, Permission
 from extender.kube.kinds import NODES, POLICIES, RESERVATIONS, WINDOWS
 from extender.kube.wire import Manifest
-from extender.model.claim import Phase
 from extender.model.names import SCHEDULER_NAME
+from extender.model.reservation import Phase
 from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)
@@ -130,9 +130,13 @@ async def _ask_directly(url: str) -> str:
 
 
 async def check_exposure(client: Client) -> Finding:
-    claims = [claim for claim in await list_all(client, RESERVATIONS) if claim.grant.phase is not Phase.EXPIRED]
-    claimed = {share.node for claim in claims for share in claim.grant.shares}
-    nodes = [node for node in await list_all(client, NODES) if node.name in claimed]
+    reservations = [
+        reservation
+        for reservation in await list_all(client, RESERVATIONS)
+        if reservation.grant.phase is not Phase.EXPIRED
+    ]
+    reserved = {share.node for reservation in reservations for share in reservation.grant.assignments}
+    nodes = [node for node in await list_all(client, NODES) if node.name in reserved]
     if exposed := [node.name for node in nodes if all(taint.effect == "PreferNoSchedule" for taint in node.taints)]:
         advice = "Taint them, and give the toleration only to Berth's pods and to the bookings' slots."
         return Finding("claimed nodes", Level.WARNING, f"Other schedulers can fill {listed(exposed)}.", advice)

@@ -4,8 +4,8 @@ from extender.cli.doctor.finding import Finding, Level, listed
 from extender.cli.options import snapshot
 from extender.kube.api.client import Client
 from extender.kube.api.resource import collection_path
-from extender.model.claim import Kind, Phase
 from extender.model.names import GUARD_MARK, SCHEDULER_NAME, TURN_MARK
+from extender.model.reservation import Kind, Phase
 
 _WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v1": ("jobs", "cronjobs")}
 
@@ -13,7 +13,7 @@ _WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v
 async def check_leaving(client: Client) -> list[Finding]:
     state = await snapshot(client)
     nodes = list(filter(None, state.nodes.nodes))
-    bookings = state.claims.by_kind[Kind.BOOKING].values()
+    bookings = state.reservations.by_kind[Kind.BOOKING].values()
     stranded = {
         "workloads": (
             await _workloads(client),

@@ -39,7 +39,7 @@ def timeline(
     namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="List only its waiting pods.")] = None,
     output: Output = None,
 ) -> None:
-    """Draw nodes against time, with pods, claims and maintenance. It only reads the cluster.
+    """Draw nodes against time, with pods, reservations and maintenance. It only reads the cluster.
 
     Example: berth timeline -l pool=a100 --for 3d --html timeline.html
     """

@@ -4,7 +4,7 @@ from msgspec import field
 
 from extender.kube.integrations.gang_sizes import WireOwner, volcano_size
 from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire
-from extender.model.records import Budget, DaemonSet, Job, RuntimeClass, Volume, VolumeClaim
+from extender.model.records import DaemonSet, DisruptionBudget, Job, RuntimeClass, Volume, VolumeClaim
 from extender.model.times import FOREVER
 
 
@@ -87,6 +87,6 @@ class WireBudget(Wire):
     status: _BudgetStatus = field(default_factory=_BudgetStatus)
 
 
-def read_budget(wire: WireBudget) -> Budget:
+def read_budget(wire: WireBudget) -> DisruptionBudget:
     selector = wire.spec.selector.read() if wire.spec.selector else None
-    return Budget(wire.metadata.path, wire.metadata.namespace, selector, wire.status.disruptions_allowed)
+    return DisruptionBudget(wire.metadata.path, wire.metadata.namespace, selector, wire.status.disruptions_allowed)

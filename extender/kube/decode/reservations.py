@@ -6,10 +6,10 @@ from msgspec import field
 from msgspec.structs import replace
 
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
-from extender.model.claim import Claim, Grant, Kind, Phase, Risk, Share, Slot
 from extender.model.errors import InputError, within
 from extender.model.names import KIND_LABEL
 from extender.model.pod import Reach
+from extender.model.reservation import Assignment, Grant, Kind, Phase, Reservation, Risk, Slot
 from extender.model.resources import parse_resources
 from extender.model.selectors import Toleration
 from extender.model.times import FOREVER, parse_duration, parse_time
@@ -35,7 +35,7 @@ class _Status(Wire):
     phase: Phase = Phase.PENDING
     start: str | None = None
     end: str | None = None
-    placements: tuple[Share, ...] = ()
+    placements: tuple[Assignment, ...] = ()
     conditions: tuple[Condition, ...] = ()
 
 
@@ -45,7 +45,7 @@ class WireReservation(Wire):
     status: _Status = field(default_factory=_Status)
 
 
-def read_reservation(wire: WireReservation) -> Claim:
+def read_reservation(wire: WireReservation) -> Reservation:
     """One that cannot be read whole keeps the parts that can, so that a bad edit loses no booking."""
     meta, spec = wire.metadata, wire.spec
     label = read_labels(meta.labels).get(KIND_LABEL)
@@ -64,9 +64,9 @@ def read_reservation(wire: WireReservation) -> Claim:
     except InputError as error:
         fields["problem"] = str(error)
     grant = _read_grant(wire.status)
-    if any(not 0 <= share.slot < len(fields.get("slots", ())) for share in grant.shares):
-        grant = replace(grant, shares=())
-    return Claim(
+    if any(not 0 <= assignment.slot < len(fields.get("slots", ())) for assignment in grant.assignments):
+        grant = replace(grant, assignments=())
+    return Reservation(
         name=meta.name,
         namespace=meta.namespace,
         uid=meta.uid,
@@ -97,7 +97,7 @@ def _read_grant(status: _Status) -> Grant:
         phase=status.phase,
         start=read_time(status.start),
         end=read_time(status.end) or FOREVER,
-        shares=status.placements,
+        assignments=status.placements,
         reason=booked.reason,
         message=booked.message,
         risk=risk if at_risk.status == "True" else None,

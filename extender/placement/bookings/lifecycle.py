@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Granted, Pause, Revisit
-from extender.model.claim import Claim, Grant, Kind, Phase, Risk, RiskReason, Share
+from extender.model.reservation import Assignment, Grant, Kind, Phase, Reservation, Risk, RiskReason
 from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.bookings.risk import PATIENCE, Stay, Trouble, overfilled_nodes, stay_on, troubles_of
 from extender.placement.bookings.search import SlotSearch, suitable_for
@@ -19,17 +19,17 @@ _TRIES = 3
 
 def keep_bookings(state: State, now: int) -> Iterator[Action]:
     """What is Booked is never displaced, so these come first. Where a node is overfilled, the youngest moves."""
-    booked = [each for each in _by_age(state) if each.grant.shares and each.grant.phase is not Phase.EXPIRED]
+    booked = [each for each in _by_age(state) if each.grant.assignments and each.grant.phase is not Phase.EXPIRED]
     if not booked:
         return
     suspects = yield from overfilled_nodes(state, now)
     for key in [booking.key for booking in reversed(booked)]:
-        if (booking := state.claims.live.get(key)) and booking.grant.shares:
+        if (booking := state.reservations.live.get(key)) and booking.grant.assignments:
             yield from _decide(state, booking, _kept(state, booking, suspects, now), now)
 
 
 def grant_bookings(state: State, now: int) -> Iterator[Action]:
-    for key in [booking.key for booking in _by_age(state) if not booking.grant.shares]:
+    for key in [booking.key for booking in _by_age(state) if not booking.grant.assignments]:
         for _ in range(_TRIES):
             if (yield from _grant(state, key, now)):
                 break
@@ -38,46 +38,46 @@ def grant_bookings(state: State, now: int) -> Iterator[Action]:
 
 
 def _grant(state: State, key: str, now: int) -> Sliced[bool]:
-    booking = state.claims.live.get(key)
-    if booking is None or booking.grant.shares:
+    booking = state.reservations.live.get(key)
+    if booking is None or booking.grant.assignments:
         return True
     return (yield from _decide(state, booking, _granted(state, booking, now), now))
 
 
-def _decide(state: State, booking: Claim, search: Sliced[Grant], now: int) -> Sliced[bool]:
+def _decide(state: State, booking: Reservation, search: Sliced[Grant], now: int) -> Sliced[bool]:
     """False if events have cut the search short."""
 
     def is_unchanged() -> bool:
-        live = state.claims.live.get(booking.key)
+        live = state.reservations.live.get(booking.key)
         return live is not None and replace(live, transitions=booking.transitions) == booking
 
     grant = yield from unless_outdated(state, search, is_unchanged)
     if grant:
-        yield from _settle(state.claims.live[booking.key], grant, now)
+        yield from _settle(state.reservations.live[booking.key], grant, now)
     return grant is not None
 
 
-def _by_age(state: State) -> list[Claim]:
-    return sorted(state.claims.by_kind[Kind.BOOKING].values(), key=lambda booking: (booking.created, booking.key))
+def _by_age(state: State) -> list[Reservation]:
+    return sorted(state.reservations.by_kind[Kind.BOOKING].values(), key=lambda booking: (booking.created, booking.key))
 
 
-def _settle(booking: Claim, grant: Grant, now: int) -> Iterator[Action]:
-    if grant.shares:
+def _settle(booking: Reservation, grant: Grant, now: int) -> Iterator[Action]:
+    if grant.assignments:
         started = Phase.ACTIVE if (grant.start or 0) <= now else Phase.BOOKED
         grant = replace(grant, phase=started) if now < grant.end else replace(grant, phase=Phase.EXPIRED, risk=None)
     grant = replace(grant, generation=booking.generation)
     yield Granted(replace(booking, grant=grant)) if grant != booking.grant else Pause()
-    for time in (grant.start or 0, grant.end if grant.shares else _wanted_end(booking)):
+    for time in (grant.start or 0, grant.end if grant.assignments else _wanted_end(booking)):
         if now < time < FOREVER:
             yield Revisit(time)
 
 
-def _wanted_end(booking: Claim) -> int:
+def _wanted_end(booking: Reservation) -> int:
     start = booking.grant.start if booking.start is None else booking.start
     return FOREVER if start is None else after(start, booking.duration)
 
 
-def _granted(state: State, booking: Claim, now: int) -> Sliced[Grant]:
+def _granted(state: State, booking: Reservation, now: int) -> Sliced[Grant]:
     if booking.problem:
         return Grant(reason="Invalid", message=booking.problem)
     if (end := _wanted_end(booking)) <= now:
@@ -85,7 +85,7 @@ def _granted(state: State, booking: Claim, now: int) -> Sliced[Grant]:
         return Grant(phase=Phase.EXPIRED, reason="EndInPast", message=message)
     search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
     if booking.start is not None and (mapping := (yield from search.at(start, end))).nodes:
-        return _booked(Grant(start=start, end=end, shares=search.shares(mapping)))
+        return _booked(Grant(start=start, end=end, assignments=search.assignments(mapping)))
     fit = yield from search.earliest(start, booking.duration)
     if fit is None:
         return Grant(reason="NoRoom", message=_why_never(state, booking, now))
@@ -95,14 +95,16 @@ def _granted(state: State, booking: Claim, now: int) -> Sliced[Grant]:
         return Grant(
             reason="NoRoom", message=f"No room then. The earliest start that fits is {format_time(fit.start)}."
         )
-    return _booked(Grant(start=fit.start, end=after(fit.start, booking.duration), shares=search.shares(fit.mapping)))
+    return _booked(
+        Grant(start=fit.start, end=after(fit.start, booking.duration), assignments=search.assignments(fit.mapping))
+    )
 
 
 def _booked(grant: Grant) -> Grant:
     return replace(grant, reason="Booked", message="Every slot has its room.")
 
 
-def _why_never(state: State, booking: Claim, now: int) -> str:
+def _why_never(state: State, booking: Reservation, now: int) -> str:
     for index, slot in enumerate(booking.slots):
         verdict = suitable_for(state, slot, now)
         if not verdict.feasible.any():
@@ -112,7 +114,7 @@ def _why_never(state: State, booking: Claim, now: int) -> str:
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 
 
-def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Sliced[Grant]:
+def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> Sliced[Grant]:
     grant = _booked(replace(booking.grant, risk=None))
     if booking.problem:
         grant = replace(grant, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
@@ -121,25 +123,25 @@ def _kept(state: State, booking: Claim, suspects: set[str], now: int) -> Sliced[
         grant = replace(grant, end=max(end, min(now + 1, grant.end)))
     elif now < grant.end:
         grant = yield from _extended(state, booking, grant, end, now)
-    if now >= grant.end or grant.shares != booking.grant.shares:
+    if now >= grant.end or grant.assignments != booking.grant.assignments:
         return grant
     troubles = troubles_of(state, booking, suspects, now)
     return (yield from _moved(state, booking, grant, troubles, now)) if troubles else grant
 
 
-def _extended(state: State, booking: Claim, grant: Grant, end: int, now: int) -> Sliced[Grant]:
+def _extended(state: State, booking: Reservation, grant: Grant, end: int, now: int) -> Sliced[Grant]:
     """Once it has started, its owners may be running, so it can be extended only where it is."""
     search, start = SlotSearch(state, booking, now), grant.start or 0
     mapping = yield from search.in_place(start, end)
     if not mapping.nodes and now < start:
         mapping = yield from search.at(start, end)
     if mapping.nodes:
-        return replace(grant, end=end, shares=search.shares(mapping))
+        return replace(grant, end=end, assignments=search.assignments(mapping))
     message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(grant.end)}."
     return replace(grant, reason="NotExtended", message=message)
 
 
-def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, Trouble], now: int) -> Sliced[Grant]:
+def _moved(state: State, booking: Reservation, grant: Grant, troubles: dict[str, Trouble], now: int) -> Sliced[Grant]:
     """Move the slots that may leave their troubled nodes. With any that are left, the booking is at risk."""
     since = booking.grant.risk.since if booking.grant.risk else now
 
@@ -149,30 +151,32 @@ def _moved(state: State, booking: Claim, grant: Grant, troubles: dict[str, Troub
 
     stays = staying()
     yield from (Revisit(stay.until) for stay in stays.values() if stay.until < FOREVER)
-    sound = [share for share in grant.shares if share.node not in troubles]
-    kept = (*sound, *(share for stay in stays.values() for share in stay.shares))
-    if set(kept) != set(grant.shares):
+    sound = [assignment for assignment in grant.assignments if assignment.node not in troubles]
+    kept = (*sound, *(assignment for stay in stays.values() for assignment in stay.assignments))
+    if set(kept) != set(grant.assignments):
         may_move_whole = sound and not stays and now < (grant.start or 0)
-        shares = yield from _shares_beside(state, booking, grant, [kept, ()] if may_move_whole else [kept], now)
-        if shares is None:
+        assignments = yield from _assignments_beside(
+            state, booking, grant, [kept, ()] if may_move_whole else [kept], now
+        )
+        if assignments is None:
             return _at_risk(grant, RiskReason.CANNOT_MOVE, troubles, since)
         if staying() != stays:
             return booking.grant  # an owner came during the search, and that brings another pass
-        grant = replace(grant, shares=shares)
+        grant = replace(grant, assignments=assignments)
     if not stays:
         return grant
     reason = min(stay.reason for stay in stays.values())
     return _at_risk(grant, reason, {node: troubles[node] for node in stays if stays[node].reason is reason}, since)
 
 
-def _shares_beside(
-    state: State, booking: Claim, grant: Grant, options: list[tuple[Share, ...]], now: int
-) -> Sliced[tuple[Share, ...] | None]:
-    """All of the booking's shares, with the first of these sets of shares that can be kept."""
+def _assignments_beside(
+    state: State, booking: Reservation, grant: Grant, options: list[tuple[Assignment, ...]], now: int
+) -> Sliced[tuple[Assignment, ...] | None]:
+    """All of the booking's assignments, with the first of these sets of assignments that can be kept."""
     for kept in options:
         search = SlotSearch(state, booking, now, kept)
         if (mapping := (yield from search.at(grant.start or 0, grant.end))).nodes:
-            return search.shares(mapping)
+            return search.assignments(mapping)
     return None
 
 

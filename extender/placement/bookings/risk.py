@@ -7,9 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from extender.model.actions import Pause
-from extender.model.claim import Claim, Kind, RiskReason, Share
 from extender.model.node import Node
 from extender.model.pod import Pod
+from extender.model.reservation import Assignment, Kind, Reservation, RiskReason
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER
 from extender.placement.bookings.search import suitable_for
@@ -35,15 +35,15 @@ class Trouble(NamedTuple):
 class Stay(NamedTuple):
     """The slots that do not leave a troubled node."""
 
-    shares: list[Share]
+    assignments: list[Assignment]
     reason: RiskReason
     until: int = FOREVER
     """When time alone may free them."""
 
 
 def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
-    """The claimed nodes that are promised more than they have, at any time."""
-    names, found = list(state.claims.on), set[str]()
+    """The reserved nodes that are promised more than they have, at any time."""
+    names, found = list(state.reservations.on), set[str]()
     for start in range(0, len(names), PART):
         part = names[start : start + PART]
         yield from warm_up(state, now, state.nodes.find(part))
@@ -54,12 +54,15 @@ def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
     return found
 
 
-def troubles_of(state: State, booking: Claim, overfilled: set[str], now: int) -> dict[str, Trouble]:
+def troubles_of(state: State, booking: Reservation, overfilled: set[str], now: int) -> dict[str, Trouble]:
     """By node."""
     nodes, grant = state.nodes, booking.grant
     depends_on = (booking.key, nodes.version, outlook(state, now).key, rules_of(state))
-    causes = dict(state.claims.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
-    suspects = overfilled and {share.node for share in grant.shares if share.node in overfilled} - causes.keys()
+    causes = dict(state.reservations.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
+    suspects = (
+        overfilled
+        and {assignment.node for assignment in grant.assignments if assignment.node in overfilled} - causes.keys()
+    )
     if len(doubtful := np.sort(nodes.find(suspects))):
         excess = _timeline(state, doubtful, now).excess(max(grant.start or 0, now), grant.end)
         whole = any(slot.whole_node for slot in booking.slots)
@@ -69,21 +72,23 @@ def troubles_of(state: State, booking: Claim, overfilled: set[str], now: int) ->
     return {name: _faltering(state, booking, name, now) or Trouble(cause) for name, cause in causes.items()}
 
 
-def stay_on(state: State, booking: Claim, name: str, trouble: Trouble, at_risk_since: int, now: int) -> Stay | None:
+def stay_on(
+    state: State, booking: Reservation, name: str, trouble: Trouble, at_risk_since: int, now: int
+) -> Stay | None:
     node = state.nodes.get(name)
     if node is None:
         return None
-    shares, owners = state.claims.on[name][booking.key], _owners_on(state, booking, name, now)
-    in_use = _in_use(booking, shares, owners) if owners else []
+    assignments, owners = state.reservations.on[name][booking.key], _owners_on(state, booking, name, now)
+    in_use = _in_use(booking, assignments, owners) if owners else []
     patient_until = max(at_risk_since, node.down_since or 0) + PATIENCE
     if trouble.may_pass and now < patient_until:
-        staying = in_use if _has_waiting_owner(state, booking, now) else shares
+        staying = in_use if _has_waiting_owner(state, booking, now) else assignments
         return Stay(staying, RiskReason.NODE_MAY_RETURN, patient_until) if staying else None
     lost_at = FOREVER if node.down_since is None else node.down_since + PATIENCE
     return Stay(in_use, RiskReason.OWNER_RUNS, lost_at) if in_use and now < lost_at else None
 
 
-def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
+def _unfit_nodes(state: State, booking: Reservation, now: int) -> dict[str, str]:
     nodes, grant, ahead = state.nodes, booking.grant, outlook(state, now)
     start = max(grant.start or 0, now)
     closed = nodes.mask([])
@@ -91,20 +96,20 @@ def _unfit_nodes(state: State, booking: Claim, now: int) -> dict[str, str]:
         closed |= closure.where & (closure.start < grant.end and start < closure.end)
     for starts, ends in ahead.outages:
         closed |= (starts < grant.end) & (start < ends)
-    slots = {share.slot for share in grant.shares}
+    slots = {assignment.slot for assignment in grant.assignments}
     suitable = {slot: suitable_for(state, booking.slots[slot], now).feasible for slot in slots}
     causes = {}
-    for share in grant.shares:
-        if nodes.get(share.node) is None:
-            causes[share.node] = "is gone"
-        elif closed[nodes.rows[share.node]]:
-            causes[share.node] = "has maintenance during it"
-        elif not suitable[share.slot][nodes.rows[share.node]]:
-            causes[share.node] = "is cordoned or no longer suits it"
+    for assignment in grant.assignments:
+        if nodes.get(assignment.node) is None:
+            causes[assignment.node] = "is gone"
+        elif closed[nodes.rows[assignment.node]]:
+            causes[assignment.node] = "has maintenance during it"
+        elif not suitable[assignment.slot][nodes.rows[assignment.node]]:
+            causes[assignment.node] = "is cordoned or no longer suits it"
     return causes
 
 
-def _faltering(state: State, booking: Claim, name: str, now: int) -> Trouble | None:
+def _faltering(state: State, booking: Reservation, name: str, now: int) -> Trouble | None:
     """A node that is down, or whose devices have vanished, usually comes back."""
     node = state.nodes.get(name)
     if node is None or node.cordoned:
@@ -117,52 +122,52 @@ def _faltering(state: State, booking: Claim, name: str, now: int) -> Trouble | N
     return None
 
 
-def _lost_devices(state: State, booking: Claim, node: Node, now: int) -> list[str]:
+def _lost_devices(state: State, booking: Reservation, node: Node, now: int) -> list[str]:
     nodes, has = state.nodes, dict(node.allocatable)
     used = dict(zip(nodes.resources, nodes.used[:, nodes.rows[node.name]].tolist(), strict=True))
     booked: Counter[str] = Counter()
-    for key, shares in state.claims.on[node.name].items():
-        other = state.claims.live[key]
+    for key, assignments in state.reservations.on[node.name].items():
+        other = state.reservations.live[key]
         if other.kind is Kind.BOOKING and other.is_due(max(booking.grant.start or 0, now)):
-            booked += other.room_of(shares)
+            booked += other.room_of(assignments)
     needed = booked | Counter(used)
     short = {name for name, amount in needed.items() if is_accelerator(name) and amount > has.get(name, 0)}
     return sorted(short.union(node.lost_devices))
 
 
-def _owners_on(state: State, booking: Claim, name: str, now: int) -> list[Pod]:
+def _owners_on(state: State, booking: Reservation, name: str, now: int) -> list[Pod]:
     """Those that run in the booking, which those that are terminating do not."""
     row = state.nodes.rows[name]
     homes = state.loads.at(now)[row].homes
     return [pod for pod in state.residents.on(row) if pod.uid in homes and homes[pod.uid].key == booking.key]
 
 
-def _has_waiting_owner(state: State, booking: Claim, now: int) -> bool:
+def _has_waiting_owner(state: State, booking: Reservation, now: int) -> bool:
     return booking.is_due(now) and any(booking.selects(pod) and not pod.gated for pod in state.stuck.values())
 
 
-def _in_use(booking: Claim, shares: list[Share], owners: list[Pod]) -> list[Share]:
+def _in_use(booking: Reservation, assignments: list[Assignment], owners: list[Pod]) -> list[Assignment]:
     """As few of a node's slots as hold these owners."""
-    if booking.takes_whole_node(shares):
-        return shares
-    spare = booking.room_of(shares)
+    if booking.takes_whole_node(assignments):
+        return assignments
+    spare = booking.room_of(assignments)
     for pod in owners:
         spare.subtract({name: amount for name, amount in pod.requests if name in spare and name != PODS})
     spare[PODS] -= 1  # owners that ask for nothing that it names still keep one slot
     kept = []
-    for share in shares:
-        room = booking.slots[share.slot].room
-        idle = max(min(share.count, *(spare[name] // amount for name, amount in room)), 0)
+    for assignment in assignments:
+        room = booking.slots[assignment.slot].room
+        idle = max(min(assignment.count, *(spare[name] // amount for name, amount in room)), 0)
         spare.subtract({name: amount * idle for name, amount in room})
-        if idle < share.count:
-            kept.append(replace(share, count=share.count - idle))
+        if idle < assignment.count:
+            kept.append(replace(assignment, count=assignment.count - idle))
     return kept
 
 
 def _timeline(state: State, rows: Rows, now: int) -> Timeline:
     """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
     view = View(
-        {*state.claims.by_kind[Kind.HOLD], *state.claims.by_kind[Kind.GANG]},
+        {*state.reservations.by_kind[Kind.HOLD], *state.reservations.by_kind[Kind.GANG]},
         evicts_overdue=True,
         ignores_leavers=True,
     )

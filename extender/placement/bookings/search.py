@@ -8,9 +8,9 @@ from itertools import repeat
 
 import numpy as np
 
-from extender.model.claim import Claim, Kind, Share, Slot, by_node
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
+from extender.model.reservation import Assignment, Kind, Reservation, Slot, by_node
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.filters.static import suitability
@@ -49,20 +49,20 @@ def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
 
 
 class SlotSearch:
-    """A search for some of a booking's slots, beside the shares that it keeps. Holds give way to bookings."""
+    """A search for some of a booking's slots, beside the assignments that it keeps. Holds give way to bookings."""
 
-    def __init__(self, state: State, booking: Claim, now: int, kept: tuple[Share, ...] = ()) -> None:
+    def __init__(self, state: State, booking: Reservation, now: int, kept: tuple[Assignment, ...] = ()) -> None:
         self._state, self._nodes, self._booking, self._now, self._kept = state, state.nodes, booking, now, kept
         wanted = Counter({index: slot.count for index, slot in enumerate(booking.slots)})
-        for share in kept:
-            wanted[share.slot] -= share.count
+        for assignment in kept:
+            wanted[assignment.slot] -= assignment.count
         self._wanted: Counts[int, int] = +wanted
         self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
-        ignored = {*state.claims.by_kind[Kind.HOLD], booking.key}
+        ignored = {*state.reservations.by_kind[Kind.HOLD], booking.key}
         self._ahead = outlook(state, now)
         view = View(
             ignored,
-            evicts_overdue=bool(booking.grant.shares),
+            evicts_overdue=bool(booking.grant.assignments),
             closures=self._ahead.closures,
             outages=self._ahead.outages,
         )
@@ -74,8 +74,10 @@ class SlotSearch:
     def in_place(self, start: int, end: int) -> Sliced[Mapping]:
         """With each slot on the node that it has."""
         yield from self._survey.read()
-        nodes, shares = self._nodes, self._booking.grant.shares
-        rows = [nodes.find(s.node for s in shares if s.slot == slot for _ in range(s.count)) for slot in self._wanted]
+        nodes, assignments = self._nodes, self._booking.grant.assignments
+        rows = [
+            nodes.find(s.node for s in assignments if s.slot == slot for _ in range(s.count)) for slot in self._wanted
+        ]
         return Mapping(rows if is_valid(self._room(start, end), self._problem, rows) else [])
 
     def earliest(self, earliest: int, duration: int) -> Sliced[Fit | None]:
@@ -84,11 +86,11 @@ class SlotSearch:
 
         return Openings(self._nodes, self._survey, self._problem, earliest, duration).earliest_fit(attempt)
 
-    def shares(self, mapping: Mapping) -> tuple[Share, ...]:
-        counts = Counter({(share.slot, share.node): share.count for share in self._kept})
+    def assignments(self, mapping: Mapping) -> tuple[Assignment, ...]:
+        counts = Counter({(assignment.slot, assignment.node): assignment.count for assignment in self._kept})
         for slot, rows in zip(self._wanted, mapping.nodes, strict=True):
             counts.update(zip(repeat(slot), self._nodes.named(rows)))
-        return tuple(Share(*place, counts[place]) for place in sorted(counts))
+        return tuple(Assignment(*place, counts[place]) for place in sorted(counts))
 
     def _chunks(self, slot: Slot, count: int) -> Chunks:
         rows = np.flatnonzero(suitable_for(self._state, slot, self._now).feasible)
@@ -119,23 +121,23 @@ class SlotSearch:
                 return Mapping(gave_up=True)
 
     def _count_own_room(self, room: Ints) -> None:
-        """The timeline counts the booking's running owners but not its shares. Swap the one for the other."""
+        """The timeline counts the booking's running owners but not its assignments. Swap the one for the other."""
         nodes, booking, kept = self._nodes, self._booking, by_node(self._kept)
-        for name in {share.node for share in booking.grant.shares} & nodes.rows.keys():
+        for name in {assignment.node for assignment in booking.grant.assignments} & nodes.rows.keys():
             row = nodes.rows[name]
             if not room[nodes.resources[PODS], row]:
                 continue  # closed for maintenance
             load = self._state.loads.at(self._now)[row]
             for resource, amount in load.taken[booking.key].items():
                 room[nodes.resources[resource], row] += amount
-            for share in kept.get(name, ()):
-                demand = self._demand(booking.slots[share.slot])
-                room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * share.count
+            for assignment in kept.get(name, ()):
+                demand = self._demand(booking.slots[assignment.slot])
+                room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * assignment.count
 
     def _ranked(self, room: Ints, chunks: Chunks) -> Chunks:
         """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
         nodes, rows = self._nodes, chunks.nodes
-        present = nodes.mask(nodes.find(share.node for share in self._booking.grant.shares))
+        present = nodes.mask(nodes.find(assignment.node for assignment in self._booking.grant.assignments))
         occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
         doomed = self._ahead.start < self._ahead.window_start
         keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), doomed, ~present]

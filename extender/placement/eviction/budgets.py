@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from extender.model.actions import Action, Revisit
 from extender.model.events import EvictionForgotten, EvictionRefused
 from extender.model.pod import Pod
-from extender.model.records import Budget
+from extender.model.records import DisruptionBudget
 from extender.model.selectors import matches
 from extender.state.cluster import State
 
@@ -16,15 +16,15 @@ _RETRY_UNTRIED = 600
 """For a pod that its budgets would let go alone but not with others, while they stay as they are."""
 
 
-def budgets_over(state: State, pod: Pod) -> list[Budget]:
+def budgets_over(state: State, pod: Pod) -> list[DisruptionBudget]:
     return [
         budget
-        for budget in state.all(Budget).values()
+        for budget in state.all(DisruptionBudget).values()
         if budget.namespace == pod.namespace and budget.selector is not None and matches(budget.selector, pod.labels)
     ]
 
 
-def within_budgets(state: State, pods: Iterable[Pod], spent: Counter[Budget] | None = None) -> list[Pod]:
+def within_budgets(state: State, pods: Iterable[Pod], spent: Counter[DisruptionBudget] | None = None) -> list[Pod]:
     """Those that may go if the earlier ones do. The Eviction API lets no pod go that is under two budgets."""
     spent = Counter() if spent is None else spent
     allowed = []
@@ -36,7 +36,7 @@ def within_budgets(state: State, pods: Iterable[Pod], spent: Counter[Budget] | N
     return allowed
 
 
-def budgets_allow(state: State, pods: list[Pod], spent: Counter[Budget] | None = None) -> bool:
+def budgets_allow(state: State, pods: list[Pod], spent: Counter[DisruptionBudget] | None = None) -> bool:
     return len(within_budgets(state, pods, Counter(spent))) == len(pods)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from extender.model.actions import Action, Cleared, Evict, Notify, Reported, Revisit
-from extender.model.claim import Claim, Kind
 from extender.model.pod import LONGEST_GRACE, Pod
 from extender.model.policy import Evictions
+from extender.model.reservation import Kind, Reservation
 from extender.placement.queries.policy import rules_of
 from extender.state.cluster import State
 from extender.state.loads import STAYS, Step
@@ -32,28 +32,28 @@ def report(victim: Pod, why: str) -> Notify:
     )
 
 
-def evict_or_report(state: State, claim: Claim, clearances: list[Clearance], now: int) -> list[Action]:
+def evict_or_report(state: State, reservation: Reservation, clearances: list[Clearance], now: int) -> list[Action]:
     """Worked out at once, since the state may change between two actions."""
     clearances = [each for each in clearances if each.victims and each.gainers]
     if not clearances:
         return []
-    return list((_reports if only_reports(state) else _evictions)(state, claim, clearances, now))
+    return list((_reports if only_reports(state) else _evictions)(state, reservation, clearances, now))
 
 
-def _evictions(state: State, claim: Claim, clearances: list[Clearance], now: int) -> Iterator[Action]:
+def _evictions(state: State, reservation: Reservation, clearances: list[Clearance], now: int) -> Iterator[Action]:
     for gainers, node, victims in clearances:
         for victim in victims:
             # An overdue pod has had its grace period once already, as a part of its run.
             is_slow = victim.terminating or (victim.grace > LONGEST_GRACE and _step(state, victim, now) is Step.OVERDUE)
             grace = LONGEST_GRACE if is_slow and _is_booked(state, gainers[0], node, now) else None
-            message = f"Evicted {_why(state, claim, gainers[0], victim, now)}."
-            yield Evict(victim, message, claim=claim.key, grace=grace)
+            message = f"Evicted {_why(state, reservation, gainers[0], victim, now)}."
+            yield Evict(victim, message, reservation=reservation.key, grace=grace)
         yield from (Cleared(pod, node) for pod in gainers)
 
 
-def _reports(state: State, claim: Claim, clearances: list[Clearance], now: int) -> Iterator[Action]:
+def _reports(state: State, reservation: Reservation, clearances: list[Clearance], now: int) -> Iterator[Action]:
     for gainers, _, victims in clearances:
-        yield from (report(victim, _why(state, claim, gainers[0], victim, now)) for victim in victims)
+        yield from (report(victim, _why(state, reservation, gainers[0], victim, now)) for victim in victims)
         yield from map(Reported, gainers)
     first = clearances[0].gainers[0]
     listed = _listed([victim for each in clearances for victim in each.victims], first.namespace)
@@ -74,14 +74,17 @@ def _listed(victims: list[Pod], namespace: str) -> str:
     return ", ".join(named) + (f" and {rest} more" if rest else "")
 
 
-def _why(state: State, claim: Claim, gainer: Pod, victim: Pod, now: int) -> str:
+def _why(state: State, reservation: Reservation, gainer: Pod, victim: Pod, now: int) -> str:
     """Only what is in the victim's own namespace is named."""
-    if claim.namespace != victim.namespace:
-        whose, who = "a Reservation", f"a {'pod' if claim.kind is Kind.HOLD else claim.kind} of another namespace"
-    elif claim.kind is Kind.GANG and gainer.gang:
-        whose, who = f"Reservation {claim.name}", f"gang {gainer.gang.name}"
+    if reservation.namespace != victim.namespace:
+        whose, who = (
+            "a Reservation",
+            f"a {'pod' if reservation.kind is Kind.HOLD else reservation.kind} of another namespace",
+        )
+    elif reservation.kind is Kind.GANG and gainer.gang:
+        whose, who = f"Reservation {reservation.name}", f"gang {gainer.gang.name}"
     else:
-        whose, who = f"Reservation {claim.name}", f"pod {gainer.name}"
+        whose, who = f"Reservation {reservation.name}", f"pod {gainer.name}"
     return f"for {whose}, since {_cause(state, gainer, victim, now)}. That makes room for {who}"
 
 
@@ -96,5 +99,5 @@ def _step(state: State, victim: Pod, now: int) -> Step:
 
 
 def _is_booked(state: State, gainer: Pod, node: str, now: int) -> bool:
-    claims = (state.claims.live[key] for key in state.claims.on.get(node, ()))
-    return any(claim.selects(gainer) and claim.is_due(now) for claim in claims)
+    reservations = (state.reservations.live[key] for key in state.reservations.on.get(node, ()))
+    return any(reservation.selects(gainer) and reservation.is_due(now) for reservation in reservations)

@@ -1,11 +1,11 @@
-"""Clearing the room of a claim that is due, for an owner that waits."""
+"""Clearing the room of a reservation that is due, for an owner that waits."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from extender.model.actions import Action, Awaited, Pause, Revisit
-from extender.model.claim import Claim, Kind
 from extender.model.pod import Pod
+from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
@@ -41,27 +41,27 @@ class HeldRoom(NamedTuple):
 
 
 class _Option(NamedTuple):
-    claim: Claim
+    reservation: Reservation
     node: str
     owners: list[Pod]
-    """All that wait for this claim on this node."""
+    """All that wait for this reservation on this node."""
     victims: list[Pod] | None
     """For all of them together. None if no eviction would make room."""
 
 
-def clear_due_claims(state: State, held_room: HeldRoom, now: int) -> Iterator[Action]:
+def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Iterator[Action]:
     """Each owner picks a node. Then each node's victims are chosen once, for all who have picked it."""
     awaited: set[str] = set()
     picked: dict[str, _Option] = {}
-    due = {claim.namespace for claim in state.claims.live.values() if claim.is_due(now)}
-    for key in list(state.claims.by_kind[Kind.GANG]):
+    due = {reservation.namespace for reservation in state.reservations.live.values() if reservation.is_due(now)}
+    for key in list(state.reservations.by_kind[Kind.GANG]):
         awaited.add(key)
         yield from _clear_for_gang(state, key, now)
         yield Pause()
     owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
     for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
         options = _options(state, owner, picked, now) if owner.uid in state.stuck else []
-        awaited.update(option.claim.key for option in options)
+        awaited.update(option.reservation.key for option in options)
         if clearable := [option for option in options if option.victims is not None]:
             best = min(clearable, key=lambda option: _preference(state, option, picked.get(option.node)))
             picked[best.node] = best
@@ -69,12 +69,12 @@ def clear_due_claims(state: State, held_room: HeldRoom, now: int) -> Iterator[Ac
             yield Revisit(next_change(state, [option.node for option in options], now))
         yield Pause()
     for option in picked.values():
-        if option.victims and option.claim.kind is Kind.HOLD and held_room.is_outdated(state, now):
+        if option.victims and option.reservation.kind is Kind.HOLD and held_room.is_outdated(state, now):
             yield Revisit(now + 1)
         else:
-            yield from _clear(state, option, held_room.sharers.get(option.claim.key, []), now)
+            yield from _clear(state, option, held_room.sharers.get(option.reservation.key, []), now)
         yield Pause()
-    if awaited != state.claims.awaited:
+    if awaited != state.reservations.awaited:
         yield Awaited(frozenset(awaited))
 
 
@@ -83,31 +83,33 @@ def _preference(state: State, option: _Option, earlier: _Option | None) -> tuple
     more = len(option.victims or ()) - len(earlier.victims or () if earlier else ())
     setbacks = state.setbacks.get(option.owners[-1].uid)
     has_evicted = setbacks is not None and option.node in setbacks.cleared
-    return more > 0, option.claim.kind is not Kind.BOOKING, more, not has_evicted, option.node
+    return more > 0, option.reservation.kind is not Kind.BOOKING, more, not has_evicted, option.node
 
 
 def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> list[Action]:
     """Worked out afresh, since there have been pauses."""
-    claim, node = option.claim, option.node
+    reservation, node = option.reservation, option.node
     owners, sharers = ([pod for pod in pods if _still_waits(state, pod)] for pods in (option.owners, sharers))
-    if not (option.victims and owners and state.nodes.get(node) and claim.key in state.claims.on.get(node, ())):
+    if not (
+        option.victims and owners and state.nodes.get(node) and reservation.key in state.reservations.on.get(node, ())
+    ):
         return []
     row = state.nodes.rows[node]
-    victims = (sharers and _victims(state, claim, owners + sharers, row, now)) or _victims(
-        state, claim, owners, row, now
+    victims = (sharers and _victims(state, reservation, owners + sharers, row, now)) or _victims(
+        state, reservation, owners, row, now
     )
     if not victims:
         return []
     # A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go.
     refusals = refuse_beyond_budgets(state, victims, now) if len(victims) > 1 else []
-    return refusals or evict_or_report(state, claim, [Clearance(owners, node, victims)], now)
+    return refusals or evict_or_report(state, reservation, [Clearance(owners, node, victims)], now)
 
 
 def _still_waits(state: State, pod: Pod) -> bool:
     return pod.uid in state.stuck and pod.uid not in state.choices
 
 
-def can_be_cleared(state: State, plan: Claim, row: int, now: int) -> bool:
+def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
     """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
     nodes, coming = state.nodes, _coming(state, plan, row)
     free = dict(zip(nodes.resources, (nodes.allocatable[:, row] - nodes.used[:, row]).tolist(), strict=True))
@@ -115,21 +117,21 @@ def can_be_cleared(state: State, plan: Claim, row: int, now: int) -> bool:
     return is_full and _victims(state, plan, coming, row, now) is not None
 
 
-def _coming(state: State, plan: Claim, row: int) -> list[Pod]:
-    shares = state.claims.on.get(state.nodes.names[row], {}).get(plan.key, ())
-    pods = (state.pods.get(uid) for share in shares for uid in share.pods)
+def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
+    assignments = state.reservations.on.get(state.nodes.names[row], {}).get(plan.key, ())
+    pods = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
     return [pod for pod in pods if pod and state.residents.row_of(pod.uid) is None]
 
 
 def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
     """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
-    plan = state.claims.live.get(key)
+    plan = state.reservations.live.get(key)
     if not plan or plan.grant.reason != "Planned":
         return
 
     def is_wanted() -> bool:
         roster = roster_of(state, key)
-        return state.claims.live.get(key) is plan and roster is not None and is_complete(state, roster)
+        return state.reservations.live.get(key) is plan and roster is not None and is_complete(state, roster)
 
     clearances = yield from unless_outdated(state, _clearances_for_gang(state, plan, now), is_wanted)
     if clearances:
@@ -138,7 +140,7 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         yield Revisit(next_change(state, [each.node for each in clearances], now))
 
 
-def _clearances_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Clearance]]:
+def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Sliced[list[Clearance]]:
     """Empty, if some node cannot be cleared."""
     absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
 
@@ -156,37 +158,37 @@ def _clearances_for_gang(state: State, plan: Claim, now: int) -> Sliced[list[Cle
 
 
 def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> list[_Option]:
-    """Each node on which a due claim has room for the owner."""
-    due = [(claim, where) for claim, where in own_room(state, owner, now) if claim.is_due(now)]
+    """Each node on which a due reservation has room for the owner."""
+    due = [(reservation, where) for reservation, where in own_room(state, owner, now) if reservation.is_due(now)]
     if not due or owner.uid in state.choices:
-        return [_Option(claim, "", [owner], None) for claim, _ in due]
+        return [_Option(reservation, "", [owner], None) for reservation, _ in due]
     acceptable = judge_apart_from_room(ask_for(state, owner, now)).feasible
     options = []
-    for claim, where in due:
+    for reservation, where in due:
         for node in state.nodes.named(where & acceptable):
             earlier, row = picked.get(node), state.nodes.rows[node]
             owners = [*earlier.owners, owner] if earlier else [owner]
-            if earlier and earlier.claim.key != claim.key:
-                options.append(_Option(claim, node, [owner], None))  # one claim at a time clears a node
-            elif _has_place(state, claim, owners, row, now):
-                options.append(_Option(claim, node, owners, _victims(state, claim, owners, row, now)))
+            if earlier and earlier.reservation.key != reservation.key:
+                options.append(_Option(reservation, node, [owner], None))  # one reservation at a time clears a node
+            elif _has_place(state, reservation, owners, row, now):
+                options.append(_Option(reservation, node, owners, _victims(state, reservation, owners, row, now)))
     return options
 
 
-def _has_place(state: State, claim: Claim, owners: list[Pod], row: int, now: int) -> bool:
+def _has_place(state: State, reservation: Reservation, owners: list[Pod], row: int, now: int) -> bool:
     """Whether a booking holds the last of these owners beside the others that are waiting for this node."""
-    if claim.kind is not Kind.BOOKING:
+    if reservation.kind is not Kind.BOOKING:
         return True
-    spare = state.loads.at(now)[row].spare[claim.key].copy()
+    spare = state.loads.at(now)[row].spare[reservation.key].copy()
     for other in owners[:-1]:
         spare.subtract({name: amount for name, amount in other.requests if name in spare})
     return fits_in(owners[-1], spare)
 
 
-def _victims(state: State, claim: Claim, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
-    if claim.kind is Kind.BOOKING:
+def _victims(state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
+    if reservation.kind is Kind.BOOKING:
         rights = rights_of(state, arriving, now, is_booked=True)
-    elif claim.kind is Kind.GANG:
+    elif reservation.kind is Kind.GANG:
         is_booked = all(_has_due_booking(state, pod, row, now) for pod in arriving)
         rights = rights_of(state, arriving, now, is_gang=True, is_booked=is_booked)
     else:
@@ -194,12 +196,16 @@ def _victims(state: State, claim: Claim, arriving: list[Pod], row: int, now: int
     site, asked = Site(state, row, rights, now), requests_of(arriving)
     victims = site.victims(asked)
     # A booking learns that it must move only from a refusal.
-    return site.victims(asked, despite_budgets=True) if victims is None and claim.kind is Kind.BOOKING else victims
+    return (
+        site.victims(asked, despite_budgets=True) if victims is None and reservation.kind is Kind.BOOKING else victims
+    )
 
 
 def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
     own = own_room(state, pod, now)
-    return any(claim.kind is Kind.BOOKING and claim.is_due(now) and where[row] for claim, where in own)
+    return any(
+        reservation.kind is Kind.BOOKING and reservation.is_due(now) and where[row] for reservation, where in own
+    )
 
 
 def next_change(state: State, names: list[str], now: int) -> int:

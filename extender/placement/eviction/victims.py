@@ -9,7 +9,7 @@ from itertools import combinations, filterfalse
 import numpy as np
 
 from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
-from extender.model.records import Budget
+from extender.model.records import DisruptionBudget
 from extender.model.resources import Resources
 from extender.model.times import after
 from extender.placement.eviction.budgets import budgets_allow, within_budgets
@@ -43,7 +43,7 @@ class Site:
         self.free.update(requests_of(self.leaving))
 
     def victims(
-        self, asked: Mapping[str, int], spent: Counter[Budget] | None = None, *, despite_budgets: bool = False
+        self, asked: Mapping[str, int], spent: Counter[DisruptionBudget] | None = None, *, despite_budgets: bool = False
     ) -> list[Pod] | None:
         """The fewest that make this much room. None if nobody who may go would do.
 
@@ -110,14 +110,16 @@ class Site:
             return False
         if pod.uid in state.evictions.refused or pod.uid in state.evictions.asked:
             return False
-        claims = (state.claims.live[key] for key in state.claims.on.get(self._name, ()))
+        reservations = (state.reservations.live[key] for key in state.reservations.on.get(self._name, ()))
         own = [
-            claim for claim in claims if claim.selects(pod) and claim.has_begun(now) and pod.started < claim.grant.end
+            reservation
+            for reservation in reservations
+            if reservation.selects(pod) and reservation.has_begun(now) and pod.started < reservation.grant.end
         ]
-        end = max((claim.grant.end for claim in own), default=after(pod.started, state.loads.run_time(pod)))
+        end = max((reservation.grant.end for reservation in own), default=after(pod.started, state.loads.run_time(pod)))
         return end <= now or (pod.is_interruptible and not own)
 
-    def _rationed(self, candidates: list[Pod], resource: str, spent: Counter[Budget] | None) -> list[Pod]:
+    def _rationed(self, candidates: list[Pod], resource: str, spent: Counter[DisruptionBudget] | None) -> list[Pod]:
         """As many as the budgets allow. Each budget is spent on those that free the most."""
         largest_first = sorted(candidates, key=lambda pod: -dict(pod.requests).get(resource, 0))
         allowed = {pod.uid for pod in within_budgets(self._state, largest_first, Counter(spent))}

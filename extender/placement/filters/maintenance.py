@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from extender.model.claim import Kind
 from extender.model.maintenance import Window
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
+from extender.model.reservation import Kind
 from extender.model.times import FOREVER, after, format_time
 from extender.placement.framework import Ask, Refusal
 from extender.placement.queries.maintenance import Outlook, outlook
@@ -26,8 +26,8 @@ def refuse_for_maintenance(ask: Ask) -> Iterator[Refusal]:
     yield from _by_window(ahead, ahead.draining & ask.remaining, _DRAINING)
     if must_end_before_windows(pod):
         overruns = ask.remaining & (ahead.window_start < run_end(ask))
-        for claim, where in ask.own:
-            if claim.kind is Kind.BOOKING and not claim.grant.risk:
+        for reservation, where in ask.own:
+            if reservation.kind is Kind.BOOKING and not reservation.grant.risk:
                 overruns &= ~where
         yield from _by_window(ahead, overruns, _OVERRUN)
 

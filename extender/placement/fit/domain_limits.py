@@ -10,8 +10,8 @@ from extender.placement.framework import Ask
 from extender.state.arrays import Ints
 
 
-def within_quotas(ask: Ask, chunks: Chunks, room: Ints) -> Chunks:
-    """Each value of a label gets a quota, which goes to its best nodes."""
+def limit_per_domain(ask: Ask, chunks: Chunks, room: Ints) -> Chunks:
+    """Each value of a label gets a limit, which goes to its best nodes."""
     rules, distinct = rules_for(ask, Strictness.HARD), distinctions(ask)
     if chunks.count == 1 or not ask.pod.sibling_group or not (rules or distinct):
         return chunks
@@ -25,19 +25,19 @@ def within_quotas(ask: Ask, chunks: Chunks, room: Ints) -> Chunks:
         codes = column.codes[chunks.nodes]
         level, extra = divmod(int(counts.sum()) + chunks.count, max(expected, 1))
         roomiest = np.argsort(-(np.bincount(codes, seats, len(counts)) + counts), kind="stable")
-        quota = level - counts
-        quota[roomiest[:extra]] += 1
-        quota[roomiest[expected:]] = 0
-        seats = _ration(seats, codes, quota)
+        per_value = level - counts
+        per_value[roomiest[:extra]] += 1
+        per_value[roomiest[expected:]] = 0
+        seats = _ration(seats, codes, per_value)
     limit = np.zeros(room.shape[1], dtype=np.int64)
     limit[chunks.nodes] = seats
     return Chunks(chunks.count, chunks.demand, chunks.nodes, limit, chunks.wanted)
 
 
-def _ration(seats: Ints, codes: Ints, quota: Ints) -> Ints:
+def _ration(seats: Ints, codes: Ints, per_value: Ints) -> Ints:
     order = np.argsort(codes, kind="stable")
     before = seats[order].cumsum() - seats[order]
     before -= before[codes[order].searchsorted(codes[order])]
     rationed = np.empty_like(seats)
-    rationed[order] = np.minimum(seats[order], (quota[codes[order]] - before).clip(0))
+    rationed[order] = np.minimum(seats[order], (per_value[codes[order]] - before).clip(0))
     return rationed

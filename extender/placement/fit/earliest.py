@@ -1,4 +1,4 @@
-"""Fitting a claim on the timeline: at a given start, or at the earliest one."""
+"""Fitting a reservation on the timeline: at a given start, or at the earliest one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A party as a mapping problem, and its mapping as a claim."""
+"""A party as a mapping problem, and its mapping as a reservation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -14,7 +14,7 @@ from extender.model.reasons import Cause
 from extender.model.resources import PODS
 from extender.placement.filters.node import volume_affinities
 from extender.placement.filters.pod_conflicts import cannot_share_a_node
-from extender.placement.fit.domain_limits import within_quotas
+from extender.placement.fit.domain_limits import limit_per_domain
 from extender.placement.fit.earliest import rows_of
 from extender.placement.fit.solver import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
 from extender.placement.framework import Ask, Verdict, ask_for
@@ -85,12 +85,12 @@ class Problem:
             if seats:
                 limit = seats[index] if limit is None else np.minimum(limit, seats[index])
             best_first = Chunks(chunks.count, demand, nodes, limit, wanted[index] if wanted else None)
-            return within_quotas(self.asks[index], best_first, room)
+            return limit_per_domain(self.asks[index], best_first, room)
 
         problem = yield from map_in_slices(ordered, range(len(self.chunks)), SETS_AT_ONCE)
         return (yield from find_mapping(room, problem, self._topology(), effort))
 
-    def assignments(self, mapping: Mapping, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
+    def pod_nodes(self, mapping: Mapping, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
         """A node for each member. Where the mapping allows, it is the one that `last` gives."""
         found = []
         for kind, rows in zip(self.kinds, mapping.nodes, strict=True):

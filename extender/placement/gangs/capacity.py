@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.actions import Action
-from extender.model.claim import Claim, Kind
+from extender.model.reservation import Kind, Reservation
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.eviction.victims import Site
 from extender.placement.fit.earliest import places_of
 from extender.placement.fit.pod_sets import Problem
 from extender.placement.fit.solver import copies
-from extender.placement.queries.ownership import claims_that_yield, own_bookings, spare_in
+from extender.placement.queries.ownership import own_bookings, reservations_that_yield, spare_in
 from extender.placement.queries.visibility import Rights, rights_of
 from extender.placement.queries.workload import Party
 from extender.placement.timeline.profile import ANY_PRIORITY, View
@@ -26,12 +26,12 @@ class GangRoom:
 
     def __init__(self, state: State, party: Party, problem: Problem, now: int, freed: Ints | None = None) -> None:
         self._state, self._party, self._problem, self._now, self._freed = state, party, problem, now, freed
-        self._own = {party.gang} & state.claims.live.keys()
-        ignored = self._own | claims_that_yield(state, party.lead)
+        self._own = {party.gang} & state.reservations.live.keys()
+        ignored = self._own | reservations_that_yield(state, party.lead)
         self._rights = rights_of(state, party.members, now, is_gang=True)
         self._end = after(now, party.run_time(state))
         if all(pod.is_interruptible for pod in party.members):
-            ignored |= state.claims.open_to_guests()
+            ignored |= state.reservations.open_to_guests()
             self._end = now + 1
         self._everywhere = self._survey(ignored, problem.rows, self._rights)
         self._booked: dict[int, Rights] = {}
@@ -57,15 +57,15 @@ class GangRoom:
                 found = np.where(copies(inside, demand) > copies(found, demand), inside, found)
         return found
 
-    def _inside(self, booking: Claim) -> Ints:
+    def _inside(self, booking: Reservation) -> Ints:
         state, nodes, now = self._state, self._state.nodes, self._now
-        rows = np.sort(nodes.find({share.node for share in booking.grant.shares}))
+        rows = np.sort(nodes.find({assignment.node for assignment in booking.grant.assignments}))
         # A due booking is cleared of interruptible and overdue pods whatever their priority.
         rights = self._rights
         if booking.is_due(now) and self._freed is None:
             rights = rights_of(state, self._party.members, now, is_gang=True, is_booked=True)
             self._booked |= dict.fromkeys(rows.tolist(), rights)
-        yielding = {booking.key, *self._own, *state.claims.by_kind[Kind.HOLD]}
+        yielding = {booking.key, *self._own, *state.reservations.by_kind[Kind.HOLD]}
         room = self._survey(yielding, rows, rights).room(now, booking.grant.end)
         for row in rows.tolist():
             for name, amount in spare_in(state, booking, row, now, self._party.gang).items():

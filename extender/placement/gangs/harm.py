@@ -7,7 +7,7 @@ import numpy as np
 
 from extender.model.actions import Pause
 from extender.model.pod import Pod
-from extender.model.records import Budget
+from extender.model.records import DisruptionBudget
 from extender.placement.eviction.budgets import within_budgets
 from extender.placement.eviction.victims import Site
 from extender.placement.fit.solver import Chunks
@@ -41,7 +41,7 @@ class Harms:
         self._asked = {name: amount for name, amount in demand if amount}
         self._by_row: dict[int, tuple[int, ...]] = {}
         """The harm of putting 1, 2, ... chunks on a node."""
-        self._spent: Counter[Budget] = Counter()
+        self._spent: Counter[DisruptionBudget] = Counter()
         self.seats: Ints = np.zeros(len(state.nodes), dtype=np.int64)
         """How many each node takes, once its victims have gone."""
         self.per_seat = np.full(len(state.nodes), np.inf)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
-from extender.model.claim import Claim, Grant, Kind, Phase, own_claim
 from extender.model.events import Dropped, Released
 from extender.model.pod import Pod
+from extender.model.reservation import Grant, Kind, Phase, Reservation, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.eviction.notices import only_reports, report
 from extender.placement.eviction.reclaim import can_be_cleared
@@ -34,30 +34,30 @@ def start_gang(state: State, party: Party, now: int) -> Sliced[Outcome]:
     outcome = yield from map_gang(state, party, now, state.history.last_node)
     if outcome is None:
         return Outcome([])
-    if not outcome.assignments:
+    if not outcome.pod_nodes:
         party.last.plan = present, outcome.note
     else:
-        yield Granted(_plan(state, party, outcome.assignments, now))
-        if party.hold_key in state.claims.live:
+        yield Granted(_plan(state, party, outcome.pod_nodes, now))
+        if party.hold_key in state.reservations.live:
             yield Withdrawn(party.hold_key)
         yield from _keep(state, party.gang, now, may_mend=False)
     return outcome
 
 
 def keep_plans(state: State, now: int) -> Iterator[Action]:
-    for key in list(state.claims.by_kind[Kind.GANG]):
+    for key in list(state.reservations.by_kind[Kind.GANG]):
         yield from _keep(state, key, now, may_mend=True)
 
 
-def _plan(state: State, party: Party, assignments: list[tuple[Pod, str]], start: int) -> Claim:
+def _plan(state: State, party: Party, pod_nodes: list[tuple[Pod, str]], start: int) -> Reservation:
     message = "Every member has a node."
     end = after(start, party.run_time(state))
     grant = Grant(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
-    return own_claim(party.gang, Kind.GANG, assignments, grant)
+    return own_reservation(party.gang, Kind.GANG, pod_nodes, grant)
 
 
 def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
-    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    plan, roster = state.reservations.live.get(key), roster_of(state, key)
     if plan is None:
         return
     planned = planned_nodes(state, plan)
@@ -85,13 +85,13 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
             yield from _mend(state, key, now) if may_mend else [Revisit(now)]
 
 
-def _length(plan: Claim) -> int:
+def _length(plan: Reservation) -> int:
     return FOREVER if plan.grant.end >= FOREVER else plan.grant.end - (plan.grant.start or 0)
 
 
-def _awaits_victims(state: State, plan: Claim, now: int) -> bool:
+def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
     """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
-    rows = state.nodes.find({share.node for share in plan.grant.shares}).tolist()
+    rows = state.nodes.find({assignment.node for assignment in plan.grant.assignments}).tolist()
     return plan.grant.phase is not Phase.EXPIRED and any(
         any(pod.evicted and now < pod.outstays_at for pod in state.residents.on(row))
         and can_be_cleared(state, plan, row, now)
@@ -99,14 +99,14 @@ def _awaits_victims(state: State, plan: Claim, now: int) -> bool:
     )
 
 
-def _steer(state: State, plan: Claim, members: tuple[Pod, ...], now: int) -> Sliced[bool]:
+def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) -> Sliced[bool]:
     """Nominate each member's node. False if the plan no longer holds."""
     planned = planned_nodes(state, plan)
     if any(pod.uid not in planned for pod in members):
         return False
     for pod in members:
         node = planned[pod.uid]
-        if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.claims.live:
+        if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.reservations.live:
             continue
         if pod.uid in state.choices:
             if not state.choices[pod.uid].posted and not _still_suits(state, pod, node, now):
@@ -126,7 +126,7 @@ def _still_suits(state: State, pod: Pod, node: str, now: int) -> bool:
     return bool(suitability(ask_for(state, pod, now)).feasible[state.nodes.find([node])].any())
 
 
-def _awaits_evictions(state: State, plan: Claim, pod: Pod, node: str, now: int) -> bool:
+def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now: int) -> bool:
     row = state.nodes.rows.get(node)
     if row is None or not judge_apart_from_room(ask_for(state, pod, now)).feasible[row]:
         return False
@@ -135,7 +135,7 @@ def _awaits_evictions(state: State, plan: Claim, pod: Pod, node: str, now: int) 
 
 def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     """Map the members that are not bound afresh, on the same nodes where that can be."""
-    plan, roster = state.claims.live.get(key), roster_of(state, key)
+    plan, roster = state.reservations.live.get(key), roster_of(state, key)
     if plan is None or roster is None or not (members := party_of(state, roster)):
         return
     planned = planned_nodes(state, plan)
@@ -144,11 +144,11 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     yield from _release(state, planned)
     party = Party(members, key)
     outcome = yield from map_gang(state, party, now, lambda pod: planned.get(pod.uid))
-    if outcome is None or key not in state.claims.live or _is_binding(state, planned):
+    if outcome is None or key not in state.reservations.live or _is_binding(state, planned):
         return
     bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
-    if outcome.assignments:
-        yield Granted(_plan(state, party, bound + outcome.assignments, plan.grant.start or now))
+    if outcome.pod_nodes:
+        yield Granted(_plan(state, party, bound + outcome.pod_nodes, plan.grant.start or now))
         yield from _release(state, planned)  # any that filter has let in during the search
         yield from _keep(state, key, now, may_mend=False)
     elif planned.keys() & state.choices.keys():
@@ -157,7 +157,7 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
         yield Withdrawn(key)
     elif plan.grant.reason == "Planned":
         stranded = replace(plan.grant, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
-        yield Granted(own_claim(key, Kind.GANG, bound, stranded))
+        yield Granted(own_reservation(key, Kind.GANG, bound, stranded))
 
 
 def _is_binding(state: State, planned: dict[str, str]) -> bool:
@@ -170,7 +170,7 @@ def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
             yield Released(uid)
 
 
-def _lapse(state: State, plan: Claim, roster: Roster, now: int) -> Iterator[Action]:
+def _lapse(state: State, plan: Reservation, roster: Roster, now: int) -> Iterator[Action]:
     """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
     planned = planned_nodes(state, plan)
     if _is_binding(state, planned):

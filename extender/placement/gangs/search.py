@@ -11,7 +11,7 @@ import numpy as np
 from extender.model.actions import Pause
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
-from extender.model.records import Budget
+from extender.model.records import DisruptionBudget
 from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
 from extender.placement.eviction.victims import Site
 from extender.placement.fit.pod_sets import Problem, has_too_many_shapes
@@ -29,7 +29,7 @@ from extender.state.cluster import State
 
 
 class Outcome(NamedTuple):
-    assignments: list[tuple[Pod, str]]
+    pod_nodes: list[tuple[Pod, str]]
     note: str = ""
     """If there are none: what there is to say beyond the want of room."""
 
@@ -47,7 +47,7 @@ def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]
     outcome = yield from search.without_preemption()
     # Its hold or its booking counts on evictions, and must learn which of them will not happen.
     yield from refuse_beyond_budgets(state, search.wished_gone, now)
-    if outcome.assignments or outcome.note:
+    if outcome.pod_nodes or outcome.note:
         return outcome
     victims = yield from _possible_victims(state, party, now)
     return (yield from search.with_preemption(victims)) if victims else outcome
@@ -71,13 +71,13 @@ def is_plainly_short(state: State, party: Party, now: int) -> Sliced[bool]:
 
 def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:
     search = _Search(state, party, finish(Problem.pose(state, party, now)), now, lambda _: None)
-    return finish(search.without_preemption()).assignments
+    return finish(search.without_preemption()).pod_nodes
 
 
 def _possible_victims(state: State, party: Party, now: int) -> Sliced[list[Pod]]:
     """The pods of a lower priority, but no more under any disruption budget than it allows."""
     priorities, rights, victims = state.residents.priorities, rights_of(state, party.members, now, is_gang=True), []
-    spent: Counter[Budget] = Counter()
+    spent: Counter[DisruptionBudget] = Counter()
     rows = {
         row for priority in priorities if priority < rights.preempts_below for row in priorities.rows(priority).tolist()
     }
@@ -179,5 +179,5 @@ class _Search:
 
     def _outcome(self, mapping: Mapping) -> Outcome:
         if mapping.nodes:
-            return Outcome(self._problem.assignments(mapping, self._last))
+            return Outcome(self._problem.pod_nodes(mapping, self._last))
         return Outcome([], "The search for a mapping gave up at its bound." if mapping.gave_up else "")

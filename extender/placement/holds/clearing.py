@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from extender.model.claim import Claim, Kind
 from extender.model.pod import Pod
+from extender.model.reservation import Kind, Reservation
 from extender.model.times import after
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.eviction.victims import Site, requests_of
@@ -16,12 +16,12 @@ from extender.placement.timeline.profile import Timeline, View
 from extender.state.cluster import State
 
 
-def is_being_cleared(state: State, hold: Claim, now: int) -> bool:
+def is_being_cleared(state: State, hold: Reservation, now: int) -> bool:
     """Whether the hold has only to wait for pods that are on their way out."""
     holder = _single_holder(state, hold, now)
     if holder is None:
         return False
-    row = state.nodes.rows[hold.grant.shares[0].node]
+    row = state.nodes.rows[hold.grant.assignments[0].node]
     site = Site(state, row, rights_of(state, [holder], now), now)
     return bool(site.leaving) and site.victims(dict(holder.requests)) == [] and _fit(state, [holder], row, now)
 
@@ -42,11 +42,11 @@ class Surplus:
         self._clearings: dict[str, _Clearing] = {}
         self.held_room = HeldRoom({}, set())
 
-    def add(self, hold: Claim) -> None:
+    def add(self, hold: Reservation) -> None:
         if len(hold.pods) == 1:
             self.held_room.counted.update(hold.pods)
         if holder := _single_holder(self._state, hold, self._now):
-            node = hold.grant.shares[0].node
+            node = hold.grant.assignments[0].node
             site = self._site(node, [holder])
             victims = site.victims(dict(holder.requests))
             if victims or (victims is not None and site.leaving):
@@ -78,9 +78,9 @@ class Surplus:
         return Site(self._state, self._state.nodes.rows[node], rights_of(self._state, pods, self._now), self._now)
 
 
-def _single_holder(state: State, hold: Claim, now: int) -> Pod | None:
+def _single_holder(state: State, hold: Reservation, now: int) -> Pod | None:
     """Of a hold that is due, while it waits for room."""
-    if len(hold.pods) != 1 or not hold.has_begun(now) or not state.nodes.get(hold.grant.shares[0].node):
+    if len(hold.pods) != 1 or not hold.has_begun(now) or not state.nodes.get(hold.grant.assignments[0].node):
         return None
     return None if hold.pods[0] in state.choices else state.stuck.get(hold.pods[0])
 
@@ -90,6 +90,6 @@ def _fit(state: State, pods: list[Pod], row: int, now: int) -> bool:
     pod, only = pods[-1], state.nodes.mask([row])
     if not judge_apart_from_room(ask_for(state, pod, now), only).feasible[row]:
         return False
-    view = View(state.claims.by_kind[Kind.HOLD], max(each.priority for each in pods), evicts_overdue=True)
+    view = View(state.reservations.by_kind[Kind.HOLD], max(each.priority for each in pods), evicts_overdue=True)
     room = Timeline(state, np.array([row]), now, view).room(now, after(now, state.loads.run_time(pod)))[:, 0]
     return all(amount <= room[state.nodes.resources.get(name, 0)] for name, amount in requests_of(pods).items())

@@ -1,4 +1,4 @@
-"""Holds: a party that has waited too long for room claims the nodes on which it can start soonest."""
+"""Holds: a party that has waited too long for room reserves the nodes on which it can start soonest."""
 
 import math
 from collections.abc import Hashable, Iterator
@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
-from extender.model.claim import Claim, Grant, Kind, Phase, own_claim
 from extender.model.pod import Pod
+from extender.model.reservation import Grant, Kind, Phase, Reservation, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.fit.pod_sets import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
@@ -31,16 +31,16 @@ class Holds:
     def __init__(self, state: State, now: int) -> None:
         self._state, self._now = state, now
         self._rules = rules_of(state).holds
-        self._picked: dict[str, Claim] = {}
+        self._picked: dict[str, Reservation] = {}
         self._clearing = {
             key: state.stuck[hold.pods[0]].priority
-            for key, hold in state.claims.by_kind[Kind.HOLD].items()
+            for key, hold in state.reservations.by_kind[Kind.HOLD].items()
             if is_being_cleared(state, hold, now)
         }
         """The holds that wait for their victims, each with its priority. Only a higher priority takes their place."""
         self.surplus = Surplus(state, now)
         for key in self._clearing:
-            self.surplus.add(state.claims.live[key])
+            self.surplus.add(state.reservations.live[key])
         self._hopeless: dict[object, str] = {}
         self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
@@ -52,7 +52,7 @@ class Holds:
     def consider(self, party: Party) -> Sliced[bool]:
         """Give the party a hold, if it is owed one."""
         state, now = self._state, self._now
-        self._picked = {key: hold for key, hold in self._picked.items() if key in state.claims.live}
+        self._picked = {key: hold for key, hold in self._picked.items() if key in state.reservations.live}
         since = party.unschedulable_since
         if since is None or party.lead.is_interruptible or len(self._ahead_of(party)) >= self._rules.limit:
             return False
@@ -60,7 +60,7 @@ class Holds:
         if now < since + self._rules.after and not is_replacement:
             yield Revisit(since + self._rules.after)
             return False
-        hold = old = state.claims.live.get(party.hold_key)
+        hold = old = state.reservations.live.get(party.hold_key)
         if not (old and old.key in self._clearing):
             if party.likeness in self._hopeless:
                 self.notes[party.lead.uid] = self._hopeless[party.likeness]
@@ -80,16 +80,16 @@ class Holds:
         return True
 
     def withdraw_the_rest(self) -> Iterator[Action]:
-        for key in self._state.claims.by_kind[Kind.HOLD].keys() - self._picked.keys():
+        for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield Withdrawn(key)
 
-    def _ahead_of(self, party: Party) -> dict[str, Claim]:
+    def _ahead_of(self, party: Party) -> dict[str, Reservation]:
         """The holds whose nodes it cannot take."""
-        live = self._state.claims.live
+        live = self._state.reservations.live
         clearing = (key for key, priority in self._clearing.items() if priority >= party.priority)
         return self._picked | {key: live[key] for key in clearing if key in live and key != party.hold_key}
 
-    def _stands(self, party: Party, old: Claim | None) -> bool:
+    def _stands(self, party: Party, old: Reservation | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""
         if old is None or (old.grant.start or 0) <= self._now or party.last.hold is None:
             return False
@@ -106,24 +106,26 @@ class Holds:
     def _circumstances(self, party: Party) -> Hashable:
         return circumstances(self._state, party, self._now), tuple(self._ahead_of(party))
 
-    def _install(self, hold: Claim, old: Claim | None) -> Iterator[Action]:
-        claims = self._state.claims
+    def _install(self, hold: Reservation, old: Reservation | None) -> Iterator[Action]:
+        reservations = self._state.reservations
         self._picked[hold.key] = hold
         if old is None or old.grant != hold.grant:
             yield Granted(hold)
-            rivals = {key for share in hold.grant.shares for key in claims.on.get(share.node, ())}
-            for key in (rivals & claims.by_kind[Kind.HOLD].keys()) - {hold.key}:
+            rivals = {key for assignment in hold.grant.assignments for key in reservations.on.get(assignment.node, ())}
+            for key in (rivals & reservations.by_kind[Kind.HOLD].keys()) - {hold.key}:
                 yield Withdrawn(key)
         if hold.grant.start is not None and hold.grant.start > self._now:
             yield Revisit(hold.grant.start)
 
-    def _pick(self, party: Party, old: Claim | None) -> Sliced[Claim | None]:
+    def _pick(self, party: Party, old: Reservation | None) -> Sliced[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
         if has_too_many_shapes(state, party):
             return None
         yield Pause()
         held = nodes.mask(
-            nodes.find(share.node for hold in self._ahead_of(party).values() for share in hold.grant.shares)
+            nodes.find(
+                assignment.node for hold in self._ahead_of(party).values() for assignment in hold.grant.assignments
+            )
         )
         if (
             party.last.crowded_out
@@ -139,14 +141,14 @@ class Holds:
             lambda: party.is_waiting(state) and party.lead.uid not in state.choices,
         )
         if found is None:
-            return state.claims.live.get(party.hold_key)
+            return state.reservations.live.get(party.hold_key)
         pick, usable = found
-        if not pick.assignments:
+        if not pick.pod_nodes:
             self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if pick.never_fits else ""
             party.last.crowded_out = None if pick.never_fits else self._prospects
             return None
         if pick.start is None:
-            hold = self._hold(party, pick.assignments, None, FOREVER)
+            hold = self._hold(party, pick.pod_nodes, None, FOREVER)
             return hold if (yield from self._is_patient(party, pick.shortfall)) else None
         if pick.is_free and self._is_behind_a_senior(party, pick):
             self.deferred.add(party.lead.uid)
@@ -156,25 +158,25 @@ class Holds:
             party.last.hold = began_in, usable
         was_due = old is not None and old.is_due(now) and pick.start == now
         start = (old.grant.start or now) if old and was_due else pick.start
-        return self._hold(party, pick.assignments, start, after(start, party.run_time(state)))
+        return self._hold(party, pick.pod_nodes, start, after(start, party.run_time(state)))
 
     def _is_behind_a_senior(self, party: Party, pick: Pick) -> bool:
         """One that waits for the same nodes. The party then takes its turn as backfill.
 
         Otherwise every old party would pass every short one. It cannot starve, since the senior's start is known.
         """
-        rows = self._state.nodes.find(node for _, node in pick.assignments)
+        rows = self._state.nodes.find(node for _, node in pick.pod_nodes)
         is_behind = any(
             priority == party.priority and np.isin(rows, usable, kind="table").all()
             for priority, usable in self._seniors
         )
         return is_behind and party.run_time(self._state) < FOREVER
 
-    def _hold(self, party: Party, assignments: list[tuple[Pod, str]], start: int | None, end: int) -> Claim:
+    def _hold(self, party: Party, pod_nodes: list[tuple[Pod, str]], start: int | None, end: int) -> Reservation:
         phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED
         message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
         grant = Grant(phase=phase, start=start, end=end, reason="Held", message=message)
-        return own_claim(party.hold_key, Kind.HOLD, assignments, grant)
+        return own_reservation(party.hold_key, Kind.HOLD, pod_nodes, grant)
 
     def _is_patient(self, party: Party, gap: float) -> Sliced[bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.model.claim import Kind
 from extender.model.pod import Pod
+from extender.model.reservation import Kind
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.eviction.victims import Site
@@ -30,7 +30,7 @@ _NODES_AT_ONCE = 10
 
 
 class Pick(NamedTuple):
-    assignments: list[tuple[Pod, str]]
+    pod_nodes: list[tuple[Pod, str]]
     """Empty if it can hold nothing."""
     start: int | None = None
     """None where pods in the way state no end."""
@@ -56,7 +56,7 @@ class _Search:
     def __init__(self, state: State, party: Party, problem: Problem, now: int, held: Mask) -> None:
         self._state, self._nodes, self._party, self._now, self._held = state, state.nodes, party, now, held
         self._problem = problem
-        old = state.claims.live.get(party.hold_key)
+        old = state.reservations.live.get(party.hold_key)
         self._present = planned_nodes(state, old) if old else {}
         elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
         self._ties: list[Scores] = [state.nodes.name_ranks(), -outlook(state, now).start, elsewhere]
@@ -67,7 +67,7 @@ class _Search:
         state, party, problem, held = self._state, self._party, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
             closures = outlook(state, self._now).closures if must_end_before_windows(party.lead) else ()
-            holds, rights = state.claims.by_kind[Kind.HOLD], self._rights
+            holds, rights = state.reservations.by_kind[Kind.HOLD], self._rights
             view = View(holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, closures=closures)
             survey = Survey(state, problem.rows[~held[problem.rows]], self._now, view, places_of(problem.chunks))
             if found := (yield from self._soonest(survey)) or (yield from self._nearest(survey)):
@@ -100,7 +100,7 @@ class _Search:
             return None
         yield Pause()
         is_free = fit.start == self._now and is_valid(self._free(), problem.chunks, fit.mapping.nodes)
-        return Pick(self._assignments(fit.mapping), fit.start, is_free)
+        return Pick(self._pod_nodes(fit.mapping), fit.start, is_free)
 
     def _free(self) -> Ints:
         return self._nodes.allocatable - self._nodes.used
@@ -130,7 +130,7 @@ class _Search:
             room_ever(self._state) * ~self._held, lambda index: [*self._ties, gaps[index]]
         )
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
-        return Pick(self._assignments(mapping), shortfall=gap) if mapping.nodes else None
+        return Pick(self._pod_nodes(mapping), shortfall=gap) if mapping.nodes else None
 
-    def _assignments(self, mapping: Mapping) -> list[tuple[Pod, str]]:
-        return self._problem.assignments(mapping, lambda pod: self._present.get(pod.uid))
+    def _pod_nodes(self, mapping: Mapping) -> list[tuple[Pod, str]]:
+        return self._problem.pod_nodes(mapping, lambda pod: self._present.get(pod.uid))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from extender.model.claim import Kind
+from extender.model.reservation import Kind
 from extender.model.resources import Resources
 from extender.model.times import FOREVER
 from extender.state.arrays import Ints
@@ -22,11 +22,11 @@ def room_ever(state: State) -> Ints:
     """What each node has beside its endless services, daemons and bookings."""
     nodes = state.nodes
     room = nodes.allocatable - nodes.lasting
-    for booking in state.claims.by_kind[Kind.BOOKING].values():
-        for share in booking.grant.shares if booking.grant.end >= FOREVER else ():
-            if (row := nodes.rows.get(share.node)) is not None:
-                slot = booking.slots[share.slot]
+    for booking in state.reservations.by_kind[Kind.BOOKING].values():
+        for assignment in booking.grant.assignments if booking.grant.end >= FOREVER else ():
+            if (row := nodes.rows.get(assignment.node)) is not None:
+                slot = booking.slots[assignment.slot]
                 places, amounts = nodes.vector(slot.room)
-                room[places, row] -= amounts[:, 0] * share.count
+                room[places, row] -= amounts[:, 0] * assignment.count
                 room[:, row] *= not slot.whole_node
     return room

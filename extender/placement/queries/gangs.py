@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from extender.model.claim import Claim, Phase
 from extender.model.errors import quoted
 from extender.model.gang import ALL, MAX_SIZE
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.records import CoschedulingGroup, Job, ReplicaSet, StatefulSet, VolcanoGroup
+from extender.model.reservation import Phase, Reservation
 from extender.state.cluster import State
 
 
@@ -31,14 +31,15 @@ def roster_of(state: State, key: str) -> Roster | None:
     return memo.get(state.records_version, lambda: _roster(state, key)) if memo else None
 
 
-def plan_of(state: State, pod: Pod) -> Claim | None:
-    return state.claims.live.get(pod.gang.key) if pod.gang else None
+def plan_of(state: State, pod: Pod) -> Reservation | None:
+    return state.reservations.live.get(pod.gang.key) if pod.gang else None
 
 
-def planned_nodes(state: State, plan: Claim) -> dict[str, str]:
+def planned_nodes(state: State, plan: Reservation) -> dict[str, str]:
     """By UID."""
-    return state.claims.memo.get(
-        ("planned", plan.key), lambda: {uid: share.node for share in plan.grant.shares for uid in share.pods}
+    return state.reservations.memo.get(
+        ("planned", plan.key),
+        lambda: {uid: assignment.node for assignment in plan.grant.assignments for uid in assignment.pods},
     )
 
 
@@ -58,7 +59,7 @@ def starts_singly(state: State, pod: Pod) -> bool:
     if roster is None or not roster.running:
         return False
     return plan is None or state.gangs.memos[roster.key].get(
-        ("bound", state.claims.version), lambda: state.gangs.is_bound(plan)
+        ("bound", state.reservations.version), lambda: state.gangs.is_bound(plan)
     )
 
 
@@ -69,7 +70,7 @@ def waiting_singly(state: State) -> list[Pod]:
 
 def party_of(state: State, roster: Roster) -> tuple[Pod, ...]:
     """The members that must still start together. Empty while some of them are missing."""
-    plan = state.claims.live.get(roster.key)
+    plan = state.reservations.live.get(roster.key)
     planned = planned_nodes(state, plan) if plan else {}
     size = roster.size - sum(pod.uid in planned for pod in roster.bound)
     if roster.trouble or len(roster.waiting) < size:
@@ -123,7 +124,7 @@ def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: t
 
 
 def is_complete(state: State, roster: Roster) -> bool:
-    key = ("complete", state.records_version, state.claims.version)
+    key = ("complete", state.records_version, state.reservations.version)
     return state.gangs.memos[roster.key].get(key, lambda: bool(party_of(state, roster)))
 
 

@@ -79,10 +79,12 @@ def _survey(state: State, key: tuple[int, int], now: int) -> Outlook:
 def _add_signs(state: State, found: Outlook) -> None:
     nodes = state.nodes
     column = nodes.column("sign", lambda node: node.sign)
-    claims = [claim for claim in state.all(NodeClaim).values() if claim.sign and claim.node in nodes.rows]
-    signs: list[Sign | None] = [*column.values, *(claim.sign for claim in claims)]
-    rows = np.concatenate([np.arange(len(nodes)), nodes.find(claim.node for claim in claims)])
-    codes = np.concatenate([column.codes, len(column.values) + np.arange(len(claims))])
+    node_claims = [
+        node_claim for node_claim in state.all(NodeClaim).values() if node_claim.sign and node_claim.node in nodes.rows
+    ]
+    signs: list[Sign | None] = [*column.values, *(node_claim.sign for node_claim in node_claims)]
+    rows = np.concatenate([np.arange(len(nodes)), nodes.find(node_claim.node for node_claim in node_claims)])
+    codes = np.concatenate([column.codes, len(column.values) + np.arange(len(node_claims))])
     starts = np.array([(sign.start or _UNKNOWN) if sign else FOREVER for sign in signs])[codes]
     np.minimum.at(found.start, rows, starts)
     found.lead[:] = np.where(found.start < FOREVER, found.start - LEAD_TIME, FOREVER)

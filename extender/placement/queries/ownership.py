@@ -1,28 +1,30 @@
-"""What a pod is to each claim: an owner, or a stranger that the claim does or does not keep out."""
+"""What a pod is to each reservation: an owner, or a stranger that the reservation does or does not keep out."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from extender.model.claim import Claim, Kind
 from extender.model.pod import Pod
+from extender.model.reservation import Kind, Reservation
 from extender.placement.queries.gangs import planned_node, planned_nodes
 from extender.state.arrays import Mask
 from extender.state.charging import fits_in
 from extender.state.cluster import State
 
 
-def own_room(state: State, pod: Pod, now: int) -> list[tuple[Claim, Mask]]:
-    """The pod's claims, each with the nodes on which it has room for the pod."""
+def own_room(state: State, pod: Pod, now: int) -> list[tuple[Reservation, Mask]]:
+    """The pod's reservations, each with the nodes on which it has room for the pod."""
     found = []
-    for hold in state.claims.by_kind[Kind.HOLD].values():
+    for hold in state.reservations.by_kind[Kind.HOLD].values():
         if held := planned_nodes(state, hold).get(pod.uid):
             found.append((hold, state.nodes.mask(state.nodes.find([held]))))
     gang = pod.gang.key if pod.gang else ""
     if node := planned_node(state, pod):
-        found.append((state.claims.live[gang], state.nodes.mask(state.nodes.find([node]))))
+        found.append((state.reservations.live[gang], state.nodes.mask(state.nodes.find([node]))))
     taken: set[int] = set()
     for booking in own_bookings(state, pod, now):
-        rows = state.nodes.find({share.node for share in booking.grant.shares if node in ("", share.node)}).tolist()
+        rows = state.nodes.find(
+            {assignment.node for assignment in booking.grant.assignments if node in ("", assignment.node)}
+        ).tolist()
         # On each node only the first with room counts, as that is the one that the pod will be charged to.
         with_room = [row for row in rows if row not in taken and fits_in(pod, spare_in(state, booking, row, now, gang))]
         taken.update(with_room)
@@ -30,46 +32,50 @@ def own_room(state: State, pod: Pod, now: int) -> list[tuple[Claim, Mask]]:
     return found
 
 
-def spare_in(state: State, booking: Claim, row: int, now: int, gang: str = "") -> Counter[str]:
+def spare_in(state: State, booking: Reservation, row: int, now: int, gang: str = "") -> Counter[str]:
     """What a booking has left on a node, once the planned members of gangs other than `gang` have come."""
     spare = state.loads.at(now)[row].spare[booking.key]
-    if not state.claims.by_kind[Kind.GANG]:
+    if not state.reservations.by_kind[Kind.GANG]:
         return spare
     spare = spare.copy()
-    for key, shares in state.claims.on[state.nodes.names[row]].items():
-        if key != gang and key in state.claims.by_kind[Kind.GANG]:
-            coming = (state.pods.get(uid) for share in shares for uid in share.pods)
+    for key, assignments in state.reservations.on[state.nodes.names[row]].items():
+        if key != gang and key in state.reservations.by_kind[Kind.GANG]:
+            coming = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
             for pod in coming:
                 if pod and booking.selects(pod) and state.residents.row_of(pod.uid) is None:
                     spare.subtract({name: amount for name, amount in pod.requests if name in spare})
     return spare
 
 
-def own_bookings(state: State, pod: Pod, now: int) -> list[Claim]:
+def own_bookings(state: State, pod: Pod, now: int) -> list[Reservation]:
     """Those that have room and have not ended, earliest first."""
-    claims = state.claims
-    if not claims.bookings_in.get(pod.namespace):
+    reservations = state.reservations
+    if not reservations.bookings_in.get(pod.namespace):
         return []
-    selecting = claims.memo.get(
+    selecting = reservations.memo.get(
         (pod.namespace, pod.labels),
         lambda: sorted(
-            (each for each in claims.bookings_in[pod.namespace].values() if each.grant.shares and each.selects(pod)),
+            (
+                each
+                for each in reservations.bookings_in[pod.namespace].values()
+                if each.grant.assignments and each.selects(pod)
+            ),
             key=lambda each: (each.grant.start, each.key),
         ),
     )
     return [booking for booking in selecting if booking.grant.end > now]
 
 
-def holders(state: State, claim: Claim) -> Iterator[Pod]:
-    """The pods that one of Berth's own claims is still for."""
-    return (pod for uid in planned_nodes(state, claim) if (pod := state.pods.get(uid)) and not pod.node)
+def holders(state: State, reservation: Reservation) -> Iterator[Pod]:
+    """The pods that one of Berth's own reservations is still for."""
+    return (pod for uid in planned_nodes(state, reservation) if (pod := state.pods.get(uid)) and not pod.node)
 
 
-def claims_that_yield(state: State, pod: Pod) -> set[str]:
-    """The pod's own hold, those of a lower priority, and Berth's own claims whose pods have bound or gone."""
-    return (state.gangs.whole & state.claims.live.keys()) | {
+def reservations_that_yield(state: State, pod: Pod) -> set[str]:
+    """The pod's own hold, those of a lower priority, and Berth's own reservations whose pods have bound or gone."""
+    return (state.gangs.whole & state.reservations.live.keys()) | {
         key
-        for key, hold in state.claims.by_kind[Kind.HOLD].items()
+        for key, hold in state.reservations.by_kind[Kind.HOLD].items()
         if all(holder.priority < pod.priority for holder in holders(state, hold))
         or pod.uid in planned_nodes(state, hold)
     }

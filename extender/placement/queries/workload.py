@@ -55,7 +55,7 @@ class Party:
 
     def seniority(self, state: State) -> tuple[int, int, bool, str]:
         """By priority, then age. A gang is as old as its youngest member. Within one second, a holder stays ahead."""
-        return -self.priority, self.members[-1].created, self.hold_key not in state.claims.live, self.lead.path
+        return -self.priority, self.members[-1].created, self.hold_key not in state.reservations.live, self.lead.path
 
     @cached_property
     def likeness(self) -> Hashable:
@@ -93,4 +93,10 @@ def circumstances(state: State, party: Party, now: int) -> Hashable:
     if not outlook(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
         return object()
     is_reported = any(state.setbacks[uid].reported for uid in troubled)
-    return state.loads.at(now).version, state.nodes.version, state.records_version, state.claims.awaited, is_reported
+    return (
+        state.loads.at(now).version,
+        state.nodes.version,
+        state.records_version,
+        state.reservations.awaited,
+        is_reported,
+    )

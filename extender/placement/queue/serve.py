@@ -22,8 +22,8 @@ from extender.state.cluster import State
 def serve_the_queue(state: State, now: int) -> Sliced[HeldRoom]:
     holds, waker = Holds(state, now), Waker(state, now)
     parties = yield from _parties(state)
-    if parties and state.claims.bookings_in:
-        yield from warm_up(state, now, state.nodes.find(state.claims.on))
+    if parties and state.reservations.bookings_in:
+        yield from warm_up(state, now, state.nodes.find(state.reservations.on))
     waiting = (*state.stuck.values(), *(party.lead for party in parties if party.gang))
     unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.problem}
     for pod in unlike.values():
@@ -55,9 +55,14 @@ def _shortest_first(state: State, party: Party) -> tuple[int, float]:
 
 def _parties(state: State) -> Sliced[list[Party]]:
     parties = yield from map_in_slices(partial(_alone, state), waiting_singly(state), AT_ONCE)
-    for key in state.gangs.waiting.keys() - state.claims.live.keys():
+    for key in state.gangs.waiting.keys() - state.reservations.live.keys():
         roster = roster_of(state, key)
-        if roster and not roster.running and key not in state.claims.live and (party := _party(state, roster)).members:
+        if (
+            roster
+            and not roster.running
+            and key not in state.reservations.live
+            and (party := _party(state, roster)).members
+        ):
             parties.append(party)
         yield Pause()
     return parties

@@ -38,7 +38,7 @@ class View:
     """Whose timeline it is."""
 
     ignored: Collection[str] = ()
-    """The claims that do not count."""
+    """The reservations that do not count."""
     may_evict: int = ANY_PRIORITY
     """Interruptible and overdue pods above this priority have no known end."""
     evicts_overdue: bool = False
@@ -54,7 +54,7 @@ class View:
     freed: Ints | None = None
     """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
     ignored_on: Ints | None = None
-    """For each node, the number of one more claim that does not count there."""
+    """For each node, the number of one more reservation that does not count there."""
 
 
 class Segments(NamedTuple):
@@ -101,10 +101,10 @@ class Timeline:
         """The most by which each node is promised more than it has."""
         return np.maximum(-self._least_between(start, end), 0)
 
-    def claim_steps(self, end: int) -> Ints:
-        """The starts and ends before `end` of the claims that count, with their amounts in `places`."""
+    def reservation_steps(self, end: int) -> Ints:
+        """The starts and ends before `end` of the reservations that count, with their amounts in `places`."""
         steps = self._steps
-        return steps[:, self._counts[: steps.shape[1]] & (steps[STEP] == Step.CLAIM) & (steps[TIME] < end)]
+        return steps[:, self._counts[: steps.shape[1]] & (steps[STEP] == Step.RESERVATION) & (steps[TIME] < end)]
 
     def segments(self, earliest: int, duration: int) -> Segments:
         """The room, in `places` only, for a run that begins with each segment, or at `earliest` if that is later."""
@@ -146,11 +146,11 @@ def _counts(state: State, steps: Ints, view: View) -> Mask:
     if view.freed is not None:
         counts &= (kind != Step.ENDS) | (tag >= view.may_evict)
     if view.ignored:
-        claims = np.flatnonzero(kind == Step.CLAIM)
-        ignored = np.array(sorted(state.claims.numbers.get(key, -1) for key in view.ignored))
-        counts[claims] = ignored.take(ignored.searchsorted(tag[claims]), mode="clip") != tag[claims]
+        reservations = np.flatnonzero(kind == Step.RESERVATION)
+        ignored = np.array(sorted(state.reservations.numbers.get(key, -1) for key in view.ignored))
+        counts[reservations] = ignored.take(ignored.searchsorted(tag[reservations]), mode="clip") != tag[reservations]
     if view.ignored_on is not None:
-        counts &= (kind != Step.CLAIM) | (tag != view.ignored_on[steps[ROW]])
+        counts &= (kind != Step.RESERVATION) | (tag != view.ignored_on[steps[ROW]])
     return counts
 
 

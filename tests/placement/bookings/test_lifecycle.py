@@ -1,10 +1,10 @@
 from msgspec.structs import replace
 
 from extender.model.actions import Annotate, Evict, Granted, Revisit
-from extender.model.claim import Phase
 from extender.model.events import EvictionRefused, Gone
 from extender.model.node import Node
 from extender.model.records import DaemonSet
+from extender.model.reservation import Phase
 from extender.model.selectors import ZONE
 from extender.model.times import format_time
 from tests.builders import (
@@ -48,7 +48,7 @@ def test_all_slots_or_none_with_the_earliest_start():
         node("a", gpus=8), node("b", gpus=8), timed(100, gpus=1, on="b"), booking(count=2, start=10, duration=5)
     )
     run_pass(state, 0)
-    assert not grant(state).shares
+    assert not grant(state).assignments
     assert format_time(100) in grant(state).message
 
 

@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Granted, Nominate, Notify, Revisit
-from extender.model.claim import Claim, Kind
 from extender.model.events import Chosen, Dropped, Gone
 from extender.model.pod import Pod
-from extender.model.records import Budget
+from extender.model.records import DisruptionBudget
+from extender.model.reservation import Kind, Reservation
 from extender.model.selectors import selector_of
 from extender.placement.eviction.overdue import announce_overdue
 from tests.builders import (
@@ -47,7 +47,7 @@ def full(*sizes_by_node, manner=GUEST, **options):
 
 def restarted(state):
     """What a new Berth lists."""
-    return cluster(EAGER, *filter(None, state.nodes.nodes), *state.pods.values(), *state.claims.live.values())
+    return cluster(EAGER, *filter(None, state.nodes.nodes), *state.pods.values(), *state.reservations.live.values())
 
 
 def play(state, until, *, exit_after=6, restart=False, step=1):
@@ -134,14 +134,16 @@ def test_a_job_does_not_evict_its_own_overdue_tasks():
     tasks = full([8], [8], manner=OVERDUE, controller=JOB)
     state = cluster(EAGER, *tasks, waiting("queued", gpus=8, controller=JOB))
     assert play(state, 9) == ([], [])
-    assert [hold.grant.start for hold in state.claims.by_kind[Kind.HOLD].values()] == [None]
+    assert [hold.grant.start for hold in state.reservations.by_kind[Kind.HOLD].values()] == [None]
     see(state, node("z", gpus=8), pod("stranger", gpus=8, on="z", **OVERDUE))
     assert play(state, 9) == (["stranger"], ["queued"])
 
 
 def test_nobody_is_evicted_where_a_budget_would_keep_another_victim():
     guarded = full([4, 4], labels={"app": "x"})
-    state = cluster(EAGER, *guarded, Budget("default/x", "default", selector_of({"app": "x"}), 1), waiting(gpus=8))
+    state = cluster(
+        EAGER, *guarded, DisruptionBudget("default/x", "default", selector_of({"app": "x"}), 1), waiting(gpus=8)
+    )
     assert play(state, 20) == ([], [])
     see(state, booking(on=["n0"], start=0), waiting(gpus=8, labels={"run": "big"}))
     assert play(state, 20) == ([], [])
@@ -210,7 +212,7 @@ def test_reported_evictions_name_only_who_would_have_gone(others):
         ("WouldEvict", "v0-0"),
         ("WouldEvictOthers", others[-1].name),
     ]
-    assert not state.claims.by_kind[Kind.GANG]
+    assert not state.reservations.by_kind[Kind.GANG]
     see(state, EAGER)
     assert len(run_pass(state, NOW + 2000, Evict)) == 1
 
@@ -248,7 +250,7 @@ GUARDED = {"labels": {"app": "x"}}
 
 
 def budget(allowed):
-    return Budget("default/x", "default", selector_of({"app": "x"}), allowed)
+    return DisruptionBudget("default/x", "default", selector_of({"app": "x"}), allowed)
 
 
 @pytest.mark.parametrize("booked", [[], [booking(on=["n0"], start=0)]], ids=["holders", "owners"])
@@ -313,7 +315,7 @@ def test_an_owner_that_terminates_slowly_is_cut_short_only_once_its_booking_has_
 def test_an_owner_whose_booking_is_deleted_goes_by_its_own_duration():
     state = cluster(node("a", gpus=8), booking(on=["a"], start=0), owner(gpus=4, on="a", berth={"duration": 5}))
     assert announced(state, 50) == []
-    state.apply(Gone(Claim, "default/b"))
+    state.apply(Gone(Reservation, "default/b"))
     assert len(announced(state, 51)) == 1
 
 

@@ -4,11 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Nominate, Tell
-from extender.model.claim import Kind
 from extender.model.events import Gone
 from extender.model.node import Node
 from extender.model.pod import HostPort, Pod
-from extender.model.records import Budget
+from extender.model.records import DisruptionBudget
+from extender.model.reservation import Kind
 from extender.model.selectors import ZONE, selector_of
 from extender.placement.gangs.lifecycle import LIFETIME
 from tests.builders import (
@@ -110,8 +110,8 @@ def test_a_gang_holds_the_nodes_that_free_up_last_and_short_pods_backfill():
     running = [timed(100, cpu=8, on="c"), timed(200, cpu=16, on="d"), timed(900, cpu=8, on="e")]
     state = cluster(EAGER, *map(node, "abce"), node("d", cpu=16), *running, *gang(4, cpu=8))
     run_pass(state, 1)
-    (hold,) = state.claims.by_kind[Kind.HOLD].values()
-    assert (hold.grant.start, [share.node for share in hold.grant.shares]) == (200, ["a", "c", "d"])
+    (hold,) = state.reservations.by_kind[Kind.HOLD].values()
+    assert (hold.grant.start, [assignment.node for assignment in hold.grant.assignments]) == (200, ["a", "c", "d"])
     assert (feasible(state, timed(199), 1), feasible(state, pod(), 1)) == ({"a", "b"}, {"b"})
 
 
@@ -123,7 +123,7 @@ def test_the_plan_goes_with_the_last_bind_and_a_replacement_keeps_the_topology_a
     see(state, members[2])
     assert not where(state, members[2], 3)
     assert not run_pass(state, 3, Evict)
-    assert len(state.claims.by_kind[Kind.HOLD]) == 1
+    assert len(state.reservations.by_kind[Kind.HOLD]) == 1
 
 
 def test_a_lost_node_is_replaced_beside_the_bound_members():
@@ -158,8 +158,12 @@ def low(name, on, **options):
         pytest.param(2, {}, [], ["x1"], id="no more than is needed"),
         pytest.param(5, {}, [], [], id="nobody for a gang that would still not fit"),
         pytest.param(2, {"preempts": False}, [], [], id="preemptionPolicy Never"),
-        pytest.param(2, {}, [Budget("x", "default", selector_of({"app": "x"}), 0)], ["y1"], id="around a budget"),
-        pytest.param(4, {}, [Budget("y", "default", selector_of({"app": "y"}), 1)], [], id="a budget for one of two"),
+        pytest.param(
+            2, {}, [DisruptionBudget("x", "default", selector_of({"app": "x"}), 0)], ["y1"], id="around a budget"
+        ),
+        pytest.param(
+            4, {}, [DisruptionBudget("y", "default", selector_of({"app": "y"}), 1)], [], id="a budget for one of two"
+        ),
     ],
 )
 def test_a_gang_of_higher_priority_evicts(size, options, more, victims):

@@ -3,9 +3,9 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Nominate, Revisit, Tell
-from extender.model.claim import Kind
 from extender.model.events import Gone, Refused
 from extender.model.pod import Controller, Pod
+from extender.model.reservation import Kind
 from extender.placement.holds.search import shortfall
 from tests.builders import (
     REPLICA_SET,
@@ -31,8 +31,8 @@ def eager(**holds):
 def held(state, now=1):
     """Each holder's node and start, after a pass."""
     run_pass(state, now)
-    holds = state.claims.by_kind[Kind.HOLD].values()
-    return {hold.pods[0]: (hold.grant.shares[0].node, hold.grant.start) for hold in holds}
+    holds = state.reservations.by_kind[Kind.HOLD].values()
+    return {hold.pods[0]: (hold.grant.assignments[0].node, hold.grant.start) for hold in holds}
 
 
 def test_shortfall():

@@ -1,8 +1,8 @@
 import pytest
 
-from extender.model.claim import Kind
 from extender.model.maintenance import Drain, Mode, NodeClaim, Sign
 from extender.model.pod import Reach
+from extender.model.reservation import Kind
 from extender.model.selectors import Toleration
 from extender.model.times import format_time
 from extender.placement.stack import place
@@ -95,5 +95,5 @@ def test_a_hold_starts_after_a_window_that_its_pod_would_run_into():
     state = cluster(policy(holds={"after": 0}), node("a"), timed(900, on="a"), window(on="a", start=1000, duration=50))
     see(state, waiting(cpu=8, berth={"duration": 200}))
     run_pass(state, 1)
-    assert [hold.grant.start for hold in state.claims.by_kind[Kind.HOLD].values()] == [1050]
+    assert [hold.grant.start for hold in state.reservations.by_kind[Kind.HOLD].values()] == [1050]
     assert feasible(state, timed(500), 1) == {"a"}

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.claim import Kind
 from extender.model.events import Gone
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.records import DaemonSet, Job
+from extender.model.reservation import Kind
 from extender.model.resources import GPU
 from extender.placement.stack import accepts
 from extender.placement.timeline.profile import Timeline, View
@@ -101,9 +101,13 @@ class Naive:
         for each in self.state.pods.values():
             if each.node == name and second < each.started + (each.wishes.duration or 10**9) + each.grace:
                 load.update(dict(each.requests))
-        for claim in self.state.claims.by_kind[Kind.BOOKING].values():
-            if claim.grant.shares and claim.grant.start <= second < claim.grant.end:
-                load.update(claim.room_of([share for share in claim.grant.shares if share.node == name]))
+        for reservation in self.state.reservations.by_kind[Kind.BOOKING].values():
+            if reservation.grant.assignments and reservation.grant.start <= second < reservation.grant.end:
+                load.update(
+                    reservation.room_of(
+                        [assignment for assignment in reservation.grant.assignments if assignment.node == name]
+                    )
+                )
         return load
 
     def copies(self, name, requests, start, end):
@@ -131,7 +135,7 @@ def test_no_node_is_promised_more_than_it_has(seed):
             fits = sum(max(naive.copies(n, slot.room, made.start, made.start + length), 0) for n in names) >= slot.count
             see(state, made)
             run_pass(state, now)
-            assert bool(state.claims.live[made.key].grant.shares) == fits
+            assert bool(state.reservations.live[made.key].grant.assignments) == fits
         else:
             new = timed(length, grace=rng.randint(0, 2), **size) if rng.random() < 0.9 else pod(**size)
             end = now + (new.wishes.duration or 10**9) + new.grace

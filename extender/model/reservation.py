@@ -1,4 +1,4 @@
-"""Claims on future room. Each is a Reservation."""
+"""Reservations: room that is set aside for a booking, a hold or a gang's plan."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -44,20 +44,20 @@ def _with_a_pod(requests: Resources) -> Resources:
     return resources({PODS: 1} | dict(requests))
 
 
-class Share(Struct, frozen=True, gc=False):
+class Assignment(Struct, frozen=True, gc=False):
     """Some of one slot's count, on one node."""
 
     slot: int
     node: str
     count: int = 1
     pods: tuple[str, ...] = ()
-    """On Berth's own claims, the UIDs of the pods that it is for."""
+    """On Berth's own reservations, the UIDs of the pods that it is for."""
 
 
-def by_node(shares: Iterable[Share]) -> dict[str, list[Share]]:
-    found: dict[str, list[Share]] = {}
-    for share in shares:
-        found.setdefault(share.node, []).append(share)
+def by_node(assignments: Iterable[Assignment]) -> dict[str, list[Assignment]]:
+    found: dict[str, list[Assignment]] = {}
+    for assignment in assignments:
+        found.setdefault(assignment.node, []).append(assignment)
     return found
 
 
@@ -76,20 +76,20 @@ class Risk(Struct, frozen=True):
 
 
 class Grant(Struct, frozen=True, kw_only=True):
-    """What Berth has decided about a claim: its status."""
+    """What Berth has decided about a reservation: its status."""
 
     phase: Phase = Phase.PENDING
     start: int | None = None
     """None until it is booked, and for a hold whose start is unknown."""
     end: int = FOREVER
-    shares: tuple[Share, ...] = ()
+    assignments: tuple[Assignment, ...] = ()
     reason: str = ""
     message: str = ""
     risk: Risk | None = None
     generation: int = 0
 
 
-class Claim(Struct, frozen=True, kw_only=True):
+class Reservation(Struct, frozen=True, kw_only=True):
     name: str
     namespace: str = "default"
     uid: str = ""
@@ -114,7 +114,7 @@ class Claim(Struct, frozen=True, kw_only=True):
 
     @property
     def pods(self) -> list[str]:
-        return [uid for share in self.grant.shares for uid in share.pods]
+        return [uid for assignment in self.grant.assignments for uid in assignment.pods]
 
     def has_begun(self, now: int) -> bool:
         return self.grant.start is not None and self.grant.start <= now
@@ -125,30 +125,32 @@ class Claim(Struct, frozen=True, kw_only=True):
     def selects(self, pod: Pod) -> bool:
         return bool(self.owners) and pod.namespace == self.namespace and matches(self.owners, pod.labels)
 
-    def takes_whole_node(self, shares: list[Share]) -> bool:
+    def takes_whole_node(self, assignments: list[Assignment]) -> bool:
         """So does a hold whose start is unknown."""
-        return self.grant.start is None or any(self.slots[share.slot].whole_node for share in shares)
+        return self.grant.start is None or any(self.slots[assignment.slot].whole_node for assignment in assignments)
 
-    def room_of(self, shares: list[Share]) -> Counter[str]:
-        """What these shares take together, whole nodes aside."""
+    def room_of(self, assignments: list[Assignment]) -> Counter[str]:
+        """What these assignments take together, whole nodes aside."""
         total: Counter[str] = Counter()
-        for share in shares:
-            for name, amount in self.slots[share.slot].room:
-                total[name] += amount * share.count
+        for assignment in assignments:
+            for name, amount in self.slots[assignment.slot].room:
+                total[name] += amount * assignment.count
         return total
 
 
-def own_claim(key: str, kind: Kind, assignments: list[tuple[Pod, str]], grant: Grant) -> Claim:
-    """One of Berth's own claims, with a slot for each shape of pod."""
+def own_reservation(key: str, kind: Kind, pod_nodes: list[tuple[Pod, str]], grant: Grant) -> Reservation:
+    """One of Berth's own reservations, with a slot for each shape of pod."""
     uids: defaultdict[Resources, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for pod, node in assignments:
+    for pod, node in pod_nodes:
         uids[pod.requests][node].append(pod.uid)
     shapes = sorted(uids.items())
     slots = tuple(Slot(count=sum(map(len, on.values())), requests=requests) for requests, on in shapes)
-    shares = tuple(
-        Share(slot, node, len(on[node]), tuple(sorted(on[node])))
+    assignments = tuple(
+        Assignment(slot, node, len(on[node]), tuple(sorted(on[node])))
         for slot, (_, on) in enumerate(shapes)
         for node in sorted(on)
     )
     namespace, name = key.split("/")
-    return Claim(name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, shares=shares))
+    return Reservation(
+        name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, assignments=assignments)
+    )
