@@ -11,7 +11,7 @@ from extender.model.resources import thousandths
 from extender.model.times import format_time, parse_duration, parse_time
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
-from extender.simulate.workload import Workload
+from extender.simulate.trace import Trace
 
 PARSERS = {
     "quantity": thousandths,
@@ -25,8 +25,8 @@ PARSERS = {
     "balance": parse_balance,
     "gang size": parse_stated_size,
     "gang topology": parse_topology,
-    "swf": lambda text: read_swf(text, Workload()),
-    "openb": lambda text: read_openb(text, Workload()),
+    "swf": lambda text: read_swf(text, Trace()),
+    "openb": lambda text: read_openb(text, Trace()),
 }
 WORDS = [
     *[

@@ -12,7 +12,7 @@ from extender.model.errors import InputError
 from extender.model.resources import format_resources, parse_resources, resources
 from extender.model.times import format_duration, parse_duration
 from extender.simulate.swf import read_swf
-from extender.simulate.workload import Workload
+from extender.simulate.trace import Trace
 from tests.parsers import PARSERS, WORDS
 
 texts = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=8).map("".join)
@@ -61,8 +61,8 @@ def test_swf_jobs_survive_being_written(jobs, space):
     lines = [
         space.join(map(str, [n, at, -1, run, -1, -1, -1, size, *[-1] * 10])) for n, (at, run, size) in enumerate(jobs)
     ]
-    read_swf("\r\n".join(lines), workload := Workload())
-    assert [(each.time, each.run_time, each.count) for each in workload.submissions] == jobs
+    read_swf("\r\n".join(lines), trace := Trace())
+    assert [(each.time, each.run_time, each.count) for each in trace.submissions] == jobs
 
 
 NODE = "{apiVersion: v1, kind: Node, metadata: {name: a}}\n---\n"

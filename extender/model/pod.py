@@ -187,7 +187,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return self.controller.uid if self.controller else ""
 
     @property
-    def workload(self) -> str:
+    def job_family(self) -> str:
         """What it shares with earlier runs: its controller's name, less the number that a CronJob adds."""
         return f"{self.namespace}/{_RUN_NUMBER.sub('', self.controller.name)}" if self.controller else ""
 

@@ -11,9 +11,9 @@ from extender.model.times import format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import Ask, Verdict, ask_for
 from extender.placement.gangs.search import map_in_free_room
-from extender.placement.queries.gangs import party_of, roster_of, starts_singly, what_is_missing
+from extender.placement.queries.gangs import members_to_start, roster_of, starts_singly, what_is_missing
 from extender.placement.queries.policy import problem_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import named_keys, ranked
 from extender.placement.stack import judge_alone
 from extender.report.remedies import remedies
@@ -66,14 +66,14 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     if pod.node or pod.finished:
         report.node = pod.node
         return report
-    party = _party(state, pod)
-    _add_plain_causes(report, state, pod, scheduler, party)
+    workload = _workload(state, pod)
+    _add_plain_causes(report, state, pod, scheduler, workload)
     ask = ask_for(state, pod, now)
     _add_stages(report, ask, judge_alone(ask), node)
     report.advice += report.required
-    whole = party or _completed(state, pod)
+    whole = workload or _completed(state, pod)
     hypothetical = remedies(state, whole, now) if whole else []
-    if whole and not party and not map_in_free_room(state, whole, now):
+    if whole and not workload and not map_in_free_room(state, whole, now):
         report.causes.append("There is also no room now for the whole gang, if the missing members are like this one.")
     helps = not looks_schedulable(state, pod, now)
     started = forecast(state, {each.uid for each in pods}, now)
@@ -86,24 +86,24 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     return report
 
 
-def _party(state: State, pod: Pod) -> Party | None:
+def _workload(state: State, pod: Pod) -> Workload | None:
     """None while its gang lacks members."""
     roster = roster_of(state, pod.gang.key) if pod.gang else None
     if roster is None or starts_singly(state, pod) or pod.problem:
-        return Party((pod,))
-    return Party(members, roster.key) if (members := party_of(state, roster)) else None
+        return Workload((pod,))
+    return Workload(members, roster.key) if (members := members_to_start(state, roster)) else None
 
 
-def _completed(state: State, pod: Pod) -> Party | None:
+def _completed(state: State, pod: Pod) -> Workload | None:
     """Its gang, with copies of it for the members that are missing."""
     roster = roster_of(state, pod.gang.key) if pod.gang else None
     if roster is None or roster.trouble:
         return None
     missing = (replace(pod, uid=f"missing/{number}") for number in range(len(roster.waiting), roster.size))
-    return Party(members, roster.key) if (members := (*roster.waiting, *missing)) else None
+    return Workload(members, roster.key) if (members := (*roster.waiting, *missing)) else None
 
 
-def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, party: Party | None) -> None:
+def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, workload: Workload | None) -> None:
     if scheduler != SCHEDULER_NAME:
         report.causes.append(f"Its scheduler is {scheduler}, not Berth. The rest is what Berth would do.")
         report.required.append("create it with schedulerName: berth")
@@ -113,7 +113,7 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, pa
     if problem := problem_of(state, pod):
         report.causes.append(problem[0].upper() + problem[1:])
     elif pod.gang and (roster := roster_of(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
-        if party is None:
+        if workload is None:
             missing = what_is_missing(state, roster, pod).text.removeprefix("node(s) refused: ")
             report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(roster.waiting)}.")
             lacking = roster.size - len(roster.waiting)

@@ -12,7 +12,7 @@ from extender.model.selectors import CORDON, Toleration
 from extender.model.times import format_duration
 from extender.placement.gangs.search import map_in_free_room
 from extender.placement.queries.policy import rules_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.stack import place
 from extender.state.cluster import State
 
@@ -23,21 +23,23 @@ _MARGIN = 60
 _LONGEST = 366 * 86400
 
 
-def remedies(state: State, party: Party, now: int) -> list[str]:
+def remedies(state: State, workload: Workload, now: int) -> list[str]:
     def starts(change: Change) -> bool:
-        changed = Party(tuple(map(change, party.members)), party.gang)
-        return bool(map_in_free_room(state, changed, now) if party.gang else place(state, changed.lead, None, now).node)
+        changed = Workload(tuple(map(change, workload.members)), workload.gang)
+        return bool(
+            map_in_free_room(state, changed, now) if workload.gang else place(state, changed.first, None, now).node
+        )
 
     if starts(lambda pod: pod):
         return []
-    found = [text for text, change in _changes(state, party.lead) if starts(change)]
+    found = [text for text, change in _changes(state, workload.first) if starts(change)]
     longest = (
         bisect_left(range(1, _LONGEST), True, key=lambda seconds: not starts(_wishing(duration=seconds))) - _MARGIN
     )
     if 0 < longest < _LONGEST - 2 * _MARGIN:
         rounded = longest - longest % 60 if longest >= 60 else longest
         found.insert(0, f"state berth.dev/duration of {format_duration(rounded)} or less")
-    return found + [text for text in _smaller(party.lead, starts) if not found]
+    return found + [text for text in _smaller(workload.first, starts) if not found]
 
 
 def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Change]]:

@@ -14,7 +14,7 @@ from extender.model.resources import CPU, GPU, MEMORY, PODS, Resources, resource
 from extender.model.selectors import HOSTNAME, Labels, Requirement
 from extender.model.times import FOREVER
 from extender.simulate.numbers import whole_number
-from extender.simulate.workload import Submission, Workload
+from extender.simulate.trace import Submission, Trace
 
 _HEADER = re.compile(r"^.*?([,;\t]) *\"?cpu_milli\b|^ *\"?cpu_milli\"? *([,;\t])", re.IGNORECASE | re.MULTILINE)
 _PODS_PER_NODE = 110
@@ -22,7 +22,7 @@ _PODS_PER_NODE = 110
 Row = dict[str, str]
 
 
-def read_openb(text: str, workload: Workload) -> None:
+def read_openb(text: str, trace: Trace) -> None:
     header = _HEADER.search(text)
     if not header:
         raise InputError("no line has the column cpu_milli; expected an openb list of nodes or pods")
@@ -36,7 +36,7 @@ def read_openb(text: str, workload: Workload) -> None:
                 if not columns:
                     columns = [cell.strip().lower() for cell in cells]
                 elif any(map(str.strip, cells)):
-                    _add(_row(columns, cells), workload, names)
+                    _add(_row(columns, cells), trace, names)
     except csv.Error as error:
         raise InputError(f"line {skipped + reader.line_num}: {error}") from None
 
@@ -47,7 +47,7 @@ def _row(columns: list[str], cells: list[str]) -> Row:
     return dict(zip(columns, map(str.strip, cells), strict=False))
 
 
-def _add(row: Row, workload: Workload, names: set[str]) -> None:
+def _add(row: Row, trace: Trace, names: set[str]) -> None:
     name = row.get("sn") or row.get("name")
     if not name or name in names:
         raise InputError(f"{quoted(name)} comes twice" if name else "it has no name, or for a node no sn")
@@ -56,7 +56,7 @@ def _add(row: Row, workload: Workload, names: set[str]) -> None:
     names.add(name)
     if "sn" in row:
         labels = Labels({HOSTNAME: name, "model": row.get("model", "")})
-        workload.objects.append(Node(name=name, allocatable=_resources(row, "gpu", _PODS_PER_NODE), labels=labels))
+        trace.objects.append(Node(name=name, allocatable=_resources(row, "gpu", _PODS_PER_NODE), labels=labels))
         return
     models = tuple(sorted({model.strip() for model in row.get("gpu_spec", "").split("|")} - {""}))
     reach = Reach(affinity=((Requirement("model", "In", models),),)) if models else ANYWHERE
@@ -65,7 +65,7 @@ def _add(row: Row, workload: Workload, names: set[str]) -> None:
     if row.get("deletion_time"):
         began = _number(row, "scheduled_time") if row.get("scheduled_time") else created
         run_time = max(_number(row, "deletion_time") - began, 0)
-    workload.submissions.append(Submission(name, created, pod, run_time))
+    trace.submissions.append(Submission(name, created, pod, run_time))
 
 
 def _resources(row: Row, gpus: str, pods: int) -> Resources:
@@ -80,10 +80,10 @@ def _number(row: Row, column: str) -> int:
     return whole_number(row[column], column)
 
 
-def fill(workload: Workload, seed: int) -> list[Submission]:
+def fill(trace: Trace, seed: int) -> list[Submission]:
     """Pods drawn at random, with replacement, until they ask for as many GPUs as the nodes have. None ends."""
-    left = sum(dict(each.allocatable).get(GPU, 0) for each in workload.objects if isinstance(each, Node))
-    sizes = [dict(each.pod.requests).get(GPU, 0) for each in workload.submissions]
+    left = sum(dict(each.allocatable).get(GPU, 0) for each in trace.objects if isinstance(each, Node))
+    sizes = [dict(each.pod.requests).get(GPU, 0) for each in trace.submissions]
     smallest = min(filter(None, sizes), default=0)
     if not smallest or not left:
         raise InputError("--fill needs nodes that have GPUs and pods that ask for them")
@@ -92,6 +92,6 @@ def fill(workload: Workload, seed: int) -> list[Submission]:
         index = rng.randrange(len(sizes))
         if sizes[index] <= left:
             left -= sizes[index]
-            original, name = workload.submissions[index], f"{workload.submissions[index].id}-{len(drawn)}"
-            drawn.append(Submission(name, workload.origin, replace(original.pod, uid=name, name=name)))
+            original, name = trace.submissions[index], f"{trace.submissions[index].id}-{len(drawn)}"
+            drawn.append(Submission(name, trace.origin, replace(original.pod, uid=name, name=name)))
     return drawn

@@ -1,4 +1,4 @@
-"""From files to a workload."""
+"""From files to a trace."""
 
 from pathlib import Path
 
@@ -16,30 +16,30 @@ from extender.model.pod import Pod
 from extender.model.reservation import Grant, Kind, Reservation
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
-from extender.simulate.workload import Submission, Workload
+from extender.simulate.trace import Submission, Trace
 
 _TRACES = {".swf": read_swf, ".csv": read_openb, ".tsv": read_openb}
 STATED = -1
 """As a run time: whatever the pod states."""
 
 
-def read_workload(paths: list[Path], now: int) -> Workload:
+def read_trace(paths: list[Path], now: int) -> Trace:
     """`now` is the start, for manifests that carry no time of their own."""
-    workload, manifests = Workload(), list[tuple[Path, Manifest]]()
+    trace, manifests = Trace(), list[tuple[Path, Manifest]]()
     for path in paths:
         if reader := _TRACES.get(path.suffix.lower()):
             text = read_text(path)
             with within(str(path)):
-                reader(text, workload)
+                reader(text, trace)
         else:
             manifests += [(path, manifest) for manifest in read_manifests(path)]
-    _add_manifests(manifests, workload, now)
-    if not any(isinstance(each, Node) for each in workload.objects):
-        raise InputError(f"the files hold {len(workload.submissions)} pods and no node; add a file of nodes")
-    return workload
+    _add_manifests(manifests, trace, now)
+    if not any(isinstance(each, Node) for each in trace.objects):
+        raise InputError(f"the files hold {len(trace.submissions)} pods and no node; add a file of nodes")
+    return trace
 
 
-def _add_manifests(manifests: list[tuple[Path, Manifest]], workload: Workload, now: int) -> None:
+def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: int) -> None:
     priorities = priorities_of([each for _, each in manifests if each["kind"] == "PriorityClass"])
     has_pods = any(each["kind"] == "Pod" for _, each in manifests)
     pods: list[Pod] = []
@@ -51,18 +51,18 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], workload: Workload, n
             ):
                 made, records = expand(manifest, priorities)
                 pods += made
-                workload.objects += records
+                trace.objects += records
             elif value := read_object(manifest):
-                workload.objects += _afresh(value)
+                trace.objects += _afresh(value)
     pods = [pod for pod in pods if not pod.finished and not pod.terminating]
-    if not workload.submissions:
-        workload.origin = max((pod.created for pod in pods), default=0) or now
+    if not trace.submissions:
+        trace.origin = max((pod.created for pod in pods), default=0) or now
     for pod in sorted(pods, key=lambda pod: pod.created):
         if pod.is_daemon and pod.node:
-            workload.objects.append(pod)
+            trace.objects.append(pod)
         else:
             fresh = replace(pod, scheduler=SCHEDULER_NAME, node="", nominated="", gated=False, unschedulable_since=None)
-            workload.submissions.append(Submission(pod.path, workload.origin, fresh, STATED))
+            trace.submissions.append(Submission(pod.path, trace.origin, fresh, STATED))
 
 
 def _afresh(value: Object) -> list[Object]:

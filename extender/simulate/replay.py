@@ -1,4 +1,4 @@
-"""Replaying a workload under one policy, and measuring the result."""
+"""Replaying a trace under one policy, and measuring the result."""
 
 from collections import deque
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from extender.placement.framework import ask_for
 from extender.placement.stack import judge_apart_from_room, place
 from extender.simulate.clock import Clock
 from extender.simulate.readers import STATED
-from extender.simulate.workload import Submission, Workload
+from extender.simulate.trace import Submission, Trace
 from extender.state.cluster import State
 
 STOCK = Rules(order=(OrderKey.SPREAD,), holds=HoldRules(limit=0, backfill=Backfill.OLDEST))
@@ -57,18 +57,18 @@ class Outcome:
     """Why gangs, and pods that no node suits, never started."""
 
 
-def replay(workload: Workload, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
-    return _Replay(workload, rules).run(name, progress)
+def replay(trace: Trace, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
+    return _Replay(trace, rules).run(name, progress)
 
 
 class _Replay:
-    def __init__(self, workload: Workload, rules: Rules) -> None:
+    def __init__(self, trace: Trace, rules: Rules) -> None:
         self._state = state = State()
-        for value in (*workload.objects, Policy(name=DEFAULT, rules=rules)):
+        for value in (*trace.objects, Policy(name=DEFAULT, rules=rules)):
             state.apply(Seen(value))
-        self._submissions = sorted(workload.submissions, key=lambda each: each.time)
+        self._submissions = sorted(trace.submissions, key=lambda each: each.time)
         self._unbound: dict[str, Submission] = {}
-        self._clock = Clock(state, self._submissions[0].time if self._submissions else workload.origin, self._run_time)
+        self._clock = Clock(state, self._submissions[0].time if self._submissions else trace.origin, self._run_time)
         self._clock.on_start, self._clock.on_eviction = self._started, self._evicted
         self._waiting: dict[str, bool] = {}
         """By job: whether it wants GPUs."""

@@ -9,7 +9,7 @@ from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.resources import CPU, PODS, resources
 from extender.simulate.numbers import whole_number
-from extender.simulate.workload import Submission, Workload
+from extender.simulate.trace import Submission, Trace
 
 MAX_NODES = 100_000
 _FIELDS = 18
@@ -17,7 +17,7 @@ _SIZE = re.compile(r";\s*Max(Procs|Nodes)\s*:\s*([0-9]{1,9})\s*$", re.IGNORECASE
 _ONE_PROCESSOR = resources({CPU: 1000, PODS: 1})
 
 
-def read_swf(text: str, workload: Workload) -> None:
+def read_swf(text: str, trace: Trace) -> None:
     sizes: dict[str, int] = {}
     jobs: dict[str, Submission] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
@@ -32,8 +32,8 @@ def read_swf(text: str, workload: Workload) -> None:
     nodes = sizes.get("procs") or sizes.get("nodes") or max(job.count for job in jobs.values())
     if nodes > MAX_NODES:
         raise InputError(f"{nodes} processors are more than the limit of {MAX_NODES}")
-    workload.objects += [Node(name=f"node-{i:05}", allocatable=_ONE_PROCESSOR) for i in range(nodes)]
-    workload.submissions += jobs.values()
+    trace.objects += [Node(name=f"node-{i:05}", allocatable=_ONE_PROCESSOR) for i in range(nodes)]
+    trace.submissions += jobs.values()
 
 
 def _job(fields: list[str]) -> Submission | None:

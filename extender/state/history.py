@@ -13,7 +13,7 @@ _LARGEST_REACH = 16
 """Every placement may test the common shapes on every node, so a costly one is not learnt."""
 _MAX_WEIGHT = 100_000
 _MAX_LAST_NODES = 50_000
-_MAX_WORKLOADS = 10_000
+_MAX_FAMILIES = 10_000
 _RUNS_KEPT = 2
 _REJECTION_COUNTS_FOR = 3600
 
@@ -58,7 +58,7 @@ class History:
         self._last_nodes.pop(pod.lineage, None)
         for key in pod.kin:
             self._rejections[key] = self._rejections.pop(key, {}) | {pod.node: pod.started}
-        while len(self._rejections) > _MAX_WORKLOADS:
+        while len(self._rejections) > _MAX_FAMILIES:
             self._rejections.popitem(last=False)
 
     def rejecting_nodes(self, pod: Pod, now: int) -> list[str]:
@@ -75,12 +75,12 @@ class History:
         """Note how long a pod took to succeed."""
         if pod.controller is None or pod.ended is None:
             return
-        runs = self._runs.pop(pod.workload, {}) | {pod.controller.uid: max(pod.ended - pod.started, 0)}
-        self._runs[pod.workload] = dict(list(runs.items())[-_RUNS_KEPT:])
-        if len(self._runs) > _MAX_WORKLOADS:
+        runs = self._runs.pop(pod.job_family, {}) | {pod.controller.uid: max(pod.ended - pod.started, 0)}
+        self._runs[pod.job_family] = dict(list(runs.items())[-_RUNS_KEPT:])
+        if len(self._runs) > _MAX_FAMILIES:
             self._runs.popitem(last=False)
 
     def estimate(self, pod: Pod, stated: int) -> float:
         """How long it will probably run. This may order work, but only what is stated is a promise."""
-        runs = self._runs.get(pod.workload)
+        runs = self._runs.get(pod.job_family)
         return min(sum(runs.values()) / len(runs), stated) if runs else stated

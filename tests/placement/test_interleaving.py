@@ -20,7 +20,7 @@ from extender.model.selectors import ZONE, Labels, selector_of
 from extender.model.times import FOREVER
 from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
-from extender.placement.queries.gangs import is_complete, party_of, planned_nodes, roster_of, starts_singly
+from extender.placement.queries.gangs import is_complete, members_to_start, planned_nodes, roster_of, starts_singly
 from extender.placement.stack import accepts, place
 from extender.placement.timeline.profile import Timeline, View
 from tests.builders import (
@@ -289,7 +289,9 @@ class World:
             assert quick == plain, "the bounds on claims change a decision"
         for key in state.gangs.members:
             roster = roster_of(state, key)
-            assert is_complete(state, roster) == bool(party_of(state, roster)), "a gang is judged by an old roster"
+            assert is_complete(state, roster) == bool(members_to_start(state, roster)), (
+                "a gang is judged by an old roster"
+            )
 
     def check_rest(self):
         """With no news and the clock stopped, writes die down and leave no refused pod that has a place."""

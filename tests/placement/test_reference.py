@@ -14,7 +14,7 @@ from extender.model.resources import GPU
 from extender.placement.stack import place
 from extender.simulate.replay import replay
 from extender.simulate.swf import read_swf
-from extender.simulate.workload import Workload
+from extender.simulate.trace import Workload
 from tests.builders import cluster, node, pod, see
 from tests.cli.test_simulate import swf
 

@@ -4,7 +4,7 @@ from e2e.harness import data_folder
 from extender.model.errors import InputError
 from extender.model.node import Node
 from extender.model.policy import DEFAULT_RULES
-from extender.simulate.readers import read_workload
+from extender.simulate.readers import read_trace
 from extender.simulate.replay import replay
 
 NODES = "sn,cpu_milli,memory_mib,gpu,model\na,64000,262144,8,V100\n"
@@ -15,7 +15,7 @@ JOB = "1 0 -1 10 2 -1 -1 -1 20 -1 1 7 1 -1 -1 -1 -1 -1\n"
 def read(tmp_path, **files):
     for name, text in files.items():
         (tmp_path / name.replace("_", ".")).write_bytes(text.encode())
-    return read_workload([tmp_path / name.replace("_", ".") for name in files], now=0)
+    return read_trace([tmp_path / name.replace("_", ".") for name in files], now=0)
 
 
 @pytest.mark.parametrize(
@@ -61,18 +61,18 @@ def test_an_swf_job_falls_back_on_the_processors_allocated(tmp_path):
     [("kth/*", 100, 28481), ("dumps/eks*", 2, 6), ("dumps/minikube*", 1, 12), ("dumps/aks*", 1, 0)],
 )
 def test_the_outside_files_are_read(pattern, nodes, jobs):
-    workload = read_workload(sorted(data_folder().glob(pattern)), now=0)
-    assert (sum(isinstance(each, Node) for each in workload.objects), len(workload.submissions)) == (nodes, jobs)
+    trace = read_trace(sorted(data_folder().glob(pattern)), now=0)
+    assert (sum(isinstance(each, Node) for each in trace.objects), len(trace.submissions)) == (nodes, jobs)
 
 
 @pytest.mark.parametrize(("pattern", "started"), [("dumps/eks*", 0), ("dumps/minikube*", 11)])
 def test_the_outside_dumps_replay_and_say_why_pods_never_start(pattern, started):
-    outcome = replay(read_workload(sorted(data_folder().glob(pattern)), now=0), "", DEFAULT_RULES)
+    outcome = replay(read_trace(sorted(data_folder().glob(pattern)), now=0), "", DEFAULT_RULES)
     assert (outcome.summary.started, bool(outcome.faults)) == (started, True)
 
 
 def test_every_openb_list_is_read():
     machines, *lists = sorted((data_folder() / "openb").iterdir())
     for path in lists:
-        workload = read_workload([machines, path], now=0)
-        assert (len(workload.objects), len(workload.submissions)) == (1213, len(path.read_text().splitlines()) - 1)
+        trace = read_trace([machines, path], now=0)
+        assert (len(trace.objects), len(trace.submissions)) == (1213, len(path.read_text().splitlines()) - 1)

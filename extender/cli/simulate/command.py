@@ -19,7 +19,7 @@ from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
 from extender.model.times import format_duration
 from extender.report.pages import render, save
 from extender.simulate import openb
-from extender.simulate.readers import read_workload
+from extender.simulate.readers import read_trace
 from extender.simulate.replay import STOCK, Summary
 
 _HEADINGS = ("Policy", "Started", "Allocation", "Stranded GPUs", "Mean wait", "Longest wait", "Bounded slowdown")
@@ -44,12 +44,12 @@ def simulate(
     Example: berth simulate nodes.yaml pods.yaml --policy spread.yaml --html report.html
     """
     policies = [each for path in policy or () for each in _policies_in(path)]
-    workload = read_workload(files, int(time.time()))
+    trace = read_trace(files, int(time.time()))
     if fill:
-        workload.submissions = openb.fill(workload, seed)
-    own = [each.rules for each in workload.objects if isinstance(each, Policy) and each.name == DEFAULT and each.rules]
+        trace.submissions = openb.fill(trace, seed)
+    own = [each.rules for each in trace.objects if isinstance(each, Policy) and each.name == DEFAULT and each.rules]
     runs = (policies or [(DEFAULT, own[-1] if own else DEFAULT_RULES)]) + [("stock-stand-in", STOCK)] * stock
-    outcomes = replay_all(workload, runs)
+    outcomes = replay_all(trace, runs)
     rows = [_cells(outcome.summary) for outcome in outcomes]
     if output:
         print_data({"results": [outcome.summary for outcome in outcomes]}, output)
@@ -67,7 +67,7 @@ def simulate(
     for fault in outcomes[0].faults[:_LISTED]:
         remark(f"Never started: {fault}", output)
     if schedule:
-        save(schedule, schedule_csv(workload, outcomes[0]))
+        save(schedule, schedule_csv(trace, outcomes[0]))
     if html:
         save(
             html, render("simulation.html", headings=_HEADINGS, rows=rows, note=_NOTE * stock, plots=plots_of(outcomes))

@@ -6,14 +6,14 @@ import io
 from extender.cli.terminal import printable
 from extender.model.times import FOREVER
 from extender.simulate.replay import Outcome
-from extender.simulate.workload import Workload
+from extender.simulate.trace import Trace
 
 
-def schedule_csv(workload: Workload, outcome: Outcome) -> str:
-    text, origin = io.StringIO(), workload.origin
+def schedule_csv(trace: Trace, outcome: Outcome) -> str:
+    text, origin = io.StringIO(), trace.origin
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["job", "start", "submit", "end", "nodes"])
-    for job in workload.submissions:
+    for job in trace.submissions:
         start = outcome.starts.get(job.id)
         end = start.time + start.run_time - origin if start and start.run_time < FOREVER else ""
         nodes = " ".join(start.nodes) if start else ""

@@ -11,19 +11,19 @@ from rich.progress import Progress
 from extender.cli.terminal import err
 from extender.model.policy import Rules
 from extender.simulate.replay import Outcome, replay
-from extender.simulate.workload import Workload
+from extender.simulate.trace import Trace
 
 _shared: list[Any] = []
 
 
-def replay_all(workload: Workload, runs: list[tuple[str, Rules]]) -> list[Outcome]:
+def replay_all(trace: Trace, runs: list[tuple[str, Rules]]) -> list[Outcome]:
     """The workers count their submissions in memory that a fork shares."""
     forks = multiprocessing.get_context("fork")
     done = forks.RawArray("q", len(runs))
-    with forks.Pool(min(len(runs), os.cpu_count() or 1), _share, [workload, done]) as pool:
+    with forks.Pool(min(len(runs), os.cpu_count() or 1), _share, [trace, done]) as pool:
         result = pool.starmap_async(_replay_one, [(index, *run) for index, run in enumerate(runs)], chunksize=1)
         with Progress(console=err, transient=True, disable=not err.is_terminal) as progress:
-            bar = progress.add_task("Simulating", total=len(runs) * len(workload.submissions))
+            bar = progress.add_task("Simulating", total=len(runs) * len(trace.submissions))
             while not result.ready():
                 result.wait(0.1)
                 progress.update(bar, completed=sum(done))
@@ -38,9 +38,9 @@ def _share(*values: object) -> None:
 
 
 def _replay_one(index: int, name: str, rules: Rules) -> Outcome:
-    workload, done = _shared
+    trace, done = _shared
 
     def count() -> None:
         done[index] += 1
 
-    return replay(workload, name, rules, count)
+    return replay(trace, name, rules, count)

@@ -1,4 +1,4 @@
-"""A party as a mapping problem, and its mapping as a reservation."""
+"""A workload as a mapping problem, and its mapping as a reservation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -19,7 +19,7 @@ from extender.placement.fit.earliest import rows_of
 from extender.placement.fit.solver import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
 from extender.placement.framework import Ask, Verdict, ask_for
 from extender.placement.queries.capacity import demand_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.stack import judge_apart_from_room
 from extender.placement.steps import Sliced, map_in_slices
 from extender.state.arrays import Ints, Rows, Scores
@@ -37,17 +37,17 @@ _TOKENS = 1 << 20
 class Problem:
     """Made by `pose`."""
 
-    def __init__(self, state: State, party: Party, now: int) -> None:
-        self._state, self._nodes, self._party, self._now = state, state.nodes, party, now
-        self.kinds = kinds_of(state, party)
+    def __init__(self, state: State, workload: Workload, now: int) -> None:
+        self._state, self._nodes, self._workload, self._now = state, state.nodes, workload, now
+        self.kinds = kinds_of(state, workload)
         """The sets of identical chunks."""
         self.asks: list[Ask] = []
         self.verdicts: list[Verdict] = []
         self.chunks: list[Chunks] = []
 
     @classmethod
-    def pose(cls, state: State, party: Party, now: int) -> Sliced["Problem"]:
-        problem = cls(state, party, now)
+    def pose(cls, state: State, workload: Workload, now: int) -> Sliced["Problem"]:
+        problem = cls(state, workload, now)
         problem.chunks = yield from map_in_slices(problem._chunks, problem.kinds, 1)
         return problem
 
@@ -115,7 +115,7 @@ class Problem:
         self.verdicts += verdicts
         applicable = reduce(np.logical_and, (verdict.feasible for verdict in verdicts), nodes.present)
         # What kube-scheduler rejected for one of them, it would reject for the others.
-        if not state.setbacks.keys().isdisjoint(self._party.uids):
+        if not state.setbacks.keys().isdisjoint(self._workload.uids):
             setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
             applicable[nodes.find({node for each in setbacks for node in each.dropped(self._now)})] = False
         if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
@@ -135,16 +135,16 @@ class Problem:
         return np.array(tokens, dtype=np.int64).reshape(-1, len(self.kinds))
 
     def _topology(self) -> Topology | None:
-        stated = next(filter(None, (pod.wishes.gang_topology for pod in self._party.members)), None)
+        stated = next(filter(None, (pod.wishes.gang_topology for pod in self._workload.members)), None)
         return Topology(self._nodes.domains(stated.label).codes, stated.hard) if stated else None
 
 
-def kinds_of(state: State, party: Party) -> list[list[Chunk]]:
-    return party.memo.get(("kinds", state.records_version), lambda: _kinds(state, party.members))
+def kinds_of(state: State, workload: Workload) -> list[list[Chunk]]:
+    return workload.memo.get(("kinds", state.records_version), lambda: _kinds(state, workload.members))
 
 
-def has_too_many_shapes(state: State, party: Party) -> bool:
-    kinds = kinds_of(state, party)
+def has_too_many_shapes(state: State, workload: Workload) -> bool:
+    kinds = kinds_of(state, workload)
     return max(len(kinds), len({pod.requests for kind in kinds for pod in kind[0]})) > MAX_SHAPES
 
 

@@ -14,7 +14,7 @@ from extender.placement.fit.pod_sets import Problem
 from extender.placement.fit.solver import copies
 from extender.placement.queries.ownership import own_bookings, reservations_that_yield, spare_in
 from extender.placement.queries.visibility import Rights, rights_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.timeline.profile import ANY_PRIORITY, View
 from extender.placement.timeline.reader import Survey
 from extender.state.arrays import Ints, Rows
@@ -24,13 +24,13 @@ from extender.state.cluster import State
 class GangRoom:
     """`freed` is what preemption would free, if the gang is to preempt."""
 
-    def __init__(self, state: State, party: Party, problem: Problem, now: int, freed: Ints | None = None) -> None:
-        self._state, self._party, self._problem, self._now, self._freed = state, party, problem, now, freed
-        self._own = {party.gang} & state.reservations.live.keys()
-        ignored = self._own | reservations_that_yield(state, party.lead)
-        self._rights = rights_of(state, party.members, now, is_gang=True)
-        self._end = after(now, party.run_time(state))
-        if all(pod.is_interruptible for pod in party.members):
+    def __init__(self, state: State, workload: Workload, problem: Problem, now: int, freed: Ints | None = None) -> None:
+        self._state, self._workload, self._problem, self._now, self._freed = state, workload, problem, now, freed
+        self._own = {workload.gang} & state.reservations.live.keys()
+        ignored = self._own | reservations_that_yield(state, workload.first)
+        self._rights = rights_of(state, workload.members, now, is_gang=True)
+        self._end = after(now, workload.run_time(state))
+        if all(pod.is_interruptible for pod in workload.members):
             ignored |= state.reservations.open_to_guests()
             self._end = now + 1
         self._everywhere = self._survey(ignored, problem.rows, self._rights)
@@ -51,8 +51,8 @@ class GangRoom:
     def present(self) -> Ints:
         """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
         found, demand = self._everywhere.room(self._now, self._end), self._problem.chunks[-1].demand
-        for booking in own_bookings(self._state, self._party.lead, self._now):
-            if all(map(booking.selects, self._party.members)):
+        for booking in own_bookings(self._state, self._workload.first, self._now):
+            if all(map(booking.selects, self._workload.members)):
                 inside = self._inside(booking)
                 found = np.where(copies(inside, demand) > copies(found, demand), inside, found)
         return found
@@ -63,12 +63,12 @@ class GangRoom:
         # A due booking is cleared of interruptible and overdue pods whatever their priority.
         rights = self._rights
         if booking.is_due(now) and self._freed is None:
-            rights = rights_of(state, self._party.members, now, is_gang=True, is_booked=True)
+            rights = rights_of(state, self._workload.members, now, is_gang=True, is_booked=True)
             self._booked |= dict.fromkeys(rows.tolist(), rights)
         yielding = {booking.key, *self._own, *state.reservations.by_kind[Kind.HOLD]}
         room = self._survey(yielding, rows, rights).room(now, booking.grant.end)
         for row in rows.tolist():
-            for name, amount in spare_in(state, booking, row, now, self._party.gang).items():
+            for name, amount in spare_in(state, booking, row, now, self._workload.gang).items():
                 if name in nodes.resources and name != PODS:
                     room[nodes.resources[name], row] = min(room[nodes.resources[name], row], amount)
         return room

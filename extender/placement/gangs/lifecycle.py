@@ -14,8 +14,8 @@ from extender.placement.eviction.reclaim import can_be_cleared
 from extender.placement.filters.static import suitability
 from extender.placement.framework import ask_for
 from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
-from extender.placement.queries.gangs import Roster, party_of, planned_nodes, roster_of
-from extender.placement.queries.workload import Party, circumstances
+from extender.placement.queries.gangs import Roster, members_to_start, planned_nodes, roster_of
+from extender.placement.queries.workload import Workload, circumstances
 from extender.placement.stack import accepts, judge_apart_from_room
 from extender.placement.steps import Sliced
 from extender.state.cluster import State
@@ -24,23 +24,23 @@ LIFETIME = 600
 """A plan survives failed barriers for this long, since volumes can be slow."""
 
 
-def start_gang(state: State, party: Party, now: int) -> Sliced[Outcome]:
+def start_gang(state: State, workload: Workload, now: int) -> Sliced[Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
-    if (yield from is_plainly_short(state, party, now)):
+    if (yield from is_plainly_short(state, workload, now)):
         return Outcome([])
-    present, (then, note) = circumstances(state, party, now), party.last.plan
+    present, (then, note) = circumstances(state, workload, now), workload.last.plan
     if present == then:
         return Outcome([], note)
-    outcome = yield from map_gang(state, party, now, state.history.last_node)
+    outcome = yield from map_gang(state, workload, now, state.history.last_node)
     if outcome is None:
         return Outcome([])
     if not outcome.pod_nodes:
-        party.last.plan = present, outcome.note
+        workload.last.plan = present, outcome.note
     else:
-        yield Granted(_plan(state, party, outcome.pod_nodes, now))
-        if party.hold_key in state.reservations.live:
-            yield Withdrawn(party.hold_key)
-        yield from _keep(state, party.gang, now, may_mend=False)
+        yield Granted(_plan(state, workload, outcome.pod_nodes, now))
+        if workload.hold_key in state.reservations.live:
+            yield Withdrawn(workload.hold_key)
+        yield from _keep(state, workload.gang, now, may_mend=False)
     return outcome
 
 
@@ -49,11 +49,11 @@ def keep_plans(state: State, now: int) -> Iterator[Action]:
         yield from _keep(state, key, now, may_mend=True)
 
 
-def _plan(state: State, party: Party, pod_nodes: list[tuple[Pod, str]], start: int) -> Reservation:
+def _plan(state: State, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int) -> Reservation:
     message = "Every member has a node."
-    end = after(start, party.run_time(state))
+    end = after(start, workload.run_time(state))
     grant = Grant(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
-    return own_reservation(party.gang, Kind.GANG, pod_nodes, grant)
+    return own_reservation(workload.gang, Kind.GANG, pod_nodes, grant)
 
 
 def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
@@ -78,7 +78,7 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
         if now < lapses - LIFETIME // 2:
             yield Revisit(lapses - LIFETIME // 2)
         yield Revisit(lapses)
-        members = party_of(state, roster)
+        members = members_to_start(state, roster)
         if not members:
             yield from _release(state, planned)
         elif not (yield from _steer(state, plan, members, now)):
@@ -136,19 +136,19 @@ def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now:
 def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     """Map the members that are not bound afresh, on the same nodes where that can be."""
     plan, roster = state.reservations.live.get(key), roster_of(state, key)
-    if plan is None or roster is None or not (members := party_of(state, roster)):
+    if plan is None or roster is None or not (members := members_to_start(state, roster)):
         return
     planned = planned_nodes(state, plan)
     if _is_binding(state, planned):
         return  # bindings are on their way, and the watch will show how they ended
     yield from _release(state, planned)
-    party = Party(members, key)
-    outcome = yield from map_gang(state, party, now, lambda pod: planned.get(pod.uid))
+    workload = Workload(members, key)
+    outcome = yield from map_gang(state, workload, now, lambda pod: planned.get(pod.uid))
     if outcome is None or key not in state.reservations.live or _is_binding(state, planned):
         return
     bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
     if outcome.pod_nodes:
-        yield Granted(_plan(state, party, bound + outcome.pod_nodes, plan.grant.start or now))
+        yield Granted(_plan(state, workload, bound + outcome.pod_nodes, plan.grant.start or now))
         yield from _release(state, planned)  # any that filter has let in during the search
         yield from _keep(state, key, now, may_mend=False)
     elif planned.keys() & state.choices.keys():

@@ -20,7 +20,7 @@ from extender.placement.gangs.capacity import GangRoom
 from extender.placement.gangs.harm import Harms
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.visibility import rights_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import ranked
 from extender.placement.steps import AT_ONCE, Sliced, finish, map_in_slices, unless_outdated
 from extender.placement.timeline.reader import warm_up
@@ -34,26 +34,26 @@ class Outcome(NamedTuple):
     """If there are none: what there is to say beyond the want of room."""
 
 
-def map_gang(state: State, party: Party, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome | None]:
+def map_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome | None]:
     """`last` gives the node that a member would like. None if events have cut the search short."""
-    return unless_outdated(state, _map(state, party, now, last), lambda: party.is_waiting(state))
+    return unless_outdated(state, _map(state, workload, now, last), lambda: workload.is_waiting(state))
 
 
-def _map(state: State, party: Party, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome]:
-    if has_too_many_shapes(state, party):
+def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome]:
+    if has_too_many_shapes(state, workload):
         return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
     yield Pause()
-    search = _Search(state, party, (yield from Problem.pose(state, party, now)), now, last)
+    search = _Search(state, workload, (yield from Problem.pose(state, workload, now)), now, last)
     outcome = yield from search.without_preemption()
     # Its hold or its booking counts on evictions, and must learn which of them will not happen.
     yield from refuse_beyond_budgets(state, search.wished_gone, now)
     if outcome.pod_nodes or outcome.note:
         return outcome
-    victims = yield from _possible_victims(state, party, now)
+    victims = yield from _possible_victims(state, workload, now)
     return (yield from search.with_preemption(victims)) if victims else outcome
 
 
-def is_plainly_short(state: State, party: Party, now: int) -> Sliced[bool]:
+def is_plainly_short(state: State, workload: Workload, now: int) -> Sliced[bool]:
     """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
     nodes, loads = state.nodes, state.loads
     if len(loads.at(now)) < len(nodes.rows):
@@ -66,17 +66,17 @@ def is_plainly_short(state: State, party: Party, now: int) -> Sliced[bool]:
         return nodes.totals(np.maximum(nodes.allocatable - nodes.used, 0)), lowest
 
     free, lowest = loads.memo.get(("spare", nodes.version), spare)
-    return party.priority <= lowest and party.exceeds(free)
+    return workload.priority <= lowest and workload.exceeds(free)
 
 
-def map_in_free_room(state: State, party: Party, now: int) -> list[tuple[Pod, str]]:
-    search = _Search(state, party, finish(Problem.pose(state, party, now)), now, lambda _: None)
+def map_in_free_room(state: State, workload: Workload, now: int) -> list[tuple[Pod, str]]:
+    search = _Search(state, workload, finish(Problem.pose(state, workload, now)), now, lambda _: None)
     return finish(search.without_preemption()).pod_nodes
 
 
-def _possible_victims(state: State, party: Party, now: int) -> Sliced[list[Pod]]:
+def _possible_victims(state: State, workload: Workload, now: int) -> Sliced[list[Pod]]:
     """The pods of a lower priority, but no more under any disruption budget than it allows."""
-    priorities, rights, victims = state.residents.priorities, rights_of(state, party.members, now, is_gang=True), []
+    priorities, rights, victims = state.residents.priorities, rights_of(state, workload.members, now, is_gang=True), []
     spent: Counter[DisruptionBudget] = Counter()
     rows = {
         row for priority in priorities if priority < rights.preempts_below for row in priorities.rows(priority).tolist()
@@ -89,9 +89,9 @@ def _possible_victims(state: State, party: Party, now: int) -> Sliced[list[Pod]]
 
 class _Search:
     def __init__(
-        self, state: State, party: Party, problem: Problem, now: int, last: Callable[[Pod], str | None]
+        self, state: State, workload: Workload, problem: Problem, now: int, last: Callable[[Pod], str | None]
     ) -> None:
-        self._state, self._nodes, self._party, self._now, self._last = state, state.nodes, party, now, last
+        self._state, self._nodes, self._workload, self._now, self._last = state, state.nodes, workload, now, last
         self._problem = problem
         self._orders: dict[int, Ints] = {}
         self.wished_gone: list[Pod] = []
@@ -105,7 +105,7 @@ class _Search:
         for index in range(1, len(problem.chunks)):
             self._stack_order(index)
             yield Pause()
-        unforced = GangRoom(self._state, self._party, problem, self._now)
+        unforced = GangRoom(self._state, self._workload, problem, self._now)
         yield from unforced.read()
         room = unforced.present()
         if not problem.may_fit(room):
@@ -144,7 +144,7 @@ class _Search:
             return room
 
         yield from map_in_slices(count, victims, AT_ONCE)
-        forced = GangRoom(state, self._party, self._problem, self._now, freed)
+        forced = GangRoom(state, self._workload, self._problem, self._now, freed)
         yield from forced.read()
         if not self._problem.may_fit(present()):
             return Outcome([])

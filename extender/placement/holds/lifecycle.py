@@ -1,4 +1,4 @@
-"""Holds: a party that has waited too long for room reserves the nodes on which it can start soonest."""
+"""Holds: a workload that has waited too long for room reserves the nodes on which it can start soonest."""
 
 import math
 from collections.abc import Hashable, Iterator
@@ -15,7 +15,7 @@ from extender.placement.holds.clearing import Surplus, is_being_cleared
 from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.policy import rules_of
-from extender.placement.queries.workload import Party, circumstances
+from extender.placement.queries.workload import Workload, circumstances
 from extender.placement.steps import Sliced, unless_outdated
 from extender.state.arrays import Rows
 from extender.state.cluster import State
@@ -26,7 +26,7 @@ NEVER_FITS = (
 
 
 class Holds:
-    """Serves one pass, which offers it the parties by seniority. A hold stays in force until it is picked again."""
+    """Serves one pass, which offers it the workloads by seniority. A hold stays in force until it is picked again."""
 
     def __init__(self, state: State, now: int) -> None:
         self._state, self._now = state, now
@@ -43,68 +43,68 @@ class Holds:
             self.surplus.add(state.reservations.live[key])
         self._hopeless: dict[object, str] = {}
         self._seniors: list[tuple[int, Rows]] = []
-        """For each hold with a known start still to come: its priority, and the nodes that its party could use."""
+        """For each hold with a known start still to come: its priority, and the nodes that its workload could use."""
         self.deferred: set[str] = set()
-        """The leads of parties that were owed a hold, but have room now or soon, and take their turn as backfill."""
+        """The first pods of workloads that were owed a hold, but have room now or soon, and take their turn as backfill."""
         self.notes: dict[str, str] = {}
-        """What to tell a party's lead."""
+        """What to tell a workload's first pod."""
 
-    def consider(self, party: Party) -> Sliced[bool]:
-        """Give the party a hold, if it is owed one."""
+    def consider(self, workload: Workload) -> Sliced[bool]:
+        """Give the workload a hold, if it is owed one."""
         state, now = self._state, self._now
         self._picked = {key: hold for key, hold in self._picked.items() if key in state.reservations.live}
-        since = party.unschedulable_since
-        if since is None or party.lead.is_interruptible or len(self._ahead_of(party)) >= self._rules.limit:
+        since = workload.unschedulable_since
+        if since is None or workload.first.is_interruptible or len(self._ahead_of(workload)) >= self._rules.limit:
             return False
-        is_replacement = party.lead.gang is not None and not party.gang
+        is_replacement = workload.first.gang is not None and not workload.gang
         if now < since + self._rules.after and not is_replacement:
             yield Revisit(since + self._rules.after)
             return False
-        hold = old = state.reservations.live.get(party.hold_key)
+        hold = old = state.reservations.live.get(workload.hold_key)
         if not (old and old.key in self._clearing):
-            if party.likeness in self._hopeless:
-                self.notes[party.lead.uid] = self._hopeless[party.likeness]
+            if workload.likeness in self._hopeless:
+                self.notes[workload.first.uid] = self._hopeless[workload.likeness]
                 return False
-            if not party.gang and party.lead.uid not in state.choices and self.surplus.take(party.lead):
-                self.deferred.add(party.lead.uid)
+            if not workload.gang and workload.first.uid not in state.choices and self.surplus.take(workload.first):
+                self.deferred.add(workload.first.uid)
                 return False
-            if party.lead.uid not in state.choices and not self._stands(party, old):
-                hold = yield from self._pick(party, old)
+            if workload.first.uid not in state.choices and not self._stands(workload, old):
+                hold = yield from self._pick(workload, old)
         if hold is None:
             yield Pause()
             return False
         yield from self._install(hold, old)
         if hold.key not in self._clearing:
             self.surplus.add(hold)
-        self.notes[party.lead.uid] = f"Reservation {hold.name} holds room for it."
+        self.notes[workload.first.uid] = f"Reservation {hold.name} holds room for it."
         return True
 
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield Withdrawn(key)
 
-    def _ahead_of(self, party: Party) -> dict[str, Reservation]:
+    def _ahead_of(self, workload: Workload) -> dict[str, Reservation]:
         """The holds whose nodes it cannot take."""
         live = self._state.reservations.live
-        clearing = (key for key, priority in self._clearing.items() if priority >= party.priority)
-        return self._picked | {key: live[key] for key in clearing if key in live and key != party.hold_key}
+        clearing = (key for key, priority in self._clearing.items() if priority >= workload.priority)
+        return self._picked | {key: live[key] for key in clearing if key in live and key != workload.hold_key}
 
-    def _stands(self, party: Party, old: Reservation | None) -> bool:
+    def _stands(self, workload: Workload, old: Reservation | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""
-        if old is None or (old.grant.start or 0) <= self._now or party.last.hold is None:
+        if old is None or (old.grant.start or 0) <= self._now or workload.last.hold is None:
             return False
-        then, usable = party.last.hold
-        if stands := then == self._circumstances(party):
-            self._seniors.append((party.priority, usable))
+        then, usable = workload.last.hold
+        if stands := then == self._circumstances(workload):
+            self._seniors.append((workload.priority, usable))
         return stands
 
     @cached_property
     def _prospects(self) -> Hashable:
-        """What decides whether a party could ever fit."""
+        """What decides whether a workload could ever fit."""
         return self._state.nodes.version, hash(room_ever(self._state).tobytes())
 
-    def _circumstances(self, party: Party) -> Hashable:
-        return circumstances(self._state, party, self._now), tuple(self._ahead_of(party))
+    def _circumstances(self, workload: Workload) -> Hashable:
+        return circumstances(self._state, workload, self._now), tuple(self._ahead_of(workload))
 
     def _install(self, hold: Reservation, old: Reservation | None) -> Iterator[Action]:
         reservations = self._state.reservations
@@ -117,75 +117,75 @@ class Holds:
         if hold.grant.start is not None and hold.grant.start > self._now:
             yield Revisit(hold.grant.start)
 
-    def _pick(self, party: Party, old: Reservation | None) -> Sliced[Reservation | None]:
+    def _pick(self, workload: Workload, old: Reservation | None) -> Sliced[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
-        if has_too_many_shapes(state, party):
+        if has_too_many_shapes(state, workload):
             return None
         yield Pause()
         held = nodes.mask(
             nodes.find(
-                assignment.node for hold in self._ahead_of(party).values() for assignment in hold.grant.assignments
+                assignment.node for hold in self._ahead_of(workload).values() for assignment in hold.grant.assignments
             )
         )
         if (
-            party.last.crowded_out
-            and party.last.crowded_out == self._prospects
-            and party.exceeds(nodes.totals(nodes.allocatable * ~held))
+            workload.last.crowded_out
+            and workload.last.crowded_out == self._prospects
+            and workload.exceeds(nodes.totals(nodes.allocatable * ~held))
         ):
-            self._hopeless[party.likeness] = ""
+            self._hopeless[workload.likeness] = ""
             return None
-        began_in = self._circumstances(party)
+        began_in = self._circumstances(workload)
         found = yield from unless_outdated(
             state,
-            pick_hold(state, party, now, held),
-            lambda: party.is_waiting(state) and party.lead.uid not in state.choices,
+            pick_hold(state, workload, now, held),
+            lambda: workload.is_waiting(state) and workload.first.uid not in state.choices,
         )
         if found is None:
-            return state.reservations.live.get(party.hold_key)
+            return state.reservations.live.get(workload.hold_key)
         pick, usable = found
         if not pick.pod_nodes:
-            self._hopeless[party.likeness] = self.notes[party.lead.uid] = NEVER_FITS if pick.never_fits else ""
-            party.last.crowded_out = None if pick.never_fits else self._prospects
+            self._hopeless[workload.likeness] = self.notes[workload.first.uid] = NEVER_FITS if pick.never_fits else ""
+            workload.last.crowded_out = None if pick.never_fits else self._prospects
             return None
         if pick.start is None:
-            hold = self._hold(party, pick.pod_nodes, None, FOREVER)
-            return hold if (yield from self._is_patient(party, pick.shortfall)) else None
-        if pick.is_free and self._is_behind_a_senior(party, pick):
-            self.deferred.add(party.lead.uid)
+            hold = self._hold(workload, pick.pod_nodes, None, FOREVER)
+            return hold if (yield from self._is_patient(workload, pick.shortfall)) else None
+        if pick.is_free and self._is_behind_a_senior(workload, pick):
+            self.deferred.add(workload.first.uid)
             return None
         if pick.start > now:
-            self._seniors.append((party.priority, usable))
-            party.last.hold = began_in, usable
+            self._seniors.append((workload.priority, usable))
+            workload.last.hold = began_in, usable
         was_due = old is not None and old.is_due(now) and pick.start == now
         start = (old.grant.start or now) if old and was_due else pick.start
-        return self._hold(party, pick.pod_nodes, start, after(start, party.run_time(state)))
+        return self._hold(workload, pick.pod_nodes, start, after(start, workload.run_time(state)))
 
-    def _is_behind_a_senior(self, party: Party, pick: Pick) -> bool:
-        """One that waits for the same nodes. The party then takes its turn as backfill.
+    def _is_behind_a_senior(self, workload: Workload, pick: Pick) -> bool:
+        """One that waits for the same nodes. The workload then takes its turn as backfill.
 
-        Otherwise every old party would pass every short one. It cannot starve, since the senior's start is known.
+        Otherwise every old workload would pass every short one. It cannot starve, since the senior's start is known.
         """
         rows = self._state.nodes.find(node for _, node in pick.pod_nodes)
         is_behind = any(
-            priority == party.priority and np.isin(rows, usable, kind="table").all()
+            priority == workload.priority and np.isin(rows, usable, kind="table").all()
             for priority, usable in self._seniors
         )
-        return is_behind and party.run_time(self._state) < FOREVER
+        return is_behind and workload.run_time(self._state) < FOREVER
 
-    def _hold(self, party: Party, pod_nodes: list[tuple[Pod, str]], start: int | None, end: int) -> Reservation:
+    def _hold(self, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int | None, end: int) -> Reservation:
         phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED
         message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
         grant = Grant(phase=phase, start=start, end=end, reason="Held", message=message)
-        return own_reservation(party.hold_key, Kind.HOLD, pod_nodes, grant)
+        return own_reservation(workload.hold_key, Kind.HOLD, pod_nodes, grant)
 
-    def _is_patient(self, party: Party, gap: float) -> Sliced[bool]:
+    def _is_patient(self, workload: Workload, gap: float) -> Sliced[bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""
         now, patience = self._now, self._rules.patience
-        setbacks = self._state.setbacks.get(party.lead.uid)
+        setbacks = self._state.setbacks.get(workload.first.uid)
         least, since = setbacks.progress if setbacks and setbacks.progress else (math.inf, now)
         if now >= since + 2 * patience or (gap < least and now < since + patience):
             since = now
-            yield Progressed(party.lead, gap, now)
+            yield Progressed(workload.first, gap, now)
         holding = now < since + patience
         yield Revisit(since + (patience if holding else 2 * patience))
         return holding

@@ -1,4 +1,4 @@
-"""Finding the nodes for one party's hold."""
+"""Finding the nodes for one workload's hold."""
 
 import math
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.gangs import planned_nodes
 from extender.placement.queries.maintenance import outlook
 from extender.placement.queries.visibility import rights_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.steps import Sliced, map_in_slices
 from extender.placement.timeline.profile import View
 from extender.placement.timeline.reader import Survey
@@ -46,27 +46,27 @@ def shortfall(asked: Ints, free: Ints) -> Floats:
     return (np.maximum(asked - free, 0) / np.maximum(asked, 1)).sum(axis=0)
 
 
-def pick_hold(state: State, party: Party, now: int, held: Mask) -> Sliced[tuple[Pick, Rows]]:
-    """With the nodes that the party could use. `held` are those of senior holds."""
-    problem = yield from Problem.pose(state, party, now)
-    return (yield from _Search(state, party, problem, now, held).pick()), problem.rows
+def pick_hold(state: State, workload: Workload, now: int, held: Mask) -> Sliced[tuple[Pick, Rows]]:
+    """With the nodes that the workload could use. `held` are those of senior holds."""
+    problem = yield from Problem.pose(state, workload, now)
+    return (yield from _Search(state, workload, problem, now, held).pick()), problem.rows
 
 
 class _Search:
-    def __init__(self, state: State, party: Party, problem: Problem, now: int, held: Mask) -> None:
-        self._state, self._nodes, self._party, self._now, self._held = state, state.nodes, party, now, held
+    def __init__(self, state: State, workload: Workload, problem: Problem, now: int, held: Mask) -> None:
+        self._state, self._nodes, self._workload, self._now, self._held = state, state.nodes, workload, now, held
         self._problem = problem
-        old = state.reservations.live.get(party.hold_key)
+        old = state.reservations.live.get(workload.hold_key)
         self._present = planned_nodes(state, old) if old else {}
         elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
         self._ties: list[Scores] = [state.nodes.name_ranks(), -outlook(state, now).start, elsewhere]
-        self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(party.lead, now)))
-        self._rights = rights_of(state, party.members, now)
+        self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(workload.first, now)))
+        self._rights = rights_of(state, workload.members, now)
 
     def pick(self) -> Sliced[Pick]:
-        state, party, problem, held = self._state, self._party, self._problem, self._held
+        state, workload, problem, held = self._state, self._workload, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
-            closures = outlook(state, self._now).closures if must_end_before_windows(party.lead) else ()
+            closures = outlook(state, self._now).closures if must_end_before_windows(workload.first) else ()
             holds, rights = state.reservations.by_kind[Kind.HOLD], self._rights
             view = View(holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, closures=closures)
             survey = Survey(state, problem.rows[~held[problem.rows]], self._now, view, places_of(problem.chunks))
@@ -80,7 +80,7 @@ class _Search:
         return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
 
     def _soonest(self, survey: Survey) -> Sliced[Pick | None]:
-        nodes, problem, run_time = self._nodes, self._problem, self._party.run_time(self._state)
+        nodes, problem, run_time = self._nodes, self._problem, self._workload.run_time(self._state)
         openings = Openings(nodes, survey, problem.chunks, self._now, run_time)
 
         def last_to_free_up(index: int) -> list[Scores]:
@@ -91,7 +91,7 @@ class _Search:
         def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
             yield from survey.read()
             room = survey.room(start, after(start, run_time))
-            if start == self._now and not self._party.gang and not problem.may_fit(np.minimum(room, self._free())):
+            if start == self._now and not self._workload.gang and not problem.may_fit(np.minimum(room, self._free())):
                 return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
             return (yield from problem.solve(room, last_to_free_up, effort))
 
@@ -107,7 +107,7 @@ class _Search:
 
     def _with_fewest_victims(self, room: Ints, keys: list[Scores]) -> Sliced[Mapping]:
         """For a single pod. Only a node that is being cleared can beat one victim, so those are looked at first."""
-        state, chunks, asked = self._state, self._problem.chunks[0], dict(self._party.requests)
+        state, chunks, asked = self._state, self._problem.chunks[0], dict(self._workload.requests)
         is_clearing = self._nodes.leaving[self._nodes.resources[PODS]] > 0
         is_clearing[[row for _, row in state.residents.find(state.evictions.asked)]] = True
         rows = chunks.nodes[chunks.capacity(room) > 0]

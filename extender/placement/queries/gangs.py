@@ -68,7 +68,7 @@ def waiting_singly(state: State) -> list[Pod]:
     return [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
 
 
-def party_of(state: State, roster: Roster) -> tuple[Pod, ...]:
+def members_to_start(state: State, roster: Roster) -> tuple[Pod, ...]:
     """The members that must still start together. Empty while some of them are missing."""
     plan = state.reservations.live.get(roster.key)
     planned = planned_nodes(state, plan) if plan else {}
@@ -125,7 +125,7 @@ def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: t
 
 def is_complete(state: State, roster: Roster) -> bool:
     key = ("complete", state.records_version, state.reservations.version)
-    return state.gangs.memos[roster.key].get(key, lambda: bool(party_of(state, roster)))
+    return state.gangs.memos[roster.key].get(key, lambda: bool(members_to_start(state, roster)))
 
 
 def what_is_missing(state: State, roster: Roster | None, pod: Pod) -> Reason:

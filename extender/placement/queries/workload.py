@@ -1,4 +1,4 @@
-"""A party: waiting pods that start together. It is a gang's members, or one pod."""
+"""A workload: waiting pods that start together. It is a gang's members, or one pod."""
 
 import zlib
 from collections import Counter
@@ -16,18 +16,18 @@ from extender.state.memo import Memo
 
 @dataclass(slots=True)
 class LastSearches:
-    """The circumstances of a party's last search of each kind, and what came of it."""
+    """The circumstances of a workload's last search of each kind, and what came of it."""
 
     hold: tuple[Hashable, Rows] | None = None
     """With the nodes that it could use."""
     crowded_out: Hashable = None
     """Set if it could hold no node, although it may fit some day."""
     plan: tuple[Hashable, str] = (None, "")
-    """With what to tell its lead. Only a search that failed is kept."""
+    """With what to tell its first pod. Only a search that failed is kept."""
 
 
 @dataclass(frozen=True)
-class Party:
+class Workload:
     members: tuple[Pod, ...]
     gang: str = ""
     """The gang's key, if they need a plan."""
@@ -35,7 +35,7 @@ class Party:
     last: LastSearches = field(default_factory=LastSearches, compare=False)
 
     @property
-    def lead(self) -> Pod:
+    def first(self) -> Pod:
         return self.members[0]
 
     @cached_property
@@ -55,20 +55,20 @@ class Party:
 
     def seniority(self, state: State) -> tuple[int, int, bool, str]:
         """By priority, then age. A gang is as old as its youngest member. Within one second, a holder stays ahead."""
-        return -self.priority, self.members[-1].created, self.hold_key not in state.reservations.live, self.lead.path
+        return -self.priority, self.members[-1].created, self.hold_key not in state.reservations.live, self.first.path
 
     @cached_property
     def likeness(self) -> Hashable:
-        return self.gang or self.lead.likeness
+        return self.gang or self.first.likeness
 
     @property
     def unschedulable_since(self) -> int | None:
-        return self.members[-1].created if self.gang else self.lead.unschedulable_since
+        return self.members[-1].created if self.gang else self.first.unschedulable_since
 
     @cached_property
     def hold_key(self) -> str:
-        digest = zlib.crc32(self.lead.uid.encode())
-        return f"{self.lead.namespace}/berth-hold-{self.lead.name[:200].rstrip('.-')}-{digest:08x}"
+        digest = zlib.crc32(self.first.uid.encode())
+        return f"{self.first.namespace}/berth-hold-{self.first.name[:200].rstrip('.-')}-{digest:08x}"
 
     def run_time(self, state: State) -> int:
         return self.memo.get(("run", state.records_version), lambda: max(map(state.loads.run_time, self.members)))
@@ -76,7 +76,7 @@ class Party:
     def is_waiting(self, state: State) -> bool:
         """Whether it still is, since events come between the steps of a pass."""
         if not self.gang:
-            return self.lead.uid in state.stuck
+            return self.first.uid in state.stuck
         return self.uids <= state.gangs.waiting.get(self.gang, set())
 
     @cached_property
@@ -84,12 +84,12 @@ class Party:
         return frozenset(pod.uid for pod in self.members)
 
 
-def circumstances(state: State, party: Party, now: int) -> Hashable:
-    """While they stay equal, time alone gives the party no room and no earlier start.
+def circumstances(state: State, workload: Workload, now: int) -> Hashable:
+    """While they stay equal, time alone gives the workload no room and no earlier start.
 
     Maintenance and dropped nodes depend on the time itself, so with either they equal nothing else.
     """
-    troubled = state.setbacks.keys() & party.uids
+    troubled = state.setbacks.keys() & workload.uids
     if not outlook(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
         return object()
     is_reported = any(state.setbacks[uid].reported for uid in troubled)

@@ -10,9 +10,9 @@ from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
 from extender.placement.gangs.lifecycle import start_gang
 from extender.placement.holds.lifecycle import Holds
-from extender.placement.queries.gangs import Roster, party_of, roster_of, waiting_singly
+from extender.placement.queries.gangs import Roster, members_to_start, roster_of, waiting_singly
 from extender.placement.queries.policy import rules_of
-from extender.placement.queries.workload import Party
+from extender.placement.queries.workload import Workload
 from extender.placement.queue.requeue import Waker
 from extender.placement.steps import AT_ONCE, Sliced, map_in_slices, sort_in_slices
 from extender.placement.timeline.reader import warm_up
@@ -21,70 +21,70 @@ from extender.state.cluster import State
 
 def serve_the_queue(state: State, now: int) -> Sliced[HeldRoom]:
     holds, waker = Holds(state, now), Waker(state, now)
-    parties = yield from _parties(state)
-    if parties and state.reservations.bookings_in:
+    workloads = yield from _workloads(state)
+    if workloads and state.reservations.bookings_in:
         yield from warm_up(state, now, state.nodes.find(state.reservations.on))
-    waiting = (*state.stuck.values(), *(party.lead for party in parties if party.gang))
+    waiting = (*state.stuck.values(), *(workload.first for workload in workloads if workload.gang))
     unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.problem}
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []
-    by_seniority = yield from sort_in_slices(parties, lambda party: party.seniority(state), AT_ONCE)
-    for number, party in enumerate(by_seniority):
+    by_seniority = yield from sort_in_slices(workloads, lambda workload: workload.seniority(state), AT_ONCE)
+    for number, workload in enumerate(by_seniority):
         if number % AT_ONCE == 1:
             yield Pause()
-        if party.is_waiting(state) and (yield from holds.consider(party)):
-            yield from _try(state, party, waker, holds, now, holding=True)
+        if workload.is_waiting(state) and (yield from holds.consider(workload)):
+            yield from _try(state, workload, waker, holds, now, holding=True)
         else:
-            others.append(party)
+            others.append(workload)
     yield from holds.withdraw_the_rest()
     if rules_of(state).holds.backfill is Backfill.SHORTEST:
         others = yield from sort_in_slices(others, partial(_shortest_first, state), AT_ONCE)
     waker = Waker(state, now)
-    for party in others:
-        if party.is_waiting(state):
-            yield from _try(state, party, waker, holds, now, holding=party.lead.uid in holds.deferred)
+    for workload in others:
+        if workload.is_waiting(state):
+            yield from _try(state, workload, waker, holds, now, holding=workload.first.uid in holds.deferred)
     for key in {pod.gang.key for pod in state.stuck.values() if pod.gang}:
         yield from waker.attend_gang(key, holds.notes)
     return holds.surplus.held_room
 
 
-def _shortest_first(state: State, party: Party) -> tuple[int, float]:
-    return -party.priority, state.history.estimate(party.lead, party.run_time(state))
+def _shortest_first(state: State, workload: Workload) -> tuple[int, float]:
+    return -workload.priority, state.history.estimate(workload.first, workload.run_time(state))
 
 
-def _parties(state: State) -> Sliced[list[Party]]:
-    parties = yield from map_in_slices(partial(_alone, state), waiting_singly(state), AT_ONCE)
+def _workloads(state: State) -> Sliced[list[Workload]]:
+    workloads = yield from map_in_slices(partial(_alone, state), waiting_singly(state), AT_ONCE)
     for key in state.gangs.waiting.keys() - state.reservations.live.keys():
         roster = roster_of(state, key)
         if (
             roster
             and not roster.running
             and key not in state.reservations.live
-            and (party := _party(state, roster)).members
+            and (workload := _workload(state, roster)).members
         ):
-            parties.append(party)
+            workloads.append(workload)
         yield Pause()
-    return parties
+    return workloads
 
 
-def _alone(state: State, pod: Pod) -> Party:
-    """Kept between passes, since thousands may wait. The party keeps its pod alive, so the id stays that pod's."""
+def _alone(state: State, pod: Pod) -> Workload:
+    """Kept between passes, since thousands may wait. The workload keeps its pod alive, so the id stays that pod's."""
     setbacks = state.setbacks.get(pod.uid)
-    return setbacks.memo.get(id(pod), lambda: Party((pod,))) if setbacks else Party((pod,))
+    return setbacks.memo.get(id(pod), lambda: Workload((pod,))) if setbacks else Workload((pod,))
 
 
-def _party(state: State, roster: Roster) -> Party:
+def _workload(state: State, roster: Roster) -> Workload:
     return state.gangs.memos[roster.key].get(
-        ("party", state.records_version), lambda: Party(party_of(state, roster), roster.key)
+        ("party", state.records_version), lambda: Workload(members_to_start(state, roster), roster.key)
     )
 
 
-def _try(state: State, party: Party, waker: Waker, holds: Holds, now: int, *, holding: bool) -> Iterator[Action]:
-    if not party.gang:
-        yield from waker.attend(party.lead, holds.notes.get(party.lead.uid, ""), holding=holding)
+def _try(state: State, workload: Workload, waker: Waker, holds: Holds, now: int, *, holding: bool) -> Iterator[Action]:
+    if not workload.gang:
+        yield from waker.attend(workload.first, holds.notes.get(workload.first.uid, ""), holding=holding)
         return
-    outcome = yield from start_gang(state, party, now)
+    outcome = yield from start_gang(state, workload, now)
     if outcome.note:
-        holds.notes[party.lead.uid] = outcome.note
+        holds.notes[workload.first.uid] = outcome.note
     yield Pause()

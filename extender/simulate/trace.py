@@ -29,7 +29,7 @@ class Submission(Struct, frozen=True):
 
 
 @dataclass
-class Workload:
+class Trace:
     objects: list[Object] = field(default_factory=list)
     """What is there from the start."""
     submissions: list[Submission] = field(default_factory=list)
