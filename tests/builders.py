@@ -13,11 +13,11 @@ from extender.model.names import PREFIX
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.policy import Policy
-from extender.model.reservation import Assignment, Grant, Phase, Reservation, Slot
+from extender.model.reservation import Assignment, Phase, Reservation, ReservationStatus, Slot
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
 from extender.model.times import after
-from extender.placement.framework import ask_for
+from extender.placement.framework import pod_context
 from extender.placement.planner import plan
 from extender.placement.scoring.rank import ranked
 from extender.placement.stack import place
@@ -84,7 +84,7 @@ def messages(state, pod, now=0):
 
 def ranking(state, pod, now=0):
     rows = place(state, pod, None, now).verdict.feasible.nonzero()[0]
-    return state.nodes.named(ranked(ask_for(state, pod, now), rows))
+    return state.nodes.named(ranked(pod_context(state, pod, now), rows))
 
 
 def run_pass(state, now, kind=object):
@@ -116,7 +116,9 @@ def booking(name="b", *, gpus=8, cpu=0, count=1, whole=False, owners="big", on=N
     start, assignments = reservation.start or 0, tuple(Assignment(0, node, count // len(on)) for node in on)
     return replace(
         reservation,
-        grant=Grant(phase=Phase.BOOKED, start=start, end=after(start, reservation.duration), assignments=assignments),
+        status=ReservationStatus(
+            phase=Phase.BOOKED, start=start, end=after(start, reservation.duration), assignments=assignments
+        ),
     )
 
 
@@ -124,12 +126,12 @@ def owner(**options):
     return pod(labels={"run": "big"}, **options)
 
 
-def grant(state, name="b"):
-    return state.reservations.live[f"default/{name}"].grant
+def status(state, name="b"):
+    return state.reservations.live[f"default/{name}"].status
 
 
 def booked_nodes(state, name="b"):
-    return sorted(assignment.node for assignment in grant(state, name).assignments)
+    return sorted(assignment.node for assignment in status(state, name).assignments)
 
 
 def window(name="w", *, on, **fields):
@@ -149,4 +151,4 @@ def planned(state, now=1, name="g"):
     """After a pass, each member's node."""
     run_pass(state, now)
     plan = state.reservations.live.get(f"default/berth-gang-{name}")
-    return {uid: assignment.node for assignment in plan.grant.assignments for uid in assignment.pods} if plan else {}
+    return {uid: assignment.node for assignment in plan.status.assignments for uid in assignment.pods} if plan else {}

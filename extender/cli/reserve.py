@@ -28,7 +28,7 @@ from extender.kube.kinds import API_VERSION, NODES, PODS, RESERVATIONS
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.pod import Pod
-from extender.model.reservation import Grant
+from extender.model.reservation import ReservationStatus
 from extender.model.resources import GPU
 from extender.model.times import FOREVER
 
@@ -88,7 +88,7 @@ def reserve(
         return reservation if dry_run else await _verdict(client, f"{path}/{name}")
 
     reservation = with_client(kubeconfig, context, book)
-    grant = RESERVATIONS.decode(msgspec.json.encode(reservation)).grant
+    grant = RESERVATIONS.decode(msgspec.json.encode(reservation)).status
     if output:
         print_data(reservation, output)
     else:
@@ -118,7 +118,7 @@ async def _verdict(client: Client, path: str) -> Manifest:
     return dict(reservation)
 
 
-def _describe(name: str, grant: Grant) -> str:
+def _describe(name: str, grant: ReservationStatus) -> str:
     if not grant.assignments:
         return f"{name} is {grant.phase}. {grant.message}\nIt is booked if room appears; delete it to give up."
     end = "it is deleted" if grant.end >= FOREVER else describe_moment(grant.end)

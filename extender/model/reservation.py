@@ -75,7 +75,7 @@ class Risk(Struct, frozen=True):
     since: int
 
 
-class Grant(Struct, frozen=True, kw_only=True):
+class ReservationStatus(Struct, frozen=True, kw_only=True):
     """What Berth has decided about a reservation: its status."""
 
     phase: Phase = Phase.PENDING
@@ -104,7 +104,7 @@ class Reservation(Struct, frozen=True, kw_only=True):
     duration: int = FOREVER
     problem: str = ""
 
-    grant: Grant = Grant()
+    status: ReservationStatus = ReservationStatus()
     transitions: tuple[tuple[str, str, str], ...] = ()
     """The stored conditions: type, status, and since when."""
 
@@ -114,20 +114,20 @@ class Reservation(Struct, frozen=True, kw_only=True):
 
     @property
     def pods(self) -> list[str]:
-        return [uid for assignment in self.grant.assignments for uid in assignment.pods]
+        return [uid for assignment in self.status.assignments for uid in assignment.pods]
 
     def has_begun(self, now: int) -> bool:
-        return self.grant.start is not None and self.grant.start <= now
+        return self.status.start is not None and self.status.start <= now
 
     def is_due(self, now: int) -> bool:
-        return self.has_begun(now) and now < self.grant.end
+        return self.has_begun(now) and now < self.status.end
 
     def selects(self, pod: Pod) -> bool:
         return bool(self.owners) and pod.namespace == self.namespace and matches(self.owners, pod.labels)
 
     def takes_whole_node(self, assignments: list[Assignment]) -> bool:
         """So does a hold whose start is unknown."""
-        return self.grant.start is None or any(self.slots[assignment.slot].whole_node for assignment in assignments)
+        return self.status.start is None or any(self.slots[assignment.slot].whole_node for assignment in assignments)
 
     def room_of(self, assignments: list[Assignment]) -> Counter[str]:
         """What these assignments take together, whole nodes aside."""
@@ -138,7 +138,7 @@ class Reservation(Struct, frozen=True, kw_only=True):
         return total
 
 
-def own_reservation(key: str, kind: Kind, pod_nodes: list[tuple[Pod, str]], grant: Grant) -> Reservation:
+def own_reservation(key: str, kind: Kind, pod_nodes: list[tuple[Pod, str]], status: ReservationStatus) -> Reservation:
     """One of Berth's own reservations, with a slot for each shape of pod."""
     uids: defaultdict[Resources, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for pod, node in pod_nodes:
@@ -152,5 +152,5 @@ def own_reservation(key: str, kind: Kind, pod_nodes: list[tuple[Pod, str]], gran
     )
     namespace, name = key.split("/")
     return Reservation(
-        name=name, namespace=namespace, kind=kind, slots=slots, grant=replace(grant, assignments=assignments)
+        name=name, namespace=namespace, kind=kind, slots=slots, status=replace(status, assignments=assignments)
     )

@@ -129,7 +129,7 @@ class Executor:
             return False
         stored = reservations.stored.get(key)
         is_stored = not key or (
-            stored is not None and any(assignment.node == pod.node for assignment in stored.grant.assignments)
+            stored is not None and any(assignment.node == pod.node for assignment in stored.status.assignments)
         )
         if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
             raise NotYetError(f"Reservation {key} is not stored")

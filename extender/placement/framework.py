@@ -1,4 +1,4 @@
-"""The question that every stage is asked."""
+"""The question that every filter is asked."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from extender.state.nodes import Nodes
 
 
 @dataclass(slots=True)
-class Ask:
+class PodContext:
     """Where may this pod go now?"""
 
     state: State
@@ -32,19 +32,19 @@ class Ask:
     """Where the pod's resources are in the node table."""
     amounts: Ints
     """The pod's requests, as a column."""
-    own: list[tuple[Reservation, Mask]]
+    own_reservations: list[tuple[Reservation, Mask]]
     """The pod's reservations, each with the nodes on which it has room for the pod."""
     remaining: Mask
-    """The nodes that no earlier stage has refused. A costly stage looks at no others."""
-    explained: bool = True
-    """Whether the reasons will be read. If not, a stage may lump them."""
+    """The nodes that no earlier filter has refused. A costly filter looks at no others."""
+    wants_reasons: bool = True
+    """Whether the reasons will be read. If not, a filter may lump them."""
 
 
-def ask_for(state: State, pod: Pod, now: int, offered: Mask | None = None) -> Ask:
+def pod_context(state: State, pod: Pod, now: int, offered: Mask | None = None) -> PodContext:
     nodes, pod = state.nodes, state.vetted(pod)
     offered = nodes.mask([]) if offered is None else offered
     rules, own = rules_of(state, pod.wishes.policy), own_room(state, pod, now)
-    return Ask(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)
+    return PodContext(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)
 
 
 class Refusal(NamedTuple):

@@ -18,8 +18,8 @@ from extender.placement.filters import (
     reservations,
     resources,
 )
-from extender.placement.filters.static import suitability
-from extender.placement.framework import Ask, Refusal, Verdict, ask_for
+from extender.placement.filters.static import static_filters
+from extender.placement.framework import PodContext, Refusal, Verdict, pod_context
 from extender.placement.queries.policy import problem_of
 from extender.placement.scoring.rank import best, best_tier, leaders, may_be_beaten
 from extender.state.arrays import Mask, Rows
@@ -28,8 +28,8 @@ from extender.state.cluster import State
 SMALLEST_SAMPLE = 100
 """kube-scheduler stops looking once it has this many nodes, so a smaller offer holds all that pass its filters."""
 
-STAGES = (
-    # `suitability` has run: schedulable, could ever fit, constraints, drivers, container constraints.
+FILTERS = (
+    # `static_filters` has run: schedulable, could ever fit, constraints, drivers, container constraints.
     backoff.refuse_dropped,
     gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
@@ -38,11 +38,11 @@ STAGES = (
     pod_conflicts.refuse_taken_ports,
     pod_conflicts.refuse_averse,
 )
-ROOM_STAGES = (resources.refuse_full, reservations.refuse_reserved)
+CAPACITY_FILTERS = (resources.refuse_full, reservations.refuse_reserved)
 
 
 @dataclass(frozen=True, slots=True)
-class Placement:
+class Decision:
     """At most one of `node`, `advised` and `steer_to` is set. With none, the pod is refused."""
 
     verdict: Verdict
@@ -54,79 +54,83 @@ class Placement:
     """A node outside the offer that is worth another attempt."""
 
 
-def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Placement:
+def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Decision:
     """Choose among the offered nodes or, with no offer, among all. An earlier choice for the pod must be released."""
     nodes = state.nodes
-    ask = ask_for(state, pod, now, None if offer is None else nodes.mask(nodes.find(offer)))
-    verdict = judge(ask, None if offer is None else ask.offered)
-    rows = best_tier(ask, np.flatnonzero(verdict.feasible))
-    if offer is not None and (not len(rows) or (len(offer) >= SMALLEST_SAMPLE and may_be_beaten(ask, rows[0]))):
-        verdict = judge(ask, _second_look(ask, rows) if len(offer) >= SMALLEST_SAMPLE else None)
-        better = best_tier(ask, np.flatnonzero(verdict.feasible))
-        if len(offer) >= SMALLEST_SAMPLE and len(better) and not ask.offered[better].any():
-            return Placement(verdict, steer_to=nodes.names[best(ask, better)])
+    context = pod_context(state, pod, now, None if offer is None else nodes.mask(nodes.find(offer)))
+    verdict = run_filters(context, None if offer is None else context.offered)
+    rows = best_tier(context, np.flatnonzero(verdict.feasible))
+    if offer is not None and (not len(rows) or (len(offer) >= SMALLEST_SAMPLE and may_be_beaten(context, rows[0]))):
+        verdict = run_filters(context, _second_look(context, rows) if len(offer) >= SMALLEST_SAMPLE else None)
+        better = best_tier(context, np.flatnonzero(verdict.feasible))
+        if len(offer) >= SMALLEST_SAMPLE and len(better) and not context.offered[better].any():
+            return Decision(verdict, steer_to=nodes.names[best(context, better)])
     if not len(rows):
-        return Placement(verdict)
-    if offer is not None and len(rows) > 1 and (ask.rules.advise or pod.has_preferences):
-        return Placement(verdict, advised=nodes.named(rows))
-    return Placement(verdict, node=nodes.names[best(ask, rows)])
+        return Decision(verdict)
+    if offer is not None and len(rows) > 1 and (context.rules.advise or pod.has_preferences):
+        return Decision(verdict, advised=nodes.named(rows))
+    return Decision(verdict, node=nodes.names[best(context, rows)])
 
 
-def _second_look(ask: Ask, acceptable: Rows) -> Mask | None:
+def _second_look(context: PodContext, acceptable: Rows) -> Mask | None:
     """Where to look beyond the offer: at a sample of sure nodes if that many tie for the lead, and otherwise at all.
 
     The best of a sample packs as well as the best of all, and only a reserved node is costly to judge.
     """
-    roomy = _run(ask, (gang.refuse_outside_the_plan, resources.refuse_full), judge_apart_from_room(ask)).feasible
+    roomy = _run(
+        context, (gang.refuse_outside_the_plan, resources.refuse_full), filter_ignoring_capacity(context)
+    ).feasible
     if np.count_nonzero(roomy) < SMALLEST_SAMPLE:
         return None
-    leading = leaders(ask, np.flatnonzero(roomy))
-    sure = leading[ask.state.bounds.current().first_start[leading] == FOREVER][:SMALLEST_SAMPLE]
-    return ask.nodes.mask(np.concatenate([acceptable, sure])) if len(sure) == SMALLEST_SAMPLE else None
+    leading = leaders(context, np.flatnonzero(roomy))
+    sure = leading[context.state.bounds.current().first_start[leading] == FOREVER][:SMALLEST_SAMPLE]
+    return context.nodes.mask(np.concatenate([acceptable, sure])) if len(sure) == SMALLEST_SAMPLE else None
 
 
-def refused_everywhere(state: State, reason: Reason) -> Placement:
+def refused_everywhere(state: State, reason: Reason) -> Decision:
     everywhere = state.nodes.present
-    return Placement(Verdict(everywhere).after([Refusal(reason, everywhere)]))
+    return Decision(Verdict(everywhere).after([Refusal(reason, everywhere)]))
 
 
 def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = False) -> bool:
     """Whether Berth would put the pod on this node."""
     only = state.nodes.mask(state.nodes.find([node]))
-    return bool(judge(ask_for(state, pod, now, only & offered), only).feasible.any())
+    return bool(run_filters(pod_context(state, pod, now, only & offered), only).feasible.any())
 
 
 def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int) -> list[str]:
     """The nodes that were not offered although Berth's model of kube-scheduler's filters passes them."""
-    ask = ask_for(state, pod, now)
-    modelled = _run(ask, [resources.refuse_full], judge_apart_from_room(ask)).feasible
+    context = pod_context(state, pod, now)
+    modelled = _run(context, [resources.refuse_full], filter_ignoring_capacity(context)).feasible
     return state.nodes.named(modelled & ~state.nodes.mask(state.nodes.find(offer)))
 
 
-def judge(ask: Ask, among: Mask | None = None) -> Verdict:
+def run_filters(context: PodContext, among: Mask | None = None) -> Verdict:
     """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons."""
-    ask.explained = among is None
-    if ask.pod.gang and not problem_of(ask.state, ask.pod):
-        planned = Verdict(ask.nodes.present).after(gang.refuse_outside_the_plan(ask))
+    context.wants_reasons = among is None
+    if context.pod.gang and not problem_of(context.state, context.pod):
+        planned = Verdict(context.nodes.present).after(gang.refuse_outside_the_plan(context))
         if not planned.feasible.any():
             return planned
-    return _run(ask, (gang.refuse_outside_the_plan, *ROOM_STAGES), judge_apart_from_room(ask, among))
+    return _run(context, (gang.refuse_outside_the_plan, *CAPACITY_FILTERS), filter_ignoring_capacity(context, among))
 
 
-def judge_alone(ask: Ask) -> Verdict:
-    """As `judge`, but leaving aside that a gang's member must start with the rest."""
-    return _run(ask, ROOM_STAGES, judge_apart_from_room(ask))
+def filter_ignoring_gang(context: PodContext) -> Verdict:
+    """As `run_filters`, but leaving aside that a gang's member must start with the rest."""
+    return _run(context, CAPACITY_FILTERS, filter_ignoring_capacity(context))
 
 
-def judge_apart_from_room(ask: Ask, among: Mask | None = None) -> Verdict:
-    if problem := problem_of(ask.state, ask.pod):
-        return refused_everywhere(ask.state, Reason(Cause.INVALID, f"node(s) refused: {problem}")).verdict
-    verdict = suitability(ask)
-    return _run(ask, STAGES, verdict if among is None else Verdict(verdict.feasible & among))
+def filter_ignoring_capacity(context: PodContext, among: Mask | None = None) -> Verdict:
+    if problem := problem_of(context.state, context.pod):
+        return refused_everywhere(context.state, Reason(Cause.INVALID, f"node(s) refused: {problem}")).verdict
+    verdict = static_filters(context)
+    return _run(context, FILTERS, verdict if among is None else Verdict(verdict.feasible & among))
 
 
-def _run(ask: Ask, stages: Iterable[Callable[[Ask], Iterable[Refusal]]], verdict: Verdict) -> Verdict:
-    for stage in stages:
-        ask.remaining = verdict.feasible
-        verdict = verdict.after(stage(ask))
+def _run(
+    context: PodContext, filters: Iterable[Callable[[PodContext], Iterable[Refusal]]], verdict: Verdict
+) -> Verdict:
+    for each_filter in filters:
+        context.remaining = verdict.feasible
+        verdict = verdict.after(each_filter(context))
     return verdict

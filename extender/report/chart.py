@@ -102,16 +102,16 @@ def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
 
 
 def _reservation(state: State, reservation: Reservation, node: str, resource: str, capacity: int) -> Bar | None:
-    grant, assignments = reservation.grant, state.reservations.on[node][reservation.key]
-    if grant.phase is Phase.EXPIRED:
+    status, assignments = reservation.status, state.reservations.on[node][reservation.key]
+    if status.phase is Phase.EXPIRED:
         return None
     share = 1 if reservation.takes_whole_node(assignments) else reservation.room_of(assignments)[resource] / capacity
-    note = grant.risk.message if grant.risk else "its start is unknown" if grant.start is None else ""
+    note = status.risk.message if status.risk else "its start is unknown" if status.start is None else ""
     return Bar(
         reservation.kind.value,
         reservation.key,
-        grant.start or reservation.created,
-        _finite(grant.end),
+        status.start or reservation.created,
+        _finite(status.end),
         round(share, 4),
         note,
     )

@@ -9,13 +9,13 @@ from extender.model.names import SCHEDULER_NAME
 from extender.model.pod import Pod
 from extender.model.times import format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
-from extender.placement.framework import Ask, Verdict, ask_for
+from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.search import map_in_free_room
 from extender.placement.queries.gangs import members_to_start, roster_of, starts_singly, what_is_missing
 from extender.placement.queries.policy import problem_of
 from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import named_keys, ranked
-from extender.placement.stack import judge_alone
+from extender.placement.stack import filter_ignoring_gang
 from extender.report.remedies import remedies
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
@@ -68,8 +68,8 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
         return report
     workload = _workload(state, pod)
     _add_plain_causes(report, state, pod, scheduler, workload)
-    ask = ask_for(state, pod, now)
-    _add_stages(report, ask, judge_alone(ask), node)
+    context = pod_context(state, pod, now)
+    _add_stages(report, context, filter_ignoring_gang(context), node)
     report.advice += report.required
     whole = workload or _completed(state, pod)
     hypothetical = remedies(state, whole, now) if whole else []
@@ -124,17 +124,17 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, wo
             report.causes.append(f"It starts only with all {roster.size} of its gang. The stages are for it alone.")
 
 
-def _add_stages(report: Report, ask: Ask, verdict: Verdict, node: str | None) -> None:
-    nodes = ask.nodes
+def _add_stages(report: Report, context: PodContext, verdict: Verdict, node: str | None) -> None:
+    nodes = context.nodes
     scope = nodes.present if node is None else nodes.mask(nodes.find([node]))
     report.asked_node, remaining = node, int(scope.sum())
     for reason, where in verdict.refusals:
         if refused := int((where & scope).sum()):
             remaining -= refused
             report.stages.append(Stage(reason.cause.value, reason.text, refused, remaining))
-    order = ranked(ask, np.flatnonzero(verdict.feasible))
+    order = ranked(context, np.flatnonzero(verdict.feasible))
     shown = np.flatnonzero(scope[order])[:_CANDIDATES]
-    keys = dict(named_keys(ask, order[shown]))
+    keys = dict(named_keys(context, order[shown]))
     for index, rank in enumerate(shown.tolist()):
         scores = {
             name: round(float(key[index]), 3) + 0.0 if np.isfinite(key[index]) else None for name, key in keys.items()

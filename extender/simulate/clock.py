@@ -34,7 +34,7 @@ class Clock:
     def next_time(self) -> int:
         """FOREVER once nothing more can happen: holds alone would go on lapsing and returning."""
         state = self.state
-        ends = [reservation.grant.end for reservation in state.reservations.by_kind[Kind.BOOKING].values()]
+        ends = [reservation.status.end for reservation in state.reservations.by_kind[Kind.BOOKING].values()]
         ends += [window.end for window in state.windows.live.values()]
         end = self._ends[0][0] if self._ends else FOREVER
         is_live = end < FOREVER or any(self.now < each < FOREVER for each in ends)
@@ -110,11 +110,11 @@ class Clock:
         """If it does, steering each member would only take time."""
         nodes = self.state.nodes
         free = (nodes.allocatable - nodes.used)[
-            :, nodes.find(assignment.node for assignment in reservation.grant.assignments)
+            :, nodes.find(assignment.node for assignment in reservation.status.assignments)
         ].T.tolist()
-        return len({assignment.node for assignment in reservation.grant.assignments}) == len(free) and all(
+        return len({assignment.node for assignment in reservation.status.assignments}) == len(free) and all(
             amount * assignment.count <= room[nodes.resources.get(name, 0)]
-            for assignment, room in zip(reservation.grant.assignments, free, strict=True)
+            for assignment, room in zip(reservation.status.assignments, free, strict=True)
             for name, amount in reservation.slots[assignment.slot].requests
         )
 

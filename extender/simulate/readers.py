@@ -13,7 +13,7 @@ from extender.model.maintenance import Progress, Window
 from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
-from extender.model.reservation import Grant, Kind, Reservation
+from extender.model.reservation import Kind, Reservation, ReservationStatus
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Submission, Trace
@@ -68,5 +68,5 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: in
 def _afresh(value: Object) -> list[Object]:
     """Nothing that Berth decided is kept. With nobody to finish a node, a window only keeps pods away."""
     if isinstance(value, Reservation):
-        return [replace(value, grant=Grant())] if value.kind is Kind.BOOKING else []
+        return [replace(value, status=ReservationStatus())] if value.kind is Kind.BOOKING else []
     return [replace(value, drain=None, progress=Progress())] if isinstance(value, Window) else [value]

@@ -14,8 +14,8 @@ from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy
 from extender.model.reasons import Cause
 from extender.model.resources import CPU, has_accelerator, is_accelerator
 from extender.model.times import FOREVER
-from extender.placement.framework import ask_for
-from extender.placement.stack import judge_apart_from_room, place
+from extender.placement.framework import pod_context
+from extender.placement.stack import filter_ignoring_capacity, place
 from extender.simulate.clock import Clock
 from extender.simulate.readers import STATED
 from extender.simulate.trace import Submission, Trace
@@ -128,7 +128,7 @@ class _Replay:
         state, now, faults = self._state, self._clock.now, set[str]()
         unlike = {pod.likeness: pod for uid in self._unbound if (pod := state.pods.get(uid))}
         for pod in unlike.values():
-            verdict = judge_apart_from_room(ask_for(state, pod, now))
+            verdict = filter_ignoring_capacity(pod_context(state, pod, now))
             if not verdict.feasible.any():
                 faults.update(reason.text for reason, _ in verdict.refusals)
             elif pod.gang:

@@ -26,7 +26,7 @@ class Lodging:
         self._rooms = {booking.key: room for booking, room in rooms}
         # A booking that is due comes first, then the earliest: one yet to start saves no overdue owner.
         self._bookings = sorted(
-            (booking for booking, _ in rooms), key=lambda each: (not each.is_due(now), each.grant.start, each.key)
+            (booking for booking, _ in rooms), key=lambda each: (not each.is_due(now), each.status.start, each.key)
         )
         self._pods, self._now = pods, now
         self._options: list[tuple[Pod, list[Reservation]]] = []
@@ -87,12 +87,12 @@ class Lodging:
         return moved
 
     def _may_run_in(self, pod: Pod, end: int, booking: Reservation) -> bool:
-        start = booking.grant.start or 0
+        start = booking.status.start or 0
         if pod.terminating or not booking.selects(pod):
             return False
         if pod.is_interruptible and self._now < start:
             return False  # it counts as absent until then, so its room may be promised to others
-        return pod.started < booking.grant.end and max(end, self._now + pod.grace) > start
+        return pod.started < booking.status.end and max(end, self._now + pod.grace) > start
 
     def _move(self, pod: Pod, home: Reservation | None) -> None:
         if old := self.homes.pop(pod.uid, None):
@@ -110,7 +110,7 @@ class _Gauge:
     ) -> None:
         self._names = list(allocatable)
         self._keys = [booking.key for booking in bookings]
-        starts, ends = np.array([(each.grant.start or 0, each.grant.end) for each in bookings]).T
+        starts, ends = np.array([(each.status.start or 0, each.status.end) for each in bookings]).T
         self._moments = np.unique(np.append(starts, now).clip(now))[:, None]
         self._active = (starts <= self._moments) & (self._moments < ends)
         self._requests = self._table([dict(pod.requests) for pod in pods])

@@ -299,7 +299,7 @@ class State:
         match event:
             case Granted(reservation):
                 self._outdate(self.reservations.plan(reservation.key, reservation))
-                if reservation.grant.phase is Phase.EXPIRED:
+                if reservation.status.phase is Phase.EXPIRED:
                     self._check_owners(reservation)
             case Withdrawn(key):
                 self.gangs.whole.discard(key)
@@ -316,7 +316,7 @@ class State:
                     self._change_eviction(EvictionForgotten(uid))
 
     def _check_owners(self, booking: Reservation) -> None:
-        for row in self.nodes.find({assignment.node for assignment in booking.grant.assignments}).tolist():
+        for row in self.nodes.find({assignment.node for assignment in booking.status.assignments}).tolist():
             for pod in filter(booking.selects, self.residents.on(row)):
                 self.deadlines.set(pod.uid, 0)
 

@@ -54,8 +54,8 @@ class Gangs:
 
     def _all(self, plan: Reservation, test: Callable[[Pod], bool]) -> bool:
         members = self.members.get(plan.key, {})
-        planned = (members.get(uid) for assignment in plan.grant.assignments for uid in assignment.pods)
-        return plan.grant.reason == "Planned" and all(pod and test(pod) for pod in planned)
+        planned = (members.get(uid) for assignment in plan.status.assignments for uid in assignment.pods)
+        return plan.status.reason == "Planned" and all(pod and test(pod) for pod in planned)
 
     def _stop_waiting(self, key: str, uid: str) -> None:
         if key in self.waiting:

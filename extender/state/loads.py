@@ -196,7 +196,7 @@ class Loads(dict[int, Load]):
             """A pod that outstays its end costs no owner its place, even if it cannot be evicted."""
             if departure := self._departure(pod, ends[pod.uid], home):
                 return departure.time if departure.step is Step.ENDS else self._now
-            return home.grant.end if home else ends[pod.uid]
+            return home.status.end if home else ends[pod.uid]
 
         lodging = Lodging(booked, pods, self._now)
         namespaces = {booking.namespace for booking, _ in booked}
@@ -205,8 +205,8 @@ class Loads(dict[int, Load]):
             lodging.admit(pod, ends[pod.uid])
         lodging.relieve(dict(zip(self._nodes.resources, self._nodes.allocatable[:, row].tolist(), strict=True)), stay)
         for booking, _ in booked:
-            start = booking.grant.start or 0
-            self._lapse(row, start, booking.grant.end, *{start - pod.grace + 1 for pod in neighbours})
+            start = booking.status.start or 0
+            self._lapse(row, start, booking.status.end, *{start - pod.grace + 1 for pod in neighbours})
         self._lapse(row, *map(ends.__getitem__, lodging.homes))
         return lodging.homes, {booking.key: lodging.spare(booking.key) for booking, _ in booked}
 
@@ -232,12 +232,12 @@ class Loads(dict[int, Load]):
         return room
 
     def _reservation_steps(self, reservation: Reservation, room: Counter[str], row: int) -> list[list[int]]:
-        start, end = reservation.grant.start or 0, reservation.grant.end
+        start, end = reservation.status.start or 0, reservation.status.end
         # Berth's own reservations last until their pods bind, however late that is.
         if reservation.kind is Kind.HOLD:
             end = FOREVER
         elif reservation.kind is Kind.GANG:
-            end = 0 if reservation.grant.phase is Phase.EXPIRED else after(self._now, max(end - start, 1))
+            end = 0 if reservation.status.phase is Phase.EXPIRED else after(self._now, max(end - start, 1))
             self._lapse(row, self._now + 1)
         number = self._reservations.numbers[reservation.key]
         if end <= self._now:
@@ -256,7 +256,7 @@ class Loads(dict[int, Load]):
         if pod.uid in self._evictions.asked:
             return Departure(Step.CLEARING, now + max(pod.grace, 1))
         if home:
-            end = home.grant.end
+            end = home.status.end
         may_go = (pod.is_interruptible and not home) or end <= now
         if may_go and not pod.is_exempt and pod.uid not in self._evictions.refused:
             if pod.is_interruptible:

@@ -34,7 +34,7 @@ class Reservations:
         return (
             self.live.keys()
             - self.awaited
-            - {reservation.key for reservation in own if reservation.grant.phase is Phase.ACTIVE}
+            - {reservation.key for reservation in own if reservation.status.phase is Phase.ACTIVE}
         )
 
     def see(self, reservation: Reservation) -> set[str]:
@@ -62,7 +62,7 @@ class Reservations:
         stored = self.stored.get(key)
         new = self.planned.get(key, stored)
         if new and stored and new.kind is Kind.BOOKING:
-            new = replace(stored, grant=new.grant)
+            new = replace(stored, status=new.status)
         old = self.live.get(key)
         if old == new:
             return set()
@@ -74,10 +74,13 @@ class Reservations:
         if new:
             self._index(new, number)
         # A hold often trades one node for another, which changes nothing on the rest.
-        if old and new and new.kind is Kind.HOLD and (old.slots, old.grant.start) == (new.slots, new.grant.start):
-            return {assignment.node for assignment in set(old.grant.assignments) ^ set(new.grant.assignments)}
+        if old and new and new.kind is Kind.HOLD and (old.slots, old.status.start) == (new.slots, new.status.start):
+            return {assignment.node for assignment in set(old.status.assignments) ^ set(new.status.assignments)}
         return {
-            assignment.node for reservation in (old, new) if reservation for assignment in reservation.grant.assignments
+            assignment.node
+            for reservation in (old, new)
+            if reservation
+            for assignment in reservation.status.assignments
         }
 
     def _index(self, reservation: Reservation, number: int) -> None:
@@ -86,14 +89,14 @@ class Reservations:
         self.live[key] = self.by_kind[reservation.kind][key] = self.numbered[number] = reservation
         if reservation.kind is Kind.BOOKING:
             self.bookings_in.setdefault(reservation.namespace, {})[key] = reservation
-        for assignment in reservation.grant.assignments:
+        for assignment in reservation.status.assignments:
             self.on.setdefault(assignment.node, {}).setdefault(key, []).append(assignment)
 
     def _unindex(self, reservation: Reservation) -> None:
         key = reservation.key
         del self.live[key], self.by_kind[reservation.kind][key], self.numbered[self.numbers.pop(key)]
         self.bookings_in.get(reservation.namespace, {}).pop(key, None)
-        for node in {assignment.node for assignment in reservation.grant.assignments}:
+        for node in {assignment.node for assignment in reservation.status.assignments}:
             del self.on[node][key]
             if not self.on[node]:
                 del self.on[node]

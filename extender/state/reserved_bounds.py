@@ -42,9 +42,9 @@ class ReservedBounds:
         self.first_start[row], self.most[:, row], self.least_end[row] = FOREVER, 0, 0
         for key, assignments in self._reservations.on.get(nodes.names[row], {}).items() if nodes.present[row] else ():
             reservation = self._reservations.live[key]
-            room, grant = reservation.room_of(assignments), reservation.grant
+            room, status = reservation.room_of(assignments), reservation.status
             amounts = [room[name] for name in nodes.resources]
-            self.first_start[row] = min(self.first_start[row], grant.start or 0)
+            self.first_start[row] = min(self.first_start[row], status.start or 0)
             self.most[:, row] += nodes.allocatable[:, row] if reservation.takes_whole_node(assignments) else amounts
-            if reservation.kind is Kind.BOOKING and grant.end > self.least_end[row]:
-                self.least[:, row], self.least_start[row], self.least_end[row] = amounts, grant.start or 0, grant.end
+            if reservation.kind is Kind.BOOKING and status.end > self.least_end[row]:
+                self.least[:, row], self.least_start[row], self.least_end[row] = amounts, status.start or 0, status.end

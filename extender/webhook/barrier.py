@@ -51,10 +51,10 @@ class Barriers:
         state = self._state
         plan, stored = state.reservations.live.get(key), state.reservations.stored.get(key)
         current = {uid: choice.node for uid, choice in arrived.items() if state.choices.get(uid) is choice}
-        if plan is None or plan.grant.reason != "Planned" or not arrived or len(current) < len(arrived):
+        if plan is None or plan.status.reason != "Planned" or not arrived or len(current) < len(arrived):
             return "its gang has lost a member, or is being planned again"
         # The stored plan is what lets a restarted Berth finish or undo a gang that is partly bound.
-        if stored is None or stored.grant.assignments != plan.grant.assignments:
+        if stored is None or stored.status.assignments != plan.status.assignments:
             return None
         members = state.gangs.members.get(key, {})
         for uid, node in planned_nodes(state, plan).items():

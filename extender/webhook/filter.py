@@ -27,16 +27,16 @@ async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
         raise VerbError(f"pod {pod.path} is already bound")
     _release(context, pod, names, now)
     with context.metrics.placements.time():
-        placement = (
+        decision = (
             refused_everywhere(state, PREPARING) if needs_preparing(state, pod) else place(state, pod, names, now)
         )
-    if placement.node or placement.advised:
-        context.record(Chosen(pod, placement.node, now))
-        return offer.reply([placement.node] if placement.node else list(placement.advised))
-    verdict = refused_everywhere(state, STEERED).verdict if placement.steer_to else placement.verdict
+    if decision.node or decision.advised:
+        context.record(Chosen(pod, decision.node, now))
+        return offer.reply([decision.node] if decision.node else list(decision.advised))
+    verdict = refused_everywhere(state, STEERED).verdict if decision.steer_to else decision.verdict
     context.record(Refused(pod.uid, verdict.own_reasons(), now))
-    if placement.steer_to:
-        context.record(Chosen(pod, placement.steer_to, now, steered=True))
+    if decision.steer_to:
+        context.record(Chosen(pod, decision.steer_to, now, steered=True))
     return offer.reply([]) | _failures(context, verdict, names)
 
 

@@ -44,13 +44,13 @@ class Metrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         live = self._state.reservations.live.values()
         reservations = GaugeMetricFamily("berth_claims", "Reservations.", labels=["kind", "phase"])
-        counts = Tally((reservation.kind, reservation.grant.phase) for reservation in live)
+        counts = Tally((reservation.kind, reservation.status.phase) for reservation in live)
         for kind in Kind:
             for phase in Phase:
                 reservations.add_metric([kind.value, phase.value], counts[kind, phase])
         yield reservations
         yield GaugeMetricFamily(
-            "berth_claims_at_risk", "Bookings that lost room.", sum(bool(c.grant.risk) for c in live)
+            "berth_claims_at_risk", "Bookings that lost room.", sum(bool(c.status.risk) for c in live)
         )
         yield GaugeMetricFamily("berth_waiting_pods", "Pods that have failed an attempt.", len(self._state.stuck))
         silences = GaugeMetricFamily(

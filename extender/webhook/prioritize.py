@@ -1,7 +1,7 @@
 """The prioritize verb, which kube-scheduler calls only when filter has left it a choice."""
 
 from extender.kube.decode.pods import read_pod
-from extender.placement.framework import ask_for
+from extender.placement.framework import pod_context
 from extender.placement.scoring.rank import ranked
 from extender.webhook.context import Context
 from extender.webhook.offers import Offer
@@ -13,7 +13,7 @@ async def prioritize_nodes(context: Context, offer: Offer) -> list[dict[str, obj
     """Only the best gets the top score. The rest run down from there to 0 by rank."""
     nodes, names = context.state.nodes, offer.names()
     rows = nodes.find(names)
-    ask = ask_for(context.state, read_pod(offer.pod), context.now())
-    order = nodes.named(ranked(ask, rows[nodes.present[rows]]))
+    ranking = pod_context(context.state, read_pod(offer.pod), context.now())
+    order = nodes.named(ranked(ranking, rows[nodes.present[rows]]))
     scores = {name: _TOP_SCORE * (len(order) - rank) // len(order) for rank, name in enumerate(order)}
     return [{"Host": name, "Score": scores.get(name, 0)} for name in names]

@@ -18,12 +18,12 @@ def test_what_v1alpha1_stored_opens_whole():
         True,
         3,
     )
-    assert (booking.problem, booking.start, booking.duration) == ("", booking.grant.start, 12 * 3600)
-    assert (booking.grant.assignments, booking.grant.risk.message) == (
+    assert (booking.problem, booking.start, booking.duration) == ("", booking.status.start, 12 * 3600)
+    assert (booking.status.assignments, booking.status.risk.message) == (
         (Assignment(0, "gpu-3", 2), Assignment(1, "gpu-7", 1)),
         "lost",
     )
-    assert (plan.kind, plan.pods, plan.grant.reason, plan.key) == (
+    assert (plan.kind, plan.pods, plan.status.reason, plan.key) == (
         Kind.GANG,
         ["uid-1", "uid-2"],
         "Planned",

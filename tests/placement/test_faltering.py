@@ -16,13 +16,13 @@ from tests.builders import (
     booking,
     cluster,
     gang,
-    grant,
     node,
     owner,
     planned,
     pod,
     run_pass,
     see,
+    status,
     waiting,
     where,
 )
@@ -37,7 +37,7 @@ FAULTS = [
 
 def after_pass(state, now):
     run_pass(state, now)
-    return booked_nodes(state), grant(state).risk and grant(state).risk.reason
+    return booked_nodes(state), status(state).risk and status(state).risk.reason
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["GPUs", "whole node"])
@@ -79,7 +79,7 @@ def test_only_the_slots_in_use_stay_on_a_cordoned_node_and_only_until_their_owne
     running = owner(gpus=2, on="a")
     state = cluster(replace(SOUND, cordoned=True), node("b", gpus=8), booking(on=["a"], gpus=1, count=8), running)
     assert after_pass(state, 1) == (["a", "b"], "OwnerRuns")
-    assert [assignment.count for assignment in grant(state).assignments] == [2, 6]
+    assert [assignment.count for assignment in status(state).assignments] == [2, 6]
     see(state, replace(running, deleted_by=30))
     assert after_pass(state, 2) == (["b"], None)
 
@@ -94,7 +94,7 @@ def test_no_booking_crosses_an_expiry(duration, nodes):
 def test_a_booking_with_no_start_waits_out_a_clouds_maintenance():
     state = cluster(replace(SOUND, sign=Sign(Mode.SCHEDULED, 500, (500, 900))), booking(duration=600))
     run_pass(state, 1)
-    assert grant(state).start == 900
+    assert status(state).start == 900
 
 
 def bound_gang(*more_nodes):
@@ -139,11 +139,11 @@ def test_two_bookings_that_share_a_node_wait_for_one_lost_gpu():
     both = [booking(name, on=["a"], gpus=4, start=0) for name in ("b", "c")]
     state = cluster(node("a", gpus=7), node("z", gpus=8), *both)
     run_pass(state, 1)
-    assert [grant(state, name).risk.reason for name in "bc"] == ["NodeMayReturn"] * 2
+    assert [status(state, name).risk.reason for name in "bc"] == ["NodeMayReturn"] * 2
 
 
 def test_a_booking_fits_between_a_clouds_maintenance_and_an_expiry():
     expiring = NodeClaim("a", "a", Sign(Mode.SCHEDULED, 9000, (9000, FOREVER)))
     state = cluster(replace(SOUND, sign=Sign(Mode.SCHEDULED, 500, (500, 900))), expiring, booking(duration=600))
     run_pass(state, 1)
-    assert grant(state).start == 900
+    assert status(state).start == 900

@@ -161,11 +161,11 @@ class World:
     def filter(self, asking):
         state = self.state
         state.apply(Released(asking.uid))
-        placement = place(state, asking, [each.name for each in self.nodes()[self.pick(0, 0, 0, 1) :]], self.now)
-        if placement.node:
-            self.check_choice(Chosen(asking, placement.node, self.now))
+        decision = place(state, asking, [each.name for each in self.nodes()[self.pick(0, 0, 0, 1) :]], self.now)
+        if decision.node:
+            self.check_choice(Chosen(asking, decision.node, self.now))
         else:
-            state.apply(Refused(asking.uid, placement.verdict.own_reasons(), self.now))
+            state.apply(Refused(asking.uid, decision.verdict.own_reasons(), self.now))
             see(state, replace(asking, unschedulable_since=asking.unschedulable_since or self.now))
 
     def bind(self):
@@ -260,7 +260,7 @@ class World:
     def check_booking(self, action):
         nodes, before = self.state.nodes, self.excess()
         self.state.apply(action)
-        booked = nodes.mask(nodes.find(assignment.node for assignment in action.reservation.grant.assignments))[
+        booked = nodes.mask(nodes.find(assignment.node for assignment in action.reservation.status.assignments))[
             nodes.present
         ]
         assert (self.excess() <= before)[:, booked].all(), "a booking is given room that is taken"
@@ -271,7 +271,7 @@ class World:
         if action.cause is EvictionCause.RESERVATION and not victim.wishes.interruptible:
             plans = state.reservations.by_kind[Kind.GANG].values()
             members = (state.pods.get(uid) for each in plans for uid in planned_nodes(state, each))
-            ends = [each.grant.end for each in state.reservations.live.values() if each.selects(victim)]
+            ends = [each.status.end for each in state.reservations.live.values() if each.selects(victim)]
             is_overdue = min([victim.started + state.loads.run_time(victim), *ends]) <= self.now
             assert is_overdue or any(each and each.priority > victim.priority for each in members), "no rule evicts it"
 

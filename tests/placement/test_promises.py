@@ -10,7 +10,6 @@ from tests.builders import (
     booking,
     cluster,
     gang,
-    grant,
     messages,
     node,
     owner,
@@ -18,6 +17,7 @@ from tests.builders import (
     pod,
     run_pass,
     see,
+    status,
     waiting,
     where,
 )
@@ -34,7 +34,7 @@ def test_running_owner_does_not_let_its_booking_extend_over_the_next():
     state = cluster(node("a", gpus=8), first, booking("next", on=["a"], owners="other", start=100, duration=100))
     see(state, owner(gpus=8, on="a"), replace(first, duration=200))
     run_pass(state, 50)
-    assert (grant(state, "first").end, grant(state, "first").reason) == (100, "NotExtended")
+    assert (status(state, "first").end, status(state, "first").reason) == (100, "NotExtended")
 
 
 def test_owner_is_overdue_between_two_of_its_bookings():
@@ -113,7 +113,7 @@ def test_booking_does_not_keep_an_owner_on_cpus_that_another_has_booked():
         booking(start=0, duration=300, gpus=4),
         waiting(cpu=8, labels={"run": "other"}),
     )
-    assert (evicted(state, 10), grant(state).phase, grant(state, "cpus").risk) == ([], "Active", None)
+    assert (evicted(state, 10), status(state).phase, status(state, "cpus").risk) == ([], "Active", None)
     assert evicted(state, 100) == ["short"]
 
 
@@ -126,7 +126,7 @@ def test_new_booking_does_not_take_an_owner_from_the_one_that_has_its_cpus():
     )
     run_pass(state, 10)
     run_pass(state, 10)
-    assert (grant(state).phase, grant(state, "old").risk) == ("Active", None)
+    assert (status(state).phase, status(state, "old").risk) == ("Active", None)
     assert state.loads[state.nodes.rows["a"]].homes["early"].name == "old"
 
 
@@ -136,7 +136,7 @@ def test_booking_cut_short_leaves_its_late_owner_overdue():
     see(state, owner(name="late", gpus=8, on="a", started=50), replace(first, duration=10))
     run_pass(state, 60)
     see(state, waiting(gpus=8, labels={"run": "other"}))
-    assert (evicted(state, 100), grant(state, "first").end) == (["late"], 61)
+    assert (evicted(state, 100), status(state, "first").end) == (["late"], 61)
 
 
 def test_owner_that_was_given_a_booking_keeps_it_from_an_older_one_that_cannot_stay():
@@ -145,7 +145,7 @@ def test_owner_that_was_given_a_booking_keeps_it_from_an_older_one_that_cannot_s
     for now, new in enumerate([owner(cpu=4, gpus=4, berth={"duration": 100}), owner(name="second", gpus=4)]):
         see(state, replace(new, node=where(state, new, now), started=now))
     run_pass(state, 2)
-    assert (list(state.loads[state.nodes.rows["a"]].homes), grant(state, "cpus").risk) == (["second"], None)
+    assert (list(state.loads[state.nodes.rows["a"]].homes), status(state, "cpus").risk) == (["second"], None)
 
 
 def test_owner_is_not_evicted_in_place_of_a_stranger_that_cannot_be():
@@ -170,4 +170,4 @@ def test_interruptible_owners_do_not_take_turns_at_keeping_cpus_that_another_has
         *(owner(cpu=2, gpus=4, on="a", berth={"interruptible": "true"}) for _ in range(2)),
     )
     run_pass(state, 10)
-    assert (state.loads[state.nodes.rows["a"]].homes, grant(state, "cpus").risk) == ({}, None)
+    assert (state.loads[state.nodes.rows["a"]].homes, status(state, "cpus").risk) == ({}, None)

@@ -27,13 +27,13 @@ from tests.builders import (
     booking,
     cluster,
     gang,
-    grant,
     hours,
     node,
     planned,
     pod,
     run_pass,
     see,
+    status,
     timed,
     waiting,
     window,
@@ -136,7 +136,7 @@ def test_the_next_pass_finishes_what_a_change_of_nodes_cut_short(disturb):
     for state, _ in disturbed(objects, disturb):
         run_pass(state, NOW)
         (hold,) = state.reservations.by_kind[Kind.HOLD].values()
-        assert all(map(state.nodes.get, [*booked_nodes(state), hold.grant.assignments[0].node]))
+        assert all(map(state.nodes.get, [*booked_nodes(state), hold.status.assignments[0].node]))
         assert len(state.windows.live["w"].progress.turns) == 2
 
 
@@ -168,7 +168,7 @@ def test_a_booking_starts_at_the_end_of_a_pod_that_took_its_room_during_the_sear
             state.apply(Chosen(short, "a", NOW))
 
     objects = [*nodes("ab"), timed(hours(168), gpus=8, on="b", started=NOW), booking(duration=600)]
-    assert {grant(state).start for state, _ in disturbed(objects, start_a_short_pod)} == {NOW, NOW + 60}
+    assert {status(state).start for state, _ in disturbed(objects, start_a_short_pod)} == {NOW, NOW + 60}
 
 
 def test_a_node_that_leaves_the_pool_while_the_line_is_drawn_up_gets_no_turn():

@@ -133,9 +133,9 @@ async def check_exposure(client: Client) -> Finding:
     reservations = [
         reservation
         for reservation in await list_all(client, RESERVATIONS)
-        if reservation.grant.phase is not Phase.EXPIRED
+        if reservation.status.phase is not Phase.EXPIRED
     ]
-    reserved = {share.node for reservation in reservations for share in reservation.grant.assignments}
+    reserved = {share.node for reservation in reservations for share in reservation.status.assignments}
     nodes = [node for node in await list_all(client, NODES) if node.name in reserved]
     if exposed := [node.name for node in nodes if all(taint.effect == "PreferNoSchedule" for taint in node.taints)]:
         advice = "Taint them, and give the toleration only to Berth's pods and to the bookings' slots."

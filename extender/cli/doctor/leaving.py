@@ -26,7 +26,7 @@ async def check_leaving(client: Client) -> list[Finding]:
             "Let them start, or create them again without schedulerName.",
         ),
         "bookings": (
-            [booking.key for booking in bookings if booking.grant.phase is not Phase.EXPIRED],
+            [booking.key for booking in bookings if booking.status.phase is not Phase.EXPIRED],
             "would promise nothing",
             "Tell their owners, and delete them while Berth still runs.",
         ),

@@ -9,7 +9,7 @@ from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, W
 from extender.model.errors import InputError, within
 from extender.model.names import KIND_LABEL
 from extender.model.pod import Reach
-from extender.model.reservation import Assignment, Grant, Kind, Phase, Reservation, Risk, Slot
+from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, Slot
 from extender.model.resources import parse_resources
 from extender.model.selectors import Toleration
 from extender.model.times import FOREVER, parse_duration, parse_time
@@ -63,9 +63,9 @@ def read_reservation(wire: WireReservation) -> Reservation:
             raise InputError("spec.owners: it must select pods by at least one label")
     except InputError as error:
         fields["problem"] = str(error)
-    grant = _read_grant(wire.status)
-    if any(not 0 <= assignment.slot < len(fields.get("slots", ())) for assignment in grant.assignments):
-        grant = replace(grant, assignments=())
+    status = _read_status(wire.status)
+    if any(not 0 <= assignment.slot < len(fields.get("slots", ())) for assignment in status.assignments):
+        status = replace(status, assignments=())
     return Reservation(
         name=meta.name,
         namespace=meta.namespace,
@@ -74,7 +74,7 @@ def read_reservation(wire: WireReservation) -> Reservation:
         created=read_time(meta.creation_timestamp) or 0,
         generation=meta.generation,
         topology=spec.topology,
-        grant=grant,
+        status=status,
         transitions=tuple((each.type, each.status, each.last_transition_time or "") for each in wire.status.conditions),
         **fields,
     )
@@ -89,11 +89,11 @@ def _read_slot(index: int, slot: _Slot) -> Slot:
     return Slot(count=slot.count, requests=requests, whole_node=slot.whole_node, reach=reach)
 
 
-def _read_grant(status: _Status) -> Grant:
+def _read_status(status: _Status) -> ReservationStatus:
     conditions = {condition.type: condition for condition in status.conditions}
     booked, at_risk = conditions.get("Booked", Condition()), conditions.get("AtRisk", Condition())
     risk = Risk(at_risk.reason, at_risk.message, read_time(at_risk.last_transition_time) or 0)
-    return Grant(
+    return ReservationStatus(
         phase=status.phase,
         start=read_time(status.start),
         end=read_time(status.end) or FOREVER,

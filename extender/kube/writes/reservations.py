@@ -43,34 +43,34 @@ async def write_own(client: Client, reservation: Reservation, owners: Sequence[P
 
 
 async def write_status(client: Client, reservation: Reservation, stored: Reservation | None) -> None:
-    grant = reservation.grant
-    since = {(kind, status): time for kind, status, time in (stored.transitions if stored else ())}
+    status = reservation.status
+    since = {(kind, stored_status): time for kind, stored_status, time in (stored.transitions if stored else ())}
 
     def condition(kind: str, holds: object, reason: str, message: str) -> Manifest:
-        status = str(bool(holds))
+        stored_status = str(bool(holds))
         return {
             "type": kind,
-            "status": status,
+            "status": stored_status,
             "reason": reason,
             "message": message,
-            "observedGeneration": grant.generation or None,
-            "lastTransitionTime": since.get((kind, status)) or format_time(int(time.time())),
+            "observedGeneration": status.generation or None,
+            "lastTransitionTime": since.get((kind, stored_status)) or format_time(int(time.time())),
         }
 
-    if risk := grant.risk:
+    if risk := status.risk:
         since["AtRisk", "True"] = format_time(risk.since)
-    status = {
-        "phase": grant.phase,
-        "start": None if grant.start is None else format_time(grant.start),
-        "end": None if grant.end >= FOREVER else format_time(grant.end),
-        "placements": [_placement(assignment) for assignment in grant.assignments] or None,
+    stored_status = {
+        "phase": status.phase,
+        "start": None if status.start is None else format_time(status.start),
+        "end": None if status.end >= FOREVER else format_time(status.end),
+        "placements": [_placement(assignment) for assignment in status.assignments] or None,
         "conditions": [
-            condition("Booked", grant.assignments, grant.reason, grant.message),
+            condition("Booked", status.assignments, status.reason, status.message),
             condition("AtRisk", risk, risk.reason if risk else "NoRisk", risk.message if risk else ""),
         ],
     }
     metadata = {"uid": reservation.uid} if reservation.uid else {}
-    await client.patch(f"{reservation_path(reservation.key)}/status", {"metadata": metadata, "status": status})
+    await client.patch(f"{reservation_path(reservation.key)}/status", {"metadata": metadata, "status": stored_status})
 
 
 def _placement(assignment: Assignment) -> Manifest:

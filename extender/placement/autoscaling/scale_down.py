@@ -19,7 +19,7 @@ def guard_promised_nodes(state: State) -> Iterator[Action]:
         assignment.node
         for kind in (Kind.BOOKING, Kind.GANG)
         for reservation in reservations[kind].values()
-        for assignment in reservation.grant.assignments
+        for assignment in reservation.status.assignments
     )
     for number, name in enumerate({*marked, *promised}):
         if (node := nodes.get(name)) and guard_changes(state, node):
@@ -33,7 +33,7 @@ def guard_changes(state: State, node: Node) -> dict[str, str | None]:
     reservations = map(state.reservations.live.__getitem__, state.reservations.on.get(node.name, ()))
     ours = [key for key in _GUARDS if key in node.annotations.get(GUARD_MARK, "").split(",")]
     if not any(
-        reservation.kind is not Kind.HOLD and reservation.grant.phase is not Phase.EXPIRED
+        reservation.kind is not Kind.HOLD and reservation.status.phase is not Phase.EXPIRED
         for reservation in reservations
     ):
         return dict.fromkeys([GUARD_MARK, *ours]) if GUARD_MARK in node.annotations else {}

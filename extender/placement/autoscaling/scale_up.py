@@ -4,10 +4,10 @@ from itertools import chain
 
 from extender.model.pod import Pod
 from extender.placement.filters import node, pod_conflicts, resources
-from extender.placement.framework import Verdict, ask_for
+from extender.placement.framework import Verdict, pod_context
 from extender.state.cluster import State
 
-_BUILT_IN_STAGES = (
+_BUILT_IN_FILTERS = (
     node.refuse_cordoned,
     resources.refuse_too_small,
     node.refuse_out_of_reach,
@@ -20,7 +20,9 @@ _BUILT_IN_STAGES = (
 
 def looks_schedulable(state: State, pod: Pod, now: int) -> bool:
     """Whether kube-scheduler's own filters pass some node. If so, no autoscaler will add one."""
-    ask = ask_for(state, pod, now)
+    context = pod_context(state, pod, now)
     return bool(
-        Verdict(state.nodes.present).after(chain.from_iterable(each(ask) for each in _BUILT_IN_STAGES)).feasible.any()
+        Verdict(state.nodes.present)
+        .after(chain.from_iterable(each(context) for each in _BUILT_IN_FILTERS))
+        .feasible.any()
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Granted, Pause, Revisit
-from extender.model.reservation import Assignment, Grant, Kind, Phase, Reservation, Risk, RiskReason
+from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, RiskReason
 from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.bookings.risk import PATIENCE, Stay, Trouble, overfilled_nodes, stay_on, troubles_of
 from extender.placement.bookings.search import SlotSearch, suitable_for
@@ -19,17 +19,17 @@ _TRIES = 3
 
 def keep_bookings(state: State, now: int) -> Iterator[Action]:
     """What is Booked is never displaced, so these come first. Where a node is overfilled, the youngest moves."""
-    booked = [each for each in _by_age(state) if each.grant.assignments and each.grant.phase is not Phase.EXPIRED]
+    booked = [each for each in _by_age(state) if each.status.assignments and each.status.phase is not Phase.EXPIRED]
     if not booked:
         return
     suspects = yield from overfilled_nodes(state, now)
     for key in [booking.key for booking in reversed(booked)]:
-        if (booking := state.reservations.live.get(key)) and booking.grant.assignments:
+        if (booking := state.reservations.live.get(key)) and booking.status.assignments:
             yield from _decide(state, booking, _kept(state, booking, suspects, now), now)
 
 
 def grant_bookings(state: State, now: int) -> Iterator[Action]:
-    for key in [booking.key for booking in _by_age(state) if not booking.grant.assignments]:
+    for key in [booking.key for booking in _by_age(state) if not booking.status.assignments]:
         for _ in range(_TRIES):
             if (yield from _grant(state, key, now)):
                 break
@@ -39,69 +39,71 @@ def grant_bookings(state: State, now: int) -> Iterator[Action]:
 
 def _grant(state: State, key: str, now: int) -> Sliced[bool]:
     booking = state.reservations.live.get(key)
-    if booking is None or booking.grant.assignments:
+    if booking is None or booking.status.assignments:
         return True
     return (yield from _decide(state, booking, _granted(state, booking, now), now))
 
 
-def _decide(state: State, booking: Reservation, search: Sliced[Grant], now: int) -> Sliced[bool]:
+def _decide(state: State, booking: Reservation, search: Sliced[ReservationStatus], now: int) -> Sliced[bool]:
     """False if events have cut the search short."""
 
     def is_unchanged() -> bool:
         live = state.reservations.live.get(booking.key)
         return live is not None and replace(live, transitions=booking.transitions) == booking
 
-    grant = yield from unless_outdated(state, search, is_unchanged)
-    if grant:
-        yield from _settle(state.reservations.live[booking.key], grant, now)
-    return grant is not None
+    status = yield from unless_outdated(state, search, is_unchanged)
+    if status:
+        yield from _settle(state.reservations.live[booking.key], status, now)
+    return status is not None
 
 
 def _by_age(state: State) -> list[Reservation]:
     return sorted(state.reservations.by_kind[Kind.BOOKING].values(), key=lambda booking: (booking.created, booking.key))
 
 
-def _settle(booking: Reservation, grant: Grant, now: int) -> Iterator[Action]:
-    if grant.assignments:
-        started = Phase.ACTIVE if (grant.start or 0) <= now else Phase.BOOKED
-        grant = replace(grant, phase=started) if now < grant.end else replace(grant, phase=Phase.EXPIRED, risk=None)
-    grant = replace(grant, generation=booking.generation)
-    yield Granted(replace(booking, grant=grant)) if grant != booking.grant else Pause()
-    for time in (grant.start or 0, grant.end if grant.assignments else _wanted_end(booking)):
+def _settle(booking: Reservation, status: ReservationStatus, now: int) -> Iterator[Action]:
+    if status.assignments:
+        started = Phase.ACTIVE if (status.start or 0) <= now else Phase.BOOKED
+        status = replace(status, phase=started) if now < status.end else replace(status, phase=Phase.EXPIRED, risk=None)
+    status = replace(status, generation=booking.generation)
+    yield Granted(replace(booking, status=status)) if status != booking.status else Pause()
+    for time in (status.start or 0, status.end if status.assignments else _wanted_end(booking)):
         if now < time < FOREVER:
             yield Revisit(time)
 
 
 def _wanted_end(booking: Reservation) -> int:
-    start = booking.grant.start if booking.start is None else booking.start
+    start = booking.status.start if booking.start is None else booking.start
     return FOREVER if start is None else after(start, booking.duration)
 
 
-def _granted(state: State, booking: Reservation, now: int) -> Sliced[Grant]:
+def _granted(state: State, booking: Reservation, now: int) -> Sliced[ReservationStatus]:
     if booking.problem:
-        return Grant(reason="Invalid", message=booking.problem)
+        return ReservationStatus(reason="Invalid", message=booking.problem)
     if (end := _wanted_end(booking)) <= now:
         message = f"spec.start and spec.duration: the end, {format_time(end)}, is in the past"
-        return Grant(phase=Phase.EXPIRED, reason="EndInPast", message=message)
+        return ReservationStatus(phase=Phase.EXPIRED, reason="EndInPast", message=message)
     search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
     if booking.start is not None and (mapping := (yield from search.at(start, end))).nodes:
-        return _booked(Grant(start=start, end=end, assignments=search.assignments(mapping)))
+        return _booked(ReservationStatus(start=start, end=end, assignments=search.assignments(mapping)))
     fit = yield from search.earliest(start, booking.duration)
     if fit is None:
-        return Grant(reason="NoRoom", message=_why_never(state, booking, now))
+        return ReservationStatus(reason="NoRoom", message=_why_never(state, booking, now))
     if fit.mapping.gave_up:
-        return Grant(reason="GaveUp", message=_GAVE_UP)
+        return ReservationStatus(reason="GaveUp", message=_GAVE_UP)
     if booking.start is not None:
-        return Grant(
+        return ReservationStatus(
             reason="NoRoom", message=f"No room then. The earliest start that fits is {format_time(fit.start)}."
         )
     return _booked(
-        Grant(start=fit.start, end=after(fit.start, booking.duration), assignments=search.assignments(fit.mapping))
+        ReservationStatus(
+            start=fit.start, end=after(fit.start, booking.duration), assignments=search.assignments(fit.mapping)
+        )
     )
 
 
-def _booked(grant: Grant) -> Grant:
-    return replace(grant, reason="Booked", message="Every slot has its room.")
+def _booked(status: ReservationStatus) -> ReservationStatus:
+    return replace(status, reason="Booked", message="Every slot has its room.")
 
 
 def _why_never(state: State, booking: Reservation, now: int) -> str:
@@ -114,36 +116,40 @@ def _why_never(state: State, booking: Reservation, now: int) -> str:
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 
 
-def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> Sliced[Grant]:
-    grant = _booked(replace(booking.grant, risk=None))
+def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> Sliced[ReservationStatus]:
+    status = _booked(replace(booking.status, risk=None))
     if booking.problem:
-        grant = replace(grant, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
-    elif (end := _wanted_end(booking)) <= grant.end:
+        status = replace(status, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
+    elif (end := _wanted_end(booking)) <= status.end:
         # An end in the past would disown the pods that have started in it since, and they would never be overdue.
-        grant = replace(grant, end=max(end, min(now + 1, grant.end)))
-    elif now < grant.end:
-        grant = yield from _extended(state, booking, grant, end, now)
-    if now >= grant.end or grant.assignments != booking.grant.assignments:
-        return grant
+        status = replace(status, end=max(end, min(now + 1, status.end)))
+    elif now < status.end:
+        status = yield from _extended(state, booking, status, end, now)
+    if now >= status.end or status.assignments != booking.status.assignments:
+        return status
     troubles = troubles_of(state, booking, suspects, now)
-    return (yield from _moved(state, booking, grant, troubles, now)) if troubles else grant
+    return (yield from _moved(state, booking, status, troubles, now)) if troubles else status
 
 
-def _extended(state: State, booking: Reservation, grant: Grant, end: int, now: int) -> Sliced[Grant]:
+def _extended(
+    state: State, booking: Reservation, status: ReservationStatus, end: int, now: int
+) -> Sliced[ReservationStatus]:
     """Once it has started, its owners may be running, so it can be extended only where it is."""
-    search, start = SlotSearch(state, booking, now), grant.start or 0
+    search, start = SlotSearch(state, booking, now), status.start or 0
     mapping = yield from search.in_place(start, end)
     if not mapping.nodes and now < start:
         mapping = yield from search.at(start, end)
     if mapping.nodes:
-        return replace(grant, end=end, assignments=search.assignments(mapping))
-    message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(grant.end)}."
-    return replace(grant, reason="NotExtended", message=message)
+        return replace(status, end=end, assignments=search.assignments(mapping))
+    message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(status.end)}."
+    return replace(status, reason="NotExtended", message=message)
 
 
-def _moved(state: State, booking: Reservation, grant: Grant, troubles: dict[str, Trouble], now: int) -> Sliced[Grant]:
+def _moved(
+    state: State, booking: Reservation, status: ReservationStatus, troubles: dict[str, Trouble], now: int
+) -> Sliced[ReservationStatus]:
     """Move the slots that may leave their troubled nodes. With any that are left, the booking is at risk."""
-    since = booking.grant.risk.since if booking.grant.risk else now
+    since = booking.status.risk.since if booking.status.risk else now
 
     def staying() -> dict[str, Stay]:
         stays = {node: stay_on(state, booking, node, trouble, since, now) for node, trouble in troubles.items()}
@@ -151,40 +157,42 @@ def _moved(state: State, booking: Reservation, grant: Grant, troubles: dict[str,
 
     stays = staying()
     yield from (Revisit(stay.until) for stay in stays.values() if stay.until < FOREVER)
-    sound = [assignment for assignment in grant.assignments if assignment.node not in troubles]
+    sound = [assignment for assignment in status.assignments if assignment.node not in troubles]
     kept = (*sound, *(assignment for stay in stays.values() for assignment in stay.assignments))
-    if set(kept) != set(grant.assignments):
-        may_move_whole = sound and not stays and now < (grant.start or 0)
+    if set(kept) != set(status.assignments):
+        may_move_whole = sound and not stays and now < (status.start or 0)
         assignments = yield from _assignments_beside(
-            state, booking, grant, [kept, ()] if may_move_whole else [kept], now
+            state, booking, status, [kept, ()] if may_move_whole else [kept], now
         )
         if assignments is None:
-            return _at_risk(grant, RiskReason.CANNOT_MOVE, troubles, since)
+            return _at_risk(status, RiskReason.CANNOT_MOVE, troubles, since)
         if staying() != stays:
-            return booking.grant  # an owner came during the search, and that brings another pass
-        grant = replace(grant, assignments=assignments)
+            return booking.status  # an owner came during the search, and that brings another pass
+        status = replace(status, assignments=assignments)
     if not stays:
-        return grant
+        return status
     reason = min(stay.reason for stay in stays.values())
-    return _at_risk(grant, reason, {node: troubles[node] for node in stays if stays[node].reason is reason}, since)
+    return _at_risk(status, reason, {node: troubles[node] for node in stays if stays[node].reason is reason}, since)
 
 
 def _assignments_beside(
-    state: State, booking: Reservation, grant: Grant, options: list[tuple[Assignment, ...]], now: int
+    state: State, booking: Reservation, status: ReservationStatus, options: list[tuple[Assignment, ...]], now: int
 ) -> Sliced[tuple[Assignment, ...] | None]:
     """All of the booking's assignments, with the first of these sets of assignments that can be kept."""
     for kept in options:
         search = SlotSearch(state, booking, now, kept)
-        if (mapping := (yield from search.at(grant.start or 0, grant.end))).nodes:
+        if (mapping := (yield from search.at(status.start or 0, status.end))).nodes:
             return search.assignments(mapping)
     return None
 
 
-def _at_risk(grant: Grant, reason: RiskReason, troubles: dict[str, Trouble], since: int) -> Grant:
+def _at_risk(
+    status: ReservationStatus, reason: RiskReason, troubles: dict[str, Trouble], since: int
+) -> ReservationStatus:
     listed = "; ".join(f"node {node} {trouble.text}" for node, trouble in sorted(troubles.items())[:_LISTED])
     messages = {
         RiskReason.CANNOT_MOVE: f"No other node has room for its slots, and {listed}.",
         RiskReason.NODE_MAY_RETURN: f"Its slots wait {format_duration(PATIENCE)} for a recovery, since {listed}.",
         RiskReason.OWNER_RUNS: f"Its slots stay with the owners that run in them, but {listed}.",
     }
-    return replace(grant, risk=Risk(reason, messages[reason], since))
+    return replace(status, risk=Risk(reason, messages[reason], since))

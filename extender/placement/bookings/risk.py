@@ -56,15 +56,15 @@ def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
 
 def troubles_of(state: State, booking: Reservation, overfilled: set[str], now: int) -> dict[str, Trouble]:
     """By node."""
-    nodes, grant = state.nodes, booking.grant
+    nodes, status = state.nodes, booking.status
     depends_on = (booking.key, nodes.version, outlook(state, now).key, rules_of(state))
     causes = dict(state.reservations.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
     suspects = (
         overfilled
-        and {assignment.node for assignment in grant.assignments if assignment.node in overfilled} - causes.keys()
+        and {assignment.node for assignment in status.assignments if assignment.node in overfilled} - causes.keys()
     )
     if len(doubtful := np.sort(nodes.find(suspects))):
-        excess = _timeline(state, doubtful, now).excess(max(grant.start or 0, now), grant.end)
+        excess = _timeline(state, doubtful, now).excess(max(status.start or 0, now), status.end)
         whole = any(slot.whole_node for slot in booking.slots)
         booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
         short = doubtful[(excess if whole else excess[booked]).any(axis=0)]
@@ -89,17 +89,17 @@ def stay_on(
 
 
 def _unfit_nodes(state: State, booking: Reservation, now: int) -> dict[str, str]:
-    nodes, grant, ahead = state.nodes, booking.grant, outlook(state, now)
-    start = max(grant.start or 0, now)
+    nodes, status, ahead = state.nodes, booking.status, outlook(state, now)
+    start = max(status.start or 0, now)
     closed = nodes.mask([])
     for closure in ahead.closures:
-        closed |= closure.where & (closure.start < grant.end and start < closure.end)
+        closed |= closure.where & (closure.start < status.end and start < closure.end)
     for starts, ends in ahead.outages:
-        closed |= (starts < grant.end) & (start < ends)
-    slots = {assignment.slot for assignment in grant.assignments}
+        closed |= (starts < status.end) & (start < ends)
+    slots = {assignment.slot for assignment in status.assignments}
     suitable = {slot: suitable_for(state, booking.slots[slot], now).feasible for slot in slots}
     causes = {}
-    for assignment in grant.assignments:
+    for assignment in status.assignments:
         if nodes.get(assignment.node) is None:
             causes[assignment.node] = "is gone"
         elif closed[nodes.rows[assignment.node]]:
@@ -128,7 +128,7 @@ def _lost_devices(state: State, booking: Reservation, node: Node, now: int) -> l
     booked: Counter[str] = Counter()
     for key, assignments in state.reservations.on[node.name].items():
         other = state.reservations.live[key]
-        if other.kind is Kind.BOOKING and other.is_due(max(booking.grant.start or 0, now)):
+        if other.kind is Kind.BOOKING and other.is_due(max(booking.status.start or 0, now)):
             booked += other.room_of(assignments)
     needed = booked | Counter(used)
     short = {name for name, amount in needed.items() if is_accelerator(name) and amount > has.get(name, 0)}

@@ -13,7 +13,7 @@ from extender.model.reasons import Cause, Reason
 from extender.model.reservation import Assignment, Kind, Reservation, Slot, by_node
 from extender.model.resources import PODS
 from extender.model.times import after
-from extender.placement.filters.static import suitability
+from extender.placement.filters.static import static_filters
 from extender.placement.fit.earliest import Fit, Openings, places_of, rows_of
 from extender.placement.fit.solver import (
     SETS_AT_ONCE,
@@ -25,7 +25,7 @@ from extender.placement.fit.solver import (
     find_mapping,
     is_valid,
 )
-from extender.placement.framework import Refusal, Verdict, ask_for
+from extender.placement.framework import Refusal, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.maintenance import outlook
 from extender.placement.steps import Sliced, map_in_slices
@@ -41,7 +41,7 @@ _NO_DEVICES = Reason(Cause.TOO_SMALL, "node(s) had lost their devices")
 def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
     """A slot goes where a pod with its requests could, under the default policy, if the node is sound."""
     nodes = state.nodes
-    verdict = suitability(ask_for(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
+    verdict = static_filters(pod_context(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
     refusals = [Refusal(_NOT_READY, nodes.column("down", lambda node: node.down_since).codes != 0)]
     if slot.whole_node:
         refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost_devices or None).codes != 0))
@@ -62,7 +62,7 @@ class SlotSearch:
         self._ahead = outlook(state, now)
         view = View(
             ignored,
-            evicts_overdue=bool(booking.grant.assignments),
+            evicts_overdue=bool(booking.status.assignments),
             closures=self._ahead.closures,
             outages=self._ahead.outages,
         )
@@ -74,7 +74,7 @@ class SlotSearch:
     def in_place(self, start: int, end: int) -> Sliced[Mapping]:
         """With each slot on the node that it has."""
         yield from self._survey.read()
-        nodes, assignments = self._nodes, self._booking.grant.assignments
+        nodes, assignments = self._nodes, self._booking.status.assignments
         rows = [
             nodes.find(s.node for s in assignments if s.slot == slot for _ in range(s.count)) for slot in self._wanted
         ]
@@ -101,7 +101,7 @@ class SlotSearch:
         return np.maximum(self._nodes.allocatable - self._nodes.exempt, one) if slot.whole_node else one
 
     def _room(self, start: int, end: int) -> Ints:
-        booked_end = self._booking.grant.end
+        booked_end = self._booking.status.end
         room = self._survey.room(max(start, self._now), min(end, booked_end))
         self._count_own_room(room)
         # Its owners leave the timeline at its present end, so from then on none of the load is its own.
@@ -123,7 +123,7 @@ class SlotSearch:
     def _count_own_room(self, room: Ints) -> None:
         """The timeline counts the booking's running owners but not its assignments. Swap the one for the other."""
         nodes, booking, kept = self._nodes, self._booking, by_node(self._kept)
-        for name in {assignment.node for assignment in booking.grant.assignments} & nodes.rows.keys():
+        for name in {assignment.node for assignment in booking.status.assignments} & nodes.rows.keys():
             row = nodes.rows[name]
             if not room[nodes.resources[PODS], row]:
                 continue  # closed for maintenance
@@ -137,7 +137,7 @@ class SlotSearch:
     def _ranked(self, room: Ints, chunks: Chunks) -> Chunks:
         """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
         nodes, rows = self._nodes, chunks.nodes
-        present = nodes.mask(nodes.find(assignment.node for assignment in self._booking.grant.assignments))
+        present = nodes.mask(nodes.find(assignment.node for assignment in self._booking.status.assignments))
         occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
         doomed = self._ahead.start < self._ahead.window_start
         keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), doomed, ~present]

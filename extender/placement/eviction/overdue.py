@@ -24,7 +24,7 @@ def announce_overdue(state: State, now: int) -> Iterator[Action]:
         departure, home = load.departures.get(uid, STAYS), load.homes.get(uid)
         yield EndChecked(uid, departure.time if departure.step is Step.ENDS else FOREVER)
         if departure.step is Step.OVERDUE:
-            ended = f"Reservation {home.name} ended at {format_time(home.grant.end)}" if home else _own_end(state, pod)
+            ended = f"Reservation {home.name} ended at {format_time(home.status.end)}" if home else _own_end(state, pod)
             yield Notify(
                 pod, "Overdue", f"It is overdue: {ended}. It runs on, but may be evicted when its room is needed."
             )

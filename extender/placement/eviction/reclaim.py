@@ -10,11 +10,11 @@ from extender.model.times import FOREVER
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
 from extender.placement.eviction.victims import Site, requests_of
-from extender.placement.framework import ask_for
+from extender.placement.framework import pod_context
 from extender.placement.queries.gangs import is_complete, planned_nodes, roster_of, waiting_singly
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.visibility import rights_of
-from extender.placement.stack import judge_apart_from_room
+from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Sliced, map_in_slices, unless_outdated
 from extender.state.charging import fits_in
 from extender.state.cluster import State
@@ -126,7 +126,7 @@ def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
 def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
     """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
     plan = state.reservations.live.get(key)
-    if not plan or plan.grant.reason != "Planned":
+    if not plan or plan.status.reason != "Planned":
         return
 
     def is_wanted() -> bool:
@@ -162,7 +162,7 @@ def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) 
     due = [(reservation, where) for reservation, where in own_room(state, owner, now) if reservation.is_due(now)]
     if not due or owner.uid in state.choices:
         return [_Option(reservation, "", [owner], None) for reservation, _ in due]
-    acceptable = judge_apart_from_room(ask_for(state, owner, now)).feasible
+    acceptable = filter_ignoring_capacity(pod_context(state, owner, now)).feasible
     options = []
     for reservation, where in due:
         for node in state.nodes.named(where & acceptable):

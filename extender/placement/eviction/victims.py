@@ -114,9 +114,11 @@ class Site:
         own = [
             reservation
             for reservation in reservations
-            if reservation.selects(pod) and reservation.has_begun(now) and pod.started < reservation.grant.end
+            if reservation.selects(pod) and reservation.has_begun(now) and pod.started < reservation.status.end
         ]
-        end = max((reservation.grant.end for reservation in own), default=after(pod.started, state.loads.run_time(pod)))
+        end = max(
+            (reservation.status.end for reservation in own), default=after(pod.started, state.loads.run_time(pod))
+        )
         return end <= now or (pod.is_interruptible and not own)
 
     def _rationed(self, candidates: list[Pod], resource: str, spent: Counter[DisruptionBudget] | None) -> list[Pod]:

@@ -10,8 +10,8 @@ from extender.model.resources import has_accelerator
 from extender.model.selectors import HOSTNAME, NODE_NAME, ZONE
 from extender.placement.filters.constraints import siblings_per_value
 from extender.placement.filters.node import volume_affinities
-from extender.placement.filters.static import suitability
-from extender.placement.framework import Ask, Refusal
+from extender.placement.filters.static import static_filters
+from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.gangs import starts_singly
 from extender.placement.queries.maintenance import outlook
 from extender.state.arrays import Ints, Mask
@@ -20,13 +20,13 @@ from extender.state.column import Column
 _HOSTS_FOR_A_SERVICE = 3
 
 
-def refuse_unbalanced(ask: Ask) -> Iterator[Refusal]:
-    for rule in rules_for(ask, Strictness.HARD):
-        column = ask.nodes.domains(rule.label)
+def refuse_unbalanced(context: PodContext) -> Iterator[Refusal]:
+    for rule in rules_for(context, Strictness.HARD):
+        column = context.nodes.domains(rule.label)
         yield Refusal(Reason(Cause.BALANCE, f"node(s) had no label {rule.label} to balance by"), column.codes == 0)
-        if ask.pod.gang and not starts_singly(ask.state, ask.pod):
+        if context.pod.gang and not starts_singly(context.state, context.pod):
             continue  # its plan balances the gang as a whole, and members then come in any order
-        crowded = overloaded(*census(ask, rule, column))
+        crowded = overloaded(*census(context, rule, column))
         text = f"node(s) were in a {rule.label} that already has the most siblings"
         yield Refusal(Reason(Cause.BALANCE, text), crowded[column.codes])
 
@@ -40,36 +40,36 @@ def overloaded(counts: Ints, expected: int) -> Mask:
     return most
 
 
-def rules_for(ask: Ask, mode: Strictness) -> list[Balance]:
+def rules_for(context: PodContext, mode: Strictness) -> list[Balance]:
     """A pod's rule for a label replaces the policy's, which replaces the default."""
-    stated = {rule.label: rule for rule in (*ask.rules.balance, *ask.pod.wishes.balance)}
-    rules = _defaults(ask) | stated if mode is Strictness.SOFT else stated
-    return [rule for rule in rules.values() if rule.mode is mode and not _pinned(ask, rule)]
+    stated = {rule.label: rule for rule in (*context.rules.balance, *context.pod.wishes.balance)}
+    rules = _defaults(context) | stated if mode is Strictness.SOFT else stated
+    return [rule for rule in rules.values() if rule.mode is mode and not _pinned(context, rule)]
 
 
-def _defaults(ask: Ask) -> dict[str, Balance]:
+def _defaults(context: PodContext) -> dict[str, Balance]:
     """So that packing never puts a service on one machine."""
-    pod = ask.pod
+    pod = context.pod
     if not pod.is_replica or pod.gang or has_accelerator(pod.requests):
         return {}
     rules = {ZONE: Balance(ZONE, Strictness.SOFT)}
-    if len(ask.state.residents.siblings.rows(pod.sibling_group)) < _HOSTS_FOR_A_SERVICE:
+    if len(context.state.residents.siblings.rows(pod.sibling_group)) < _HOSTS_FOR_A_SERVICE:
         rules[HOSTNAME] = Balance(NODE_NAME, Strictness.SOFT)
     return rules
 
 
-def census(ask: Ask, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
+def census(context: PodContext, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
     """The siblings under each value that the pod could use, and how many values are expected."""
     usable = np.zeros(len(column.values), dtype=np.bool_)
-    closed = ask.nodes.cordoned | outlook(ask.state, ask.now).draining
-    usable[column.codes[suitability(ask).feasible & ~closed]] = True
+    closed = context.nodes.cordoned | outlook(context.state, context.now).draining
+    usable[column.codes[static_filters(context).feasible & ~closed]] = True
     usable[0] = False
-    return siblings_per_value(ask, column) * usable, rule.expected or int(np.count_nonzero(usable))
+    return siblings_per_value(context, column) * usable, rule.expected or int(np.count_nonzero(usable))
 
 
-def _pinned(ask: Ask, rule: Balance) -> bool:
+def _pinned(context: PodContext, rule: Balance) -> bool:
     """Whether a volume leaves the pod only one value of the label."""
-    return bool(ask.pod.volume_claims) and any(
-        len(np.unique(ask.nodes.domains(rule.label).codes[ask.nodes.matching_any(affinity)])) == 1
-        for affinity in volume_affinities(ask.state, ask.pod)
+    return bool(context.pod.volume_claims) and any(
+        len(np.unique(context.nodes.domains(rule.label).codes[context.nodes.matching_any(affinity)])) == 1
+        for affinity in volume_affinities(context.state, context.pod)
     )

@@ -1,10 +1,10 @@
-"""The stage for drivers and runtime handlers."""
+"""The filter for drivers and runtime handlers."""
 
 from collections.abc import Iterator
 
 from extender.model.reasons import Cause, Reason
 from extender.model.records import RuntimeClass
-from extender.placement.framework import Ask, Refusal
+from extender.placement.framework import PodContext, Refusal
 from extender.state.arrays import Mask
 from extender.state.column import Column
 from extender.state.nodes import Nodes
@@ -12,17 +12,17 @@ from extender.state.nodes import Nodes
 _LABEL = "driver.berth.dev/"
 
 
-def refuse_without_drivers(ask: Ask) -> Iterator[Refusal]:
-    for name in ask.pod.wishes.drivers:
-        yield Refusal(Reason(Cause.DRIVER, f"node(s) didn't offer the driver {name}"), ~_offering(ask.nodes, name))
-    if handler := runtime_handler(ask):
-        publishing = _handlers(ask.nodes).codes != 0
+def refuse_without_drivers(context: PodContext) -> Iterator[Refusal]:
+    for name in context.pod.wishes.drivers:
+        yield Refusal(Reason(Cause.DRIVER, f"node(s) didn't offer the driver {name}"), ~_offering(context.nodes, name))
+    if handler := runtime_handler(context):
+        publishing = _handlers(context.nodes).codes != 0
         reason = Reason(Cause.DRIVER, f"node(s) didn't offer the runtime handler {handler}")
-        yield Refusal(reason, publishing & ~_offering(ask.nodes, handler))
+        yield Refusal(reason, publishing & ~_offering(context.nodes, handler))
 
 
-def runtime_handler(ask: Ask) -> str:
-    runtime_class = ask.state.all(RuntimeClass).get(ask.pod.reach.runtime_class)
+def runtime_handler(context: PodContext) -> str:
+    runtime_class = context.state.all(RuntimeClass).get(context.pod.reach.runtime_class)
     return runtime_class.handler if runtime_class else ""
 
 

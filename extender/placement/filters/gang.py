@@ -1,4 +1,4 @@
-"""The stages for gang members."""
+"""The filters for gang members."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement.framework import Ask, Refusal
+from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.gangs import (
     is_complete,
     planned_node,
@@ -19,39 +19,39 @@ from extender.state.arrays import Mask
 _NOT_PLANNED = Reason(Cause.GANG, "node(s) were not the one planned for this member of its gang")
 
 
-def refuse_outside_the_plan(ask: Ask) -> Iterator[Refusal]:
+def refuse_outside_the_plan(context: PodContext) -> Iterator[Refusal]:
     """A member goes only where its gang's plan puts it, and only while the gang is complete."""
-    state, pod = ask.state, ask.pod
+    state, pod = context.state, context.pod
     if not pod.gang or starts_singly(state, pod):
         return
     roster, node = roster_of(state, pod.gang.key), planned_node(state, pod)
     if roster and node and is_complete(state, roster):
-        yield Refusal(_NOT_PLANNED, ~ask.nodes.mask(ask.nodes.find([node])))
+        yield Refusal(_NOT_PLANNED, ~context.nodes.mask(context.nodes.find([node])))
     else:
-        yield Refusal(what_is_missing(state, roster, pod), ask.nodes.present)
+        yield Refusal(what_is_missing(state, roster, pod), context.nodes.present)
 
 
-def refuse_apart_from_the_gang(ask: Ask) -> Iterator[Refusal]:
+def refuse_apart_from_the_gang(context: PodContext) -> Iterator[Refusal]:
     """A late member or a replacement keeps the topology of those that are running."""
-    pod, topology = ask.pod, ask.pod.wishes.gang_topology
-    running = _running(ask)
+    pod, topology = context.pod, context.pod.wishes.gang_topology
+    running = _running(context)
     if running and topology and topology.hard:
         text = f"node(s) were outside the {topology.label} of the pod's gang"
-        yield Refusal(Reason(Cause.GANG, text), outside_the_gangs_domain(ask))
+        yield Refusal(Reason(Cause.GANG, text), outside_the_gangs_domain(context))
     if pod.wishes.same_node and (peers := [p.node for p in running if p.wishes.same_node == pod.wishes.same_node]):
         text = "node(s) didn't run the members with the same berth.dev/same-node"
-        yield Refusal(Reason(Cause.GANG, text), ~ask.nodes.mask(ask.nodes.find(peers)))
+        yield Refusal(Reason(Cause.GANG, text), ~context.nodes.mask(context.nodes.find(peers)))
 
 
-def outside_the_gangs_domain(ask: Ask) -> Mask:
-    topology = ask.pod.wishes.gang_topology
-    rows = ask.nodes.find(pod.node for pod in _running(ask))
+def outside_the_gangs_domain(context: PodContext) -> Mask:
+    topology = context.pod.wishes.gang_topology
+    rows = context.nodes.find(pod.node for pod in _running(context))
     if topology is None or not len(rows):
-        return ask.nodes.mask([])
-    codes = ask.nodes.domains(topology.label).codes
+        return context.nodes.mask([])
+    codes = context.nodes.domains(topology.label).codes
     return (codes == 0) | ~np.isin(codes, codes[rows])
 
 
-def _running(ask: Ask) -> tuple[Pod, ...]:
-    roster = roster_of(ask.state, ask.pod.gang.key) if ask.pod.gang else None
+def _running(context: PodContext) -> tuple[Pod, ...]:
+    roster = roster_of(context.state, context.pod.gang.key) if context.pod.gang else None
     return roster.running if roster else ()

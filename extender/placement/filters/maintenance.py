@@ -1,4 +1,4 @@
-"""The stage and the ranking keys for maintenance."""
+"""The filter and the ranking keys for maintenance."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.reservation import Kind
 from extender.model.times import FOREVER, after, format_time
-from extender.placement.framework import Ask, Refusal
+from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.maintenance import Outlook, outlook
 from extender.state.arrays import Mask
 
@@ -18,16 +18,16 @@ _DRAINING = "node(s) were draining for"
 _OVERRUN = "node(s) would not see out the pod's berth.dev/duration before"
 
 
-def refuse_for_maintenance(ask: Ask) -> Iterator[Refusal]:
+def refuse_for_maintenance(context: PodContext) -> Iterator[Refusal]:
     """Keep new work off nodes that are being emptied, and work with a stated duration from running into a window."""
-    ahead, pod = outlook(ask.state, ask.now), ask.pod
+    ahead, pod = outlook(context.state, context.now), context.pod
     if ahead.is_clear or pod.is_daemon or pod.reach.tolerates_cordon:
         return
-    yield from _by_window(ahead, ahead.draining & ask.remaining, _DRAINING)
+    yield from _by_window(ahead, ahead.draining & context.remaining, _DRAINING)
     if must_end_before_windows(pod):
-        overruns = ask.remaining & (ahead.window_start < run_end(ask))
-        for reservation, where in ask.own:
-            if reservation.kind is Kind.BOOKING and not reservation.grant.risk:
+        overruns = context.remaining & (ahead.window_start < run_end(context))
+        for reservation, where in context.own_reservations:
+            if reservation.kind is Kind.BOOKING and not reservation.status.risk:
                 overruns &= ~where
         yield from _by_window(ahead, overruns, _OVERRUN)
 
@@ -36,8 +36,8 @@ def must_end_before_windows(pod: Pod) -> bool:
     return bool(pod.wishes.duration) and not pod.is_interruptible
 
 
-def run_end(ask: Ask) -> int:
-    return after(ask.now, ask.state.loads.run_time(ask.pod))
+def run_end(context: PodContext) -> int:
+    return after(context.now, context.state.loads.run_time(context.pod))
 
 
 def _by_window(ahead: Outlook, where: Mask, text: str) -> Iterator[Refusal]:

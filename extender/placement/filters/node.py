@@ -1,4 +1,4 @@
-"""Stages that model kube-scheduler's own filters on a node's definition, for nodes that it has not offered."""
+"""Filters that model kube-scheduler's own filters on a node's definition, for nodes that it has not offered."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from extender.model.pod import Pod, Reach
 from extender.model.reasons import Cause, Reason
 from extender.model.records import Volume, VolumeClaim
 from extender.model.selectors import Affinity, Taint, tolerated
-from extender.placement.framework import Ask, Refusal
+from extender.placement.framework import PodContext, Refusal
 from extender.state.arrays import Mask
 from extender.state.cluster import State
 from extender.state.column import Column
@@ -18,19 +18,19 @@ _TAINTED = Reason(Cause.TAINT, "node(s) had untolerated taint(s)")
 _FAR_FROM_VOLUME = Reason(Cause.VOLUME, "node(s) didn't match PersistentVolume's node affinity")
 
 
-def refuse_cordoned(ask: Ask) -> Iterator[Refusal]:
-    if not ask.pod.reach.tolerates_cordon:
-        yield Refusal(_CORDONED, ask.nodes.cordoned)
+def refuse_cordoned(context: PodContext) -> Iterator[Refusal]:
+    if not context.pod.reach.tolerates_cordon:
+        yield Refusal(_CORDONED, context.nodes.cordoned)
 
 
-def refuse_out_of_reach(ask: Ask) -> Iterator[Refusal]:
-    yield Refusal(_NOT_SELECTED, ~selected(ask.nodes, ask.pod.reach))
-    yield Refusal(_TAINTED, tainted(ask.nodes, ask.pod.reach))
+def refuse_out_of_reach(context: PodContext) -> Iterator[Refusal]:
+    yield Refusal(_NOT_SELECTED, ~selected(context.nodes, context.pod.reach))
+    yield Refusal(_TAINTED, tainted(context.nodes, context.pod.reach))
 
 
-def refuse_far_from_volumes(ask: Ask) -> Iterator[Refusal]:
-    for affinity in volume_affinities(ask.state, ask.pod):
-        yield Refusal(_FAR_FROM_VOLUME, ~ask.nodes.matching_any(affinity))
+def refuse_far_from_volumes(context: PodContext) -> Iterator[Refusal]:
+    for affinity in volume_affinities(context.state, context.pod):
+        yield Refusal(_FAR_FROM_VOLUME, ~context.nodes.matching_any(affinity))
 
 
 def selected(nodes: Nodes, reach: Reach) -> Mask:

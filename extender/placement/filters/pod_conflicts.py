@@ -1,4 +1,4 @@
-"""Stages for host ports and anti-affinity by hostname. kube-scheduler has judged both on the nodes it offers."""
+"""Filters for host ports and anti-affinity by hostname. kube-scheduler has judged both on the nodes it offers."""
 
 from collections.abc import Iterator
 from itertools import compress, islice, repeat
@@ -7,7 +7,7 @@ from extender.model.constraints import DISTINCT_HOSTS
 from extender.model.pod import Aversion, HostPort, Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import HOSTNAME, matches
-from extender.placement.framework import Ask, Refusal
+from extender.placement.framework import PodContext, Refusal
 from extender.state.residents import Residents
 
 _PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
@@ -16,22 +16,22 @@ _MOST_TERMS = 2
 _MOST_LABEL_SETS = 1000
 
 
-def refuse_taken_ports(ask: Ask) -> Iterator[Refusal]:
-    taken = ask.state.residents.ports
-    for wanted in ask.pod.ports:
+def refuse_taken_ports(context: PodContext) -> Iterator[Refusal]:
+    taken = context.state.residents.ports
+    for wanted in context.pod.ports:
         for port in taken:
             if _collide(port, wanted):
-                yield Refusal(_PORT_TAKEN, ask.nodes.mask(taken.rows(port)) & ~ask.offered)
+                yield Refusal(_PORT_TAKEN, context.nodes.mask(taken.rows(port)) & ~context.offered)
 
 
-def refuse_averse(ask: Ask) -> Iterator[Refusal]:
-    residents, pod = ask.state.residents, ask.pod
-    if not (pod.aversions or residents.aversions) or not (ask.remaining & ~ask.offered).any():
+def refuse_averse(context: PodContext) -> Iterator[Refusal]:
+    residents, pod = context.state.residents, context.pod
+    if not (pod.aversions or residents.aversions) or not (context.remaining & ~context.offered).any():
         return
-    where = ask.nodes.mask(residents.aversions.rows_of(each for each in residents.aversions if _repels(each, pod)))
+    where = context.nodes.mask(residents.aversions.rows_of(each for each in residents.aversions if _repels(each, pod)))
     for aversion in pod.aversions[:_MOST_TERMS]:
         where[_rows_of_the_disliked(residents, aversion)] = True
-    yield Refusal(_AVERSE, where & ~ask.offered & (ask.nodes.attribute(HOSTNAME).codes != 0))
+    yield Refusal(_AVERSE, where & ~context.offered & (context.nodes.attribute(HOSTNAME).codes != 0))
 
 
 def _rows_of_the_disliked(residents: Residents, aversion: Aversion) -> list[int]:

@@ -1,11 +1,11 @@
-"""Where a pod could ever run: the stages that read only the nodes' definitions, and so can be cached."""
+"""Where a pod could ever run: the filters that read only the nodes' definitions, and so can be cached."""
 
 from itertools import chain
 
 from extender.placement.filters import constraints, drivers, node, resources
-from extender.placement.framework import Ask, Verdict
+from extender.placement.framework import PodContext, Verdict
 
-STAGES = (
+FILTERS = (
     node.refuse_cordoned,
     resources.refuse_too_small,
     node.refuse_out_of_reach,
@@ -16,19 +16,21 @@ STAGES = (
 )
 
 
-def suitability(ask: Ask) -> Verdict:
-    pod, wishes = ask.pod, ask.pod.wishes
-    everything_the_stages_read = (
+def static_filters(context: PodContext) -> Verdict:
+    pod, wishes = context.pod, context.pod.wishes
+    everything_the_filters_read = (
         pod.requests,
         pod.reach,
-        node.volume_affinities(ask.state, pod) if pod.volume_claims else (),
-        drivers.runtime_handler(ask) if pod.reach.runtime_class else "",
-        ask.rules,
+        node.volume_affinities(context.state, pod) if pod.volume_claims else (),
+        drivers.runtime_handler(context) if pod.reach.runtime_class else "",
+        context.rules,
         wishes.constraints,
         wishes.container_constraints,
         wishes.drivers,
     )
-    return ask.nodes.memo.get(
-        everything_the_stages_read,
-        lambda: Verdict(ask.nodes.present.copy()).after(chain.from_iterable(stage(ask) for stage in STAGES)),
+    return context.nodes.memo.get(
+        everything_the_filters_read,
+        lambda: Verdict(context.nodes.present.copy()).after(
+            chain.from_iterable(each_filter(context) for each_filter in FILTERS)
+        ),
     )

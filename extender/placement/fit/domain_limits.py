@@ -6,22 +6,22 @@ from extender.model.balance import Strictness
 from extender.placement.filters.balance import census, rules_for
 from extender.placement.filters.constraints import distinctions, siblings_per_value
 from extender.placement.fit.solver import Chunks
-from extender.placement.framework import Ask
+from extender.placement.framework import PodContext
 from extender.state.arrays import Ints
 
 
-def limit_per_domain(ask: Ask, chunks: Chunks, room: Ints) -> Chunks:
+def limit_per_domain(context: PodContext, chunks: Chunks, room: Ints) -> Chunks:
     """Each value of a label gets a limit, which goes to its best nodes."""
-    rules, distinct = rules_for(ask, Strictness.HARD), distinctions(ask)
-    if chunks.count == 1 or not ask.pod.sibling_group or not (rules or distinct):
+    rules, distinct = rules_for(context, Strictness.HARD), distinctions(context)
+    if chunks.count == 1 or not context.pod.sibling_group or not (rules or distinct):
         return chunks
     seats = chunks.capacity(room)
     for _, constraint in distinct:
-        column = ask.nodes.attribute(constraint.key)
-        seats = _ration(seats, column.codes[chunks.nodes], int(constraint.value) - siblings_per_value(ask, column))
+        column = context.nodes.attribute(constraint.key)
+        seats = _ration(seats, column.codes[chunks.nodes], int(constraint.value) - siblings_per_value(context, column))
     for rule in rules:
-        column = ask.nodes.domains(rule.label)
-        counts, expected = census(ask, rule, column)
+        column = context.nodes.domains(rule.label)
+        counts, expected = census(context, rule, column)
         codes = column.codes[chunks.nodes]
         level, extra = divmod(int(counts.sum()) + chunks.count, max(expected, 1))
         roomiest = np.argsort(-(np.bincount(codes, seats, len(counts)) + counts), kind="stable")

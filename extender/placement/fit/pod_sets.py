@@ -17,10 +17,10 @@ from extender.placement.filters.pod_conflicts import cannot_share_a_node
 from extender.placement.fit.domain_limits import limit_per_domain
 from extender.placement.fit.earliest import rows_of
 from extender.placement.fit.solver import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
-from extender.placement.framework import Ask, Verdict, ask_for
+from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.workload import Workload
-from extender.placement.stack import judge_apart_from_room
+from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Sliced, map_in_slices
 from extender.state.arrays import Ints, Rows, Scores
 from extender.state.cluster import State
@@ -41,7 +41,7 @@ class Problem:
         self._state, self._nodes, self._workload, self._now = state, state.nodes, workload, now
         self.kinds = kinds_of(state, workload)
         """The sets of identical chunks."""
-        self.asks: list[Ask] = []
+        self.contexts: list[PodContext] = []
         self.verdicts: list[Verdict] = []
         self.chunks: list[Chunks] = []
 
@@ -85,7 +85,7 @@ class Problem:
             if seats:
                 limit = seats[index] if limit is None else np.minimum(limit, seats[index])
             best_first = Chunks(chunks.count, demand, nodes, limit, wanted[index] if wanted else None)
-            return limit_per_domain(self.asks[index], best_first, room)
+            return limit_per_domain(self.contexts[index], best_first, room)
 
         problem = yield from map_in_slices(ordered, range(len(self.chunks)), SETS_AT_ONCE)
         return (yield from find_mapping(room, problem, self._topology(), effort))
@@ -109,9 +109,9 @@ class Problem:
         # One pod more than any node takes is enough to show that a chunk fits on none.
         most = nodes.memo.get(PODS, lambda: int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1)
         sample = kind[0][:most]
-        asks = [ask_for(state, pod, self._now) for pod in sample]
-        verdicts = [judge_apart_from_room(ask) for ask in asks]
-        self.asks.append(asks[0])
+        contexts = [pod_context(state, pod, self._now) for pod in sample]
+        verdicts = [filter_ignoring_capacity(context) for context in contexts]
+        self.contexts.append(contexts[0])
         self.verdicts += verdicts
         applicable = reduce(np.logical_and, (verdict.feasible for verdict in verdicts), nodes.present)
         # What kube-scheduler rejected for one of them, it would reject for the others.

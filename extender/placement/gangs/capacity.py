@@ -59,14 +59,14 @@ class GangRoom:
 
     def _inside(self, booking: Reservation) -> Ints:
         state, nodes, now = self._state, self._state.nodes, self._now
-        rows = np.sort(nodes.find({assignment.node for assignment in booking.grant.assignments}))
+        rows = np.sort(nodes.find({assignment.node for assignment in booking.status.assignments}))
         # A due booking is cleared of interruptible and overdue pods whatever their priority.
         rights = self._rights
         if booking.is_due(now) and self._freed is None:
             rights = rights_of(state, self._workload.members, now, is_gang=True, is_booked=True)
             self._booked |= dict.fromkeys(rows.tolist(), rights)
         yielding = {booking.key, *self._own, *state.reservations.by_kind[Kind.HOLD]}
-        room = self._survey(yielding, rows, rights).room(now, booking.grant.end)
+        room = self._survey(yielding, rows, rights).room(now, booking.status.end)
         for row in rows.tolist():
             for name, amount in spare_in(state, booking, row, now, self._workload.gang).items():
                 if name in nodes.resources and name != PODS:

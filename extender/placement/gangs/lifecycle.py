@@ -7,16 +7,16 @@ from msgspec.structs import replace
 from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
 from extender.model.events import Dropped, Released
 from extender.model.pod import Pod
-from extender.model.reservation import Grant, Kind, Phase, Reservation, own_reservation
+from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.eviction.notices import only_reports, report
 from extender.placement.eviction.reclaim import can_be_cleared
-from extender.placement.filters.static import suitability
-from extender.placement.framework import ask_for
+from extender.placement.filters.static import static_filters
+from extender.placement.framework import pod_context
 from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
 from extender.placement.queries.gangs import Roster, members_to_start, planned_nodes, roster_of
 from extender.placement.queries.workload import Workload, circumstances
-from extender.placement.stack import accepts, judge_apart_from_room
+from extender.placement.stack import accepts, filter_ignoring_capacity
 from extender.placement.steps import Sliced
 from extender.state.cluster import State
 
@@ -52,8 +52,8 @@ def keep_plans(state: State, now: int) -> Iterator[Action]:
 def _plan(state: State, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int) -> Reservation:
     message = "Every member has a node."
     end = after(start, workload.run_time(state))
-    grant = Grant(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
-    return own_reservation(workload.gang, Kind.GANG, pod_nodes, grant)
+    status = ReservationStatus(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
+    return own_reservation(workload.gang, Kind.GANG, pod_nodes, status)
 
 
 def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
@@ -65,12 +65,12 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
         yield from _release(state, planned)
         yield Withdrawn(key)
         return
-    lapses = (plan.grant.start or 0) + LIFETIME
+    lapses = (plan.status.start or 0) + LIFETIME
     if state.gangs.is_bound(plan):
         # Members that are still pulling an image are left alone. The plan stays only in case a kubelet rejects one.
         yield Revisit(lapses) if now < lapses else Withdrawn(key)
     elif now >= lapses - LIFETIME // 2 and not roster.bound and _awaits_victims(state, plan, now):
-        yield Granted(replace(plan, grant=replace(plan.grant, start=now, end=after(now, _length(plan)))))
+        yield Granted(replace(plan, status=replace(plan.status, start=now, end=after(now, _length(plan)))))
         yield Revisit(now)
     elif now >= lapses:
         yield from _lapse(state, plan, roster, now)
@@ -86,13 +86,13 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
 
 
 def _length(plan: Reservation) -> int:
-    return FOREVER if plan.grant.end >= FOREVER else plan.grant.end - (plan.grant.start or 0)
+    return FOREVER if plan.status.end >= FOREVER else plan.status.end - (plan.status.start or 0)
 
 
 def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
     """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
-    rows = state.nodes.find({assignment.node for assignment in plan.grant.assignments}).tolist()
-    return plan.grant.phase is not Phase.EXPIRED and any(
+    rows = state.nodes.find({assignment.node for assignment in plan.status.assignments}).tolist()
+    return plan.status.phase is not Phase.EXPIRED and any(
         any(pod.evicted and now < pod.outstays_at for pod in state.residents.on(row))
         and can_be_cleared(state, plan, row, now)
         for row in rows
@@ -123,12 +123,12 @@ def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) 
 
 
 def _still_suits(state: State, pod: Pod, node: str, now: int) -> bool:
-    return bool(suitability(ask_for(state, pod, now)).feasible[state.nodes.find([node])].any())
+    return bool(static_filters(pod_context(state, pod, now)).feasible[state.nodes.find([node])].any())
 
 
 def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now: int) -> bool:
     row = state.nodes.rows.get(node)
-    if row is None or not judge_apart_from_room(ask_for(state, pod, now)).feasible[row]:
+    if row is None or not filter_ignoring_capacity(pod_context(state, pod, now)).feasible[row]:
         return False
     return can_be_cleared(state, plan, row, now)
 
@@ -148,15 +148,15 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
         return
     bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
     if outcome.pod_nodes:
-        yield Granted(_plan(state, workload, bound + outcome.pod_nodes, plan.grant.start or now))
+        yield Granted(_plan(state, workload, bound + outcome.pod_nodes, plan.status.start or now))
         yield from _release(state, planned)  # any that filter has let in during the search
         yield from _keep(state, key, now, may_mend=False)
     elif planned.keys() & state.choices.keys():
         yield Revisit(now)  # the search took those for other pods' load
     elif not bound:
         yield Withdrawn(key)
-    elif plan.grant.reason == "Planned":
-        stranded = replace(plan.grant, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
+    elif plan.status.reason == "Planned":
+        stranded = replace(plan.status, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
         yield Granted(own_reservation(key, Kind.GANG, bound, stranded))
 
 
@@ -175,9 +175,9 @@ def _lapse(state: State, plan: Reservation, roster: Roster, now: int) -> Iterato
     planned = planned_nodes(state, plan)
     if _is_binding(state, planned):
         return
-    if plan.grant.phase is not Phase.EXPIRED:
+    if plan.status.phase is not Phase.EXPIRED:
         message = "The gang did not start whole in time."
-        yield Granted(replace(plan, grant=replace(plan.grant, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
+        yield Granted(replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
         # Its nodes are closed to it for a while, so that others get their turn.
         yield from (
             Dropped(pod.uid, planned[pod.uid], now, by_scheduler=False) for pod in roster.waiting if pod.uid in planned

@@ -172,7 +172,7 @@ class _Search:
 
     def _stack_order(self, index: int) -> list[Scores]:
         if index not in self._orders:
-            order = ranked(self._problem.asks[index], self._problem.chunks[index].nodes)
+            order = ranked(self._problem.contexts[index], self._problem.chunks[index].nodes)
             self._orders[index] = np.zeros(len(self._nodes), dtype=np.int64)
             self._orders[index][order] = np.arange(len(order))
         return [self._orders[index]]

@@ -9,9 +9,9 @@ from extender.model.reservation import Kind, Reservation
 from extender.model.times import after
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.eviction.victims import Site, requests_of
-from extender.placement.framework import ask_for
+from extender.placement.framework import pod_context
 from extender.placement.queries.visibility import rights_of
-from extender.placement.stack import judge_apart_from_room
+from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.timeline.profile import Timeline, View
 from extender.state.cluster import State
 
@@ -21,7 +21,7 @@ def is_being_cleared(state: State, hold: Reservation, now: int) -> bool:
     holder = _single_holder(state, hold, now)
     if holder is None:
         return False
-    row = state.nodes.rows[hold.grant.assignments[0].node]
+    row = state.nodes.rows[hold.status.assignments[0].node]
     site = Site(state, row, rights_of(state, [holder], now), now)
     return bool(site.leaving) and site.victims(dict(holder.requests)) == [] and _fit(state, [holder], row, now)
 
@@ -46,7 +46,7 @@ class Surplus:
         if len(hold.pods) == 1:
             self.held_room.counted.update(hold.pods)
         if holder := _single_holder(self._state, hold, self._now):
-            node = hold.grant.assignments[0].node
+            node = hold.status.assignments[0].node
             site = self._site(node, [holder])
             victims = site.victims(dict(holder.requests))
             if victims or (victims is not None and site.leaving):
@@ -80,7 +80,7 @@ class Surplus:
 
 def _single_holder(state: State, hold: Reservation, now: int) -> Pod | None:
     """Of a hold that is due, while it waits for room."""
-    if len(hold.pods) != 1 or not hold.has_begun(now) or not state.nodes.get(hold.grant.assignments[0].node):
+    if len(hold.pods) != 1 or not hold.has_begun(now) or not state.nodes.get(hold.status.assignments[0].node):
         return None
     return None if hold.pods[0] in state.choices else state.stuck.get(hold.pods[0])
 
@@ -88,7 +88,7 @@ def _single_holder(state: State, hold: Reservation, now: int) -> Pod | None:
 def _fit(state: State, pods: list[Pod], row: int, now: int) -> bool:
     """Whether the last of the pods may use the node, and all fit there beside its bookings for as long as it runs."""
     pod, only = pods[-1], state.nodes.mask([row])
-    if not judge_apart_from_room(ask_for(state, pod, now), only).feasible[row]:
+    if not filter_ignoring_capacity(pod_context(state, pod, now), only).feasible[row]:
         return False
     view = View(state.reservations.by_kind[Kind.HOLD], max(each.priority for each in pods), evicts_overdue=True)
     room = Timeline(state, np.array([row]), now, view).room(now, after(now, state.loads.run_time(pod)))[:, 0]

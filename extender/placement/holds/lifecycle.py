@@ -8,7 +8,7 @@ import numpy as np
 
 from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
 from extender.model.pod import Pod
-from extender.model.reservation import Grant, Kind, Phase, Reservation, own_reservation
+from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.fit.pod_sets import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
@@ -91,7 +91,7 @@ class Holds:
 
     def _stands(self, workload: Workload, old: Reservation | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""
-        if old is None or (old.grant.start or 0) <= self._now or workload.last.hold is None:
+        if old is None or (old.status.start or 0) <= self._now or workload.last.hold is None:
             return False
         then, usable = workload.last.hold
         if stands := then == self._circumstances(workload):
@@ -109,13 +109,13 @@ class Holds:
     def _install(self, hold: Reservation, old: Reservation | None) -> Iterator[Action]:
         reservations = self._state.reservations
         self._picked[hold.key] = hold
-        if old is None or old.grant != hold.grant:
+        if old is None or old.status != hold.status:
             yield Granted(hold)
-            rivals = {key for assignment in hold.grant.assignments for key in reservations.on.get(assignment.node, ())}
+            rivals = {key for assignment in hold.status.assignments for key in reservations.on.get(assignment.node, ())}
             for key in (rivals & reservations.by_kind[Kind.HOLD].keys()) - {hold.key}:
                 yield Withdrawn(key)
-        if hold.grant.start is not None and hold.grant.start > self._now:
-            yield Revisit(hold.grant.start)
+        if hold.status.start is not None and hold.status.start > self._now:
+            yield Revisit(hold.status.start)
 
     def _pick(self, workload: Workload, old: Reservation | None) -> Sliced[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
@@ -124,7 +124,7 @@ class Holds:
         yield Pause()
         held = nodes.mask(
             nodes.find(
-                assignment.node for hold in self._ahead_of(workload).values() for assignment in hold.grant.assignments
+                assignment.node for hold in self._ahead_of(workload).values() for assignment in hold.status.assignments
             )
         )
         if (
@@ -157,7 +157,7 @@ class Holds:
             self._seniors.append((workload.priority, usable))
             workload.last.hold = began_in, usable
         was_due = old is not None and old.is_due(now) and pick.start == now
-        start = (old.grant.start or now) if old and was_due else pick.start
+        start = (old.status.start or now) if old and was_due else pick.start
         return self._hold(workload, pick.pod_nodes, start, after(start, workload.run_time(state)))
 
     def _is_behind_a_senior(self, workload: Workload, pick: Pick) -> bool:
@@ -175,8 +175,8 @@ class Holds:
     def _hold(self, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int | None, end: int) -> Reservation:
         phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED
         message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
-        grant = Grant(phase=phase, start=start, end=end, reason="Held", message=message)
-        return own_reservation(workload.hold_key, Kind.HOLD, pod_nodes, grant)
+        status = ReservationStatus(phase=phase, start=start, end=end, reason="Held", message=message)
+        return own_reservation(workload.hold_key, Kind.HOLD, pod_nodes, status)
 
     def _is_patient(self, workload: Workload, gap: float) -> Sliced[bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""

@@ -23,7 +23,7 @@ def room_ever(state: State) -> Ints:
     nodes = state.nodes
     room = nodes.allocatable - nodes.lasting
     for booking in state.reservations.by_kind[Kind.BOOKING].values():
-        for assignment in booking.grant.assignments if booking.grant.end >= FOREVER else ():
+        for assignment in booking.status.assignments if booking.status.end >= FOREVER else ():
             if (row := nodes.rows.get(assignment.node)) is not None:
                 slot = booking.slots[assignment.slot]
                 places, amounts = nodes.vector(slot.room)

@@ -39,13 +39,13 @@ def planned_nodes(state: State, plan: Reservation) -> dict[str, str]:
     """By UID."""
     return state.reservations.memo.get(
         ("planned", plan.key),
-        lambda: {uid: assignment.node for assignment in plan.grant.assignments for uid in assignment.pods},
+        lambda: {uid: assignment.node for assignment in plan.status.assignments for uid in assignment.pods},
     )
 
 
 def planned_node(state: State, pod: Pod) -> str:
     plan = plan_of(state, pod)
-    return planned_nodes(state, plan).get(pod.uid, "") if plan and plan.grant.phase is not Phase.EXPIRED else ""
+    return planned_nodes(state, plan).get(pod.uid, "") if plan and plan.status.phase is not Phase.EXPIRED else ""
 
 
 def starts_singly(state: State, pod: Pod) -> bool:

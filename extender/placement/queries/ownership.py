@@ -23,7 +23,7 @@ def own_room(state: State, pod: Pod, now: int) -> list[tuple[Reservation, Mask]]
     taken: set[int] = set()
     for booking in own_bookings(state, pod, now):
         rows = state.nodes.find(
-            {assignment.node for assignment in booking.grant.assignments if node in ("", assignment.node)}
+            {assignment.node for assignment in booking.status.assignments if node in ("", assignment.node)}
         ).tolist()
         # On each node only the first with room counts, as that is the one that the pod will be charged to.
         with_room = [row for row in rows if row not in taken and fits_in(pod, spare_in(state, booking, row, now, gang))]
@@ -58,12 +58,12 @@ def own_bookings(state: State, pod: Pod, now: int) -> list[Reservation]:
             (
                 each
                 for each in reservations.bookings_in[pod.namespace].values()
-                if each.grant.assignments and each.selects(pod)
+                if each.status.assignments and each.selects(pod)
             ),
-            key=lambda each: (each.grant.start, each.key),
+            key=lambda each: (each.status.start, each.key),
         ),
     )
-    return [booking for booking in selecting if booking.grant.end > now]
+    return [booking for booking in selecting if booking.status.end > now]
 
 
 def holders(state: State, reservation: Reservation) -> Iterator[Pod]:

@@ -33,11 +33,11 @@ class Waker:
         dropped = setbacks.dropped(now) if setbacks else {}
         alike = pod.uid if dropped or holding else pod.likeness
         if alike not in self._refused:
-            placement = place(state, pod, None, now)
-            if placement.node:
-                yield Nominate(pod, placement.node, now) if holding or self._awaits_berth(pod) else Pause()
+            decision = place(state, pod, None, now)
+            if decision.node:
+                yield Nominate(pod, decision.node, now) if holding or self._awaits_berth(pod) else Pause()
                 return
-            self._refused[alike] = placement.verdict.own_reasons()
+            self._refused[alike] = decision.verdict.own_reasons()
         yield from self._inform(pod, self._refused[alike], note, tell=True)
         if setbacks and (time := setbacks.next_lapse(now)):
             yield Revisit(time)

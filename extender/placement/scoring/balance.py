@@ -6,19 +6,19 @@ import numpy as np
 
 from extender.model.balance import Strictness
 from extender.placement.filters.balance import census, rules_for
-from extender.placement.framework import Ask
+from extender.placement.framework import PodContext
 from extender.state.arrays import Floats, Ints, Rows
 
 
-def soft_balance(ask: Ask, rows: Rows) -> Iterator[Floats]:
+def soft_balance(context: PodContext, rows: Rows) -> Iterator[Floats]:
     """Two ranking keys: the sum of the soft scores, then the number of siblings."""
-    rules = rules_for(ask, Strictness.SOFT)
+    rules = rules_for(context, Strictness.SOFT)
     if not rules:
         return
     score, siblings = np.zeros(len(rows)), np.zeros(len(rows))
     for rule in rules:
-        column = ask.nodes.domains(rule.label)
-        counts, expected = census(ask, rule, column)
+        column = context.nodes.domains(rule.label)
+        counts, expected = census(context, rule, column)
         codes = column.codes[rows]
         score += np.where(codes == 0, 0, soft_scores(counts, expected)[codes])
         siblings += counts[codes]

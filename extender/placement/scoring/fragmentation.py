@@ -10,7 +10,7 @@ import numpy as np
 
 from extender.model.resources import is_accelerator
 from extender.placement.filters.node import selected, tainted
-from extender.placement.framework import Ask
+from extender.placement.framework import PodContext
 from extender.state.arrays import Floats, Ints, Mask, Rows
 from extender.state.history import Shape
 from extender.state.nodes import Nodes
@@ -30,15 +30,15 @@ class _Demand(NamedTuple):
     total: float
 
 
-def stranding(ask: Ask, rows: Rows) -> Floats:
+def stranding(context: PodContext, rows: Rows) -> Floats:
     """How much the weight of stranded accelerators would grow on each node."""
-    nodes, shapes = ask.nodes, ask.state.history.commonest
+    nodes, shapes = context.nodes, context.state.history.commonest
     if not shapes:
         return np.zeros(len(rows))
     # The cached value keeps `shapes` alive, so that its id is not used again.
     _, demand = nodes.memo.get(("demand", id(shapes)), lambda: (shapes, _demand(nodes, shapes)))
     free = np.repeat((nodes.allocatable.take(rows, axis=1) - nodes.used.take(rows, axis=1))[None], 2, axis=0)
-    free[1, ask.places] -= ask.amounts
+    free[1, context.places] -= context.amounts
     before, after = _stranded(demand, np.maximum(free[:, demand.places], 0), demand.reach[:, rows])
     growth: Floats = after - before
     return growth

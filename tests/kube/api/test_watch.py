@@ -115,10 +115,10 @@ def test_an_object_that_cannot_be_read_still_goes_when_it_is_deleted(tmp_path, k
     [(200, (HTML, PAGE), "is not JSON"), (502, (HTML, PAGE), "^HTTP 502$"), (500, (JSON, b"{"), "^HTTP 500$")],
 )
 def test_any_request_takes_such_an_answer_for_a_passing_fault(tmp_path, status, answer, cause):
-    async def ask():
+    async def context():
         async with client_given(tmp_path, [answer], status) as (client, _):
             await client.get("/version")
 
     with pytest.raises(ApiError, match=cause) as error:
-        asyncio.run(ask())
+        asyncio.run(context())
     assert error.value.is_passing

@@ -12,12 +12,12 @@ from tests.builders import (
     booked_nodes,
     booking,
     cluster,
-    grant,
     node,
     owner,
     pod,
     run_pass,
     see,
+    status,
     timed,
     waiting,
     where,
@@ -39,7 +39,7 @@ def test_phases_follow_the_clock_and_the_pass_asks_to_be_woken_for_each():
     assert {each.at for each in run_pass(state, 0, Revisit)} == {10, 20}
     for now, phase in [(9, Phase.BOOKED), (10, Phase.ACTIVE), (20, Phase.EXPIRED)]:
         run_pass(state, now)
-        assert grant(state).phase is phase
+        assert status(state).phase is phase
         assert not run_pass(state, now, Granted)
 
 
@@ -48,8 +48,8 @@ def test_all_slots_or_none_with_the_earliest_start():
         node("a", gpus=8), node("b", gpus=8), timed(100, gpus=1, on="b"), booking(count=2, start=10, duration=5)
     )
     run_pass(state, 0)
-    assert not grant(state).assignments
-    assert format_time(100) in grant(state).message
+    assert not status(state).assignments
+    assert format_time(100) in status(state).message
 
 
 def test_an_open_start_skips_a_gap_that_is_too_short():
@@ -60,7 +60,7 @@ def test_an_open_start_skips_a_gap_that_is_too_short():
         booking(duration=6),
     )
     run_pass(state, 0)
-    assert (grant(state).start, grant(state).end) == (25, 31)
+    assert (status(state).start, status(state).end) == (25, 31)
 
 
 def test_small_bookings_share_a_node_so_that_a_large_one_fits():
@@ -100,7 +100,7 @@ def test_an_active_booking_is_extended_under_its_running_owner():
     state = cluster(node("a", gpus=8), made, owner(gpus=8, on="a"))
     see(state, replace(made, duration=20))
     run_pass(state, 5)
-    assert grant(state).end == 20
+    assert status(state).end == 20
 
 
 def test_from_its_bookings_end_an_owner_is_overdue():
@@ -114,7 +114,7 @@ def test_from_its_bookings_end_an_owner_is_overdue():
     )
     assert evicted(state, 9) == []
     assert evicted(state, 10) == ["late"]
-    assert not grant(state).risk
+    assert not status(state).risk
     assert evicted(state, 11) == []
 
 

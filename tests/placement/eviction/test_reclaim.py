@@ -18,13 +18,13 @@ from tests.builders import (
     booking,
     cluster,
     gang,
-    grant,
     node,
     owner,
     pod,
     policy,
     run_pass,
     see,
+    status,
     timed,
     waiting,
     where,
@@ -134,7 +134,7 @@ def test_a_job_does_not_evict_its_own_overdue_tasks():
     tasks = full([8], [8], manner=OVERDUE, controller=JOB)
     state = cluster(EAGER, *tasks, waiting("queued", gpus=8, controller=JOB))
     assert play(state, 9) == ([], [])
-    assert [hold.grant.start for hold in state.reservations.by_kind[Kind.HOLD].values()] == [None]
+    assert [hold.status.start for hold in state.reservations.by_kind[Kind.HOLD].values()] == [None]
     see(state, node("z", gpus=8), pod("stranger", gpus=8, on="z", **OVERDUE))
     assert play(state, 9) == (["stranger"], ["queued"])
 
@@ -273,7 +273,7 @@ def test_a_gang_behind_a_budget_keeps_no_free_node_idle_for_ever():
 def test_a_booking_that_a_budget_blocks_is_at_risk_and_stays_so(allowed, owners):
     state = cluster(*full([4, 4], **GUARDED), budget(allowed), booking(on=["n0"], start=0), *owners)
     play(state, 2)
-    assert grant(state).risk.reason == "CannotMove"
+    assert status(state).risk.reason == "CannotMove"
     assert not [action for now in range(NOW + 2, NOW + 90) for action in run_pass(state, now, Granted)]
 
 

@@ -111,7 +111,7 @@ def test_a_gang_holds_the_nodes_that_free_up_last_and_short_pods_backfill():
     state = cluster(EAGER, *map(node, "abce"), node("d", cpu=16), *running, *gang(4, cpu=8))
     run_pass(state, 1)
     (hold,) = state.reservations.by_kind[Kind.HOLD].values()
-    assert (hold.grant.start, [assignment.node for assignment in hold.grant.assignments]) == (200, ["a", "c", "d"])
+    assert (hold.status.start, [assignment.node for assignment in hold.status.assignments]) == (200, ["a", "c", "d"])
     assert (feasible(state, timed(199), 1), feasible(state, pod(), 1)) == ({"a", "b"}, {"b"})
 
 

@@ -32,7 +32,7 @@ def held(state, now=1):
     """Each holder's node and start, after a pass."""
     run_pass(state, now)
     holds = state.reservations.by_kind[Kind.HOLD].values()
-    return {hold.pods[0]: (hold.grant.assignments[0].node, hold.grant.start) for hold in holds}
+    return {hold.pods[0]: (hold.status.assignments[0].node, hold.status.start) for hold in holds}
 
 
 def test_shortfall():

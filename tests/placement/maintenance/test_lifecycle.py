@@ -12,7 +12,6 @@ from tests.builders import (
     booking,
     cluster,
     feasible,
-    grant,
     hours,
     messages,
     node,
@@ -21,6 +20,7 @@ from tests.builders import (
     ranking,
     run_pass,
     see,
+    status,
     timed,
     waiting,
     where,
@@ -87,13 +87,13 @@ def test_bookings_move_off_a_window_or_are_at_risk():
     assert booked_nodes(state) == ["b"]
     see(state, window("both", on="ab", start=50, duration=51), booking("open", duration=60))
     run_pass(state, 0)
-    assert "node b has maintenance" in grant(state).risk.message
-    assert grant(state, "open").start == 101
+    assert "node b has maintenance" in status(state).risk.message
+    assert status(state, "open").start == 101
 
 
 def test_a_hold_starts_after_a_window_that_its_pod_would_run_into():
     state = cluster(policy(holds={"after": 0}), node("a"), timed(900, on="a"), window(on="a", start=1000, duration=50))
     see(state, waiting(cpu=8, berth={"duration": 200}))
     run_pass(state, 1)
-    assert [hold.grant.start for hold in state.reservations.by_kind[Kind.HOLD].values()] == [1050]
+    assert [hold.status.start for hold in state.reservations.by_kind[Kind.HOLD].values()] == [1050]
     assert feasible(state, timed(500), 1) == {"a"}

@@ -4,7 +4,7 @@ import pytest
 from extender.model.events import Gone
 from extender.model.pod import Pod
 from extender.model.selectors import Taint
-from extender.placement.framework import ask_for
+from extender.placement.framework import pod_context
 from extender.placement.scoring.order import bin_pack_score
 from tests.builders import JOB, cluster, node, pod, policy, ranking, see, where
 
@@ -26,8 +26,8 @@ def test_nodes_without_revocable_cpu_come_last():
 
 @pytest.mark.parametrize(("size", "score"), [(8, 18), (4, 13.675), (0, 0)])
 def test_bin_pack_scores(size, score):
-    ask = ask_for(cluster(node("a", cpu=8, memory=8)), pod(cpu=size, memory=size), now=0)
-    assert bin_pack_score(ask, np.array([0]))[0] == pytest.approx(score, abs=0.001)
+    context = pod_context(cluster(node("a", cpu=8, memory=8)), pod(cpu=size, memory=size), now=0)
+    assert bin_pack_score(context, np.array([0]))[0] == pytest.approx(score, abs=0.001)
 
 
 @pytest.mark.parametrize(("key", "first"), [("BinPack", "b"), ("Spread", "a"), ("Fragmentation", "a")])

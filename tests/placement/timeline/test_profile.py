@@ -102,10 +102,10 @@ class Naive:
             if each.node == name and second < each.started + (each.wishes.duration or 10**9) + each.grace:
                 load.update(dict(each.requests))
         for reservation in self.state.reservations.by_kind[Kind.BOOKING].values():
-            if reservation.grant.assignments and reservation.grant.start <= second < reservation.grant.end:
+            if reservation.status.assignments and reservation.status.start <= second < reservation.status.end:
                 load.update(
                     reservation.room_of(
-                        [assignment for assignment in reservation.grant.assignments if assignment.node == name]
+                        [assignment for assignment in reservation.status.assignments if assignment.node == name]
                     )
                 )
         return load
@@ -135,7 +135,7 @@ def test_no_node_is_promised_more_than_it_has(seed):
             fits = sum(max(naive.copies(n, slot.room, made.start, made.start + length), 0) for n in names) >= slot.count
             see(state, made)
             run_pass(state, now)
-            assert bool(state.reservations.live[made.key].grant.assignments) == fits
+            assert bool(state.reservations.live[made.key].status.assignments) == fits
         else:
             new = timed(length, grace=rng.randint(0, 2), **size) if rng.random() < 0.9 else pod(**size)
             end = now + (new.wishes.duration or 10**9) + new.grace
