@@ -29,7 +29,7 @@ from extender.model.pod import Pod
 from extender.placement.eviction.budgets import why_budgets_keep
 from extender.placement.maintenance.lifecycle import in_turn_order
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
-from extender.placement.queries.maintenance import members
+from extender.placement.queries.maintenance import nodes_in
 from extender.placement.steps import finish
 from extender.state.cluster import State
 
@@ -85,7 +85,7 @@ def drain(
 
 def _preview(state: State, window: Window, output: Format | None) -> None:
     now = max(int(time.time()), window.start)
-    order = finish(in_turn_order(state, set(state.nodes.named(members(state, window))), now))
+    order = finish(in_turn_order(state, set(state.nodes.named(nodes_in(state, window))), now))
     if not order:
         raise InputError("--selector: it matches no node")
     for number, name in enumerate(order, start=1):

@@ -52,7 +52,7 @@ async def _one_pass(state: State, executor: Executor) -> int:
     yield_at = time.monotonic() + _SLICE
     # A pod hears that it is overdue before it is evicted for that, and owners as soon as their booking expires.
     actions = chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now))
-    with state.loads.planning(now):
+    with state.profiles.planning(now):
         for action in actions:
             if isinstance(action, Revisit):
                 again = min(again, action.at)

@@ -8,11 +8,11 @@ from extender.model.reservation import Phase, Reservation
 from extender.model.resources import CPU, format_resources, is_accelerator
 from extender.model.selectors import Selector
 from extender.model.times import FOREVER, after
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.stack import place
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
-from extender.state.loads import STAYS, Step
+from extender.state.profiles import STAYS, Step
 
 _LONGEST_QUEUE = 500
 
@@ -88,10 +88,10 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
 
 
 def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
-    departure = state.loads.at(now)[row].departures.get(pod.uid, STAYS)
-    step, end = departure.step, departure.time
+    pod_end = state.profiles.at(now)[row].pod_ends.get(pod.uid, STAYS)
+    step, end = pod_end.step, pod_end.time
     if step is Step.INTERRUPTIBLE:
-        end = max(after(pod.started, state.loads.run_time(pod)), now)
+        end = max(after(pod.started, state.profiles.run_time(pod)), now)
     note = {
         Step.OVERDUE: "overdue",
         Step.INTERRUPTIBLE: "interruptible",
@@ -118,17 +118,17 @@ def _reservation(state: State, reservation: Reservation, node: str, resource: st
 
 
 def _maintenance(state: State, row: int, now: int) -> list[Bar]:
-    ahead = outlook(state, now)
+    schedule = maintenance_schedule(state, now)
     windows: list[Window] = [
         w
-        for w, closure in zip(ahead.windows, ahead.closures[-len(ahead.windows) :], strict=False)
-        if closure.where[row]
+        for w, blackout in zip(schedule.windows, schedule.blackouts[-len(schedule.windows) :], strict=False)
+        if blackout.where[row]
     ]
     bars = [Bar("maintenance", window.name, window.start, _finite(window.end), 1) for window in windows]
-    if state.nodes.cordoned[row] or (ahead.draining[row] and not bars):
+    if state.nodes.cordoned[row] or (schedule.draining[row] and not bars):
         bars.append(Bar("maintenance", "cordoned" if state.nodes.cordoned[row] else "draining", now, None, 1))
-    elif ahead.start[row] < ahead.window_start[row]:
-        start = int(ahead.start[row])
+    elif schedule.start[row] < schedule.window_start[row]:
+        start = int(schedule.start[row])
         bars.append(
             Bar("maintenance", "signalled", max(start, now), None, 0.2, "" if start else "its start is unknown")
         )

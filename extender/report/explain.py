@@ -11,7 +11,7 @@ from extender.model.times import format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.search import map_in_free_room
-from extender.placement.queries.gangs import members_to_start, roster_of, starts_singly, what_is_missing
+from extender.placement.queries.gangs import gang_status, members_to_start, starts_singly, what_is_missing
 from extender.placement.queries.policy import problem_of
 from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import named_keys, ranked
@@ -88,19 +88,19 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
 
 def _workload(state: State, pod: Pod) -> Workload | None:
     """None while its gang lacks members."""
-    roster = roster_of(state, pod.gang.key) if pod.gang else None
-    if roster is None or starts_singly(state, pod) or pod.problem:
+    gang = gang_status(state, pod.gang.key) if pod.gang else None
+    if gang is None or starts_singly(state, pod) or pod.problem:
         return Workload((pod,))
-    return Workload(members, roster.key) if (members := members_to_start(state, roster)) else None
+    return Workload(members, gang.key) if (members := members_to_start(state, gang)) else None
 
 
 def _completed(state: State, pod: Pod) -> Workload | None:
     """Its gang, with copies of it for the members that are missing."""
-    roster = roster_of(state, pod.gang.key) if pod.gang else None
-    if roster is None or roster.trouble:
+    gang = gang_status(state, pod.gang.key) if pod.gang else None
+    if gang is None or gang.size_error:
         return None
-    missing = (replace(pod, uid=f"missing/{number}") for number in range(len(roster.waiting), roster.size))
-    return Workload(members, roster.key) if (members := (*roster.waiting, *missing)) else None
+    missing = (replace(pod, uid=f"missing/{number}") for number in range(len(gang.waiting), gang.size))
+    return Workload(members, gang.key) if (members := (*gang.waiting, *missing)) else None
 
 
 def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, workload: Workload | None) -> None:
@@ -112,16 +112,16 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, wo
         report.required.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
     if problem := problem_of(state, pod):
         report.causes.append(problem[0].upper() + problem[1:])
-    elif pod.gang and (roster := roster_of(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
+    elif pod.gang and (gang := gang_status(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
         if workload is None:
-            missing = what_is_missing(state, roster, pod).text.removeprefix("node(s) refused: ")
-            report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(roster.waiting)}.")
-            lacking = roster.size - len(roster.waiting)
+            missing = what_is_missing(state, gang, pod).text.removeprefix("node(s) refused: ")
+            report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(gang.waiting)}.")
+            lacking = gang.size - len(gang.waiting)
             report.required.append(
-                "give every member one size" if roster.trouble else f"create {lacking} more of its gang"
+                "give every member one size" if gang.size_error else f"create {lacking} more of its gang"
             )
         else:
-            report.causes.append(f"It starts only with all {roster.size} of its gang. The stages are for it alone.")
+            report.causes.append(f"It starts only with all {gang.size} of its gang. The stages are for it alone.")
 
 
 def _add_stages(report: Report, context: PodContext, verdict: Verdict, node: str | None) -> None:

@@ -18,7 +18,7 @@ def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
 
     def run_time(pod: Pod) -> int:
         """A pod that is already overdue has no known end."""
-        stated = state.loads.run_time(pod)
+        stated = state.profiles.run_time(pod)
         return stated if pod.started + stated > now else FOREVER
 
     started: dict[str, Pod] = {}

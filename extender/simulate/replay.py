@@ -105,7 +105,7 @@ class _Replay:
         real = self._unbound[pod.uid].run_time if pod.uid in self._unbound else FOREVER
         if real != STATED:
             return real
-        stated = self._state.loads.run_time(pod)
+        stated = self._state.profiles.run_time(pod)
         return stated if stated >= FOREVER else stated - pod.grace
 
     def _started(self, pod: Pod) -> None:

@@ -20,7 +20,7 @@ def fits_in(pod: Pod, spare: Counter[str]) -> bool:
     return all(amount <= spare[name] for name, amount in pod.requests if name in spare and name != PODS)
 
 
-class Lodging:
+class BookingCharges:
     def __init__(self, rooms: Sequence[tuple[Reservation, Counter[str]]], pods: Sequence[Pod], now: int) -> None:
         """`rooms` has each booking with what it takes of the node."""
         self._rooms = {booking.key: room for booking, room in rooms}
@@ -31,7 +31,7 @@ class Lodging:
         self._pods, self._now = pods, now
         self._options: list[tuple[Pod, list[Reservation]]] = []
         self._taken: dict[str, Counter[str]] = {key: Counter() for key in self._rooms}
-        self.homes: dict[str, Reservation] = {}
+        self.charged_to: dict[str, Reservation] = {}
         """By UID."""
 
     def admit(self, pod: Pod, end: int) -> None:
@@ -44,7 +44,7 @@ class Lodging:
         """What a booking has left of each resource that it names."""
         return Counter({name: max(amount - self._taken[key][name], 0) for name, amount in self._rooms[key].items()})
 
-    def relieve(self, allocatable: Mapping[str, int], stay: Stay) -> None:
+    def rebalance(self, allocatable: Mapping[str, int], stay: Stay) -> None:
         """Move owners to another of their bookings, or out, while that leaves the node less overpromised.
 
         A booking lengthens its owners' stay also in resources that it does not name. Those may be promised to others.
@@ -52,35 +52,35 @@ class Lodging:
         doubtful = [
             (pod, options)
             for pod, options in self._options
-            if options != [home := self.homes.get(pod.uid)] or stay(pod, home) > stay(pod, None)
+            if options != [charged := self.charged_to.get(pod.uid)] or stay(pod, charged) > stay(pod, None)
         ]
         if not doubtful:
             return
-        gauge = _Gauge(self._bookings, self._pods, allocatable, self._now)
-        stays = {pod.uid: stay(pod, self.homes.get(pod.uid)) for pod in self._pods}
-        excess, improving = gauge.excess(stays, self.spare), True
+        overcommit = _Overcommit(self._bookings, self._pods, allocatable, self._now)
+        stays = {pod.uid: stay(pod, self.charged_to.get(pod.uid)) for pod in self._pods}
+        excess, improving = overcommit.excess(stays, self.spare), True
         while improving and excess.any():
             improving = False
             moves = [(pod, option) for pod, options in doubtful for option in (*options, None)]
             for refill, (pod, option) in product((True, False), moves):
-                moved = self._rehouse(pod, option, refill=refill) if excess.any() else []
-                changed = stays | {each.uid: stay(each, self.homes.get(each.uid)) for each, _ in moved}
-                tried = gauge.excess(changed, self.spare) if moved else excess
+                moved = self._recharge(pod, option, refill=refill) if excess.any() else []
+                changed = stays | {each.uid: stay(each, self.charged_to.get(each.uid)) for each, _ in moved}
+                tried = overcommit.excess(changed, self.spare) if moved else excess
                 if (tried <= excess).all() and (tried < excess).any():
                     stays, excess, improving = changed, tried, True
                 else:
-                    for each, home in moved:
-                        self._move(each, home)
+                    for each, charged in moved:
+                        self._move(each, charged)
 
-    def _rehouse(self, pod: Pod, home: Reservation | None, *, refill: bool) -> list[tuple[Pod, Reservation | None]]:
+    def _recharge(self, pod: Pod, charged: Reservation | None, *, refill: bool) -> list[tuple[Pod, Reservation | None]]:
         """Move a pod if it fits. With `refill`, owners with no booking take its place. Gives who moved from where."""
-        old = self.homes.get(pod.uid)
-        if home is old or (home and not fits_in(pod, self.spare(home.key))):
+        old = self.charged_to.get(pod.uid)
+        if charged is old or (charged and not fits_in(pod, self.spare(charged.key))):
             return []
-        self._move(pod, home)
+        self._move(pod, charged)
         moved = [(pod, old)]
         for other, options in self._options if refill else ():
-            is_left_out = other is not pod and other.uid not in self.homes
+            is_left_out = other is not pod and other.uid not in self.charged_to
             if old and is_left_out and old in options and fits_in(other, self.spare(old.key)):
                 self._move(other, old)
                 moved.append((other, None))
@@ -94,15 +94,15 @@ class Lodging:
             return False  # it counts as absent until then, so its room may be promised to others
         return pod.started < booking.status.end and max(end, self._now + pod.grace) > start
 
-    def _move(self, pod: Pod, home: Reservation | None) -> None:
-        if old := self.homes.pop(pod.uid, None):
+    def _move(self, pod: Pod, charged: Reservation | None) -> None:
+        if old := self.charged_to.pop(pod.uid, None):
             self._taken[old.key].subtract(dict(pod.requests))
-        if home:
-            self.homes[pod.uid] = home
-            self._taken[home.key].update(dict(pod.requests))
+        if charged:
+            self.charged_to[pod.uid] = charged
+            self._taken[charged.key].update(dict(pod.requests))
 
 
-class _Gauge:
+class _Overcommit:
     """A node's load rises only as a booking starts, so its peaks are among those moments and the present."""
 
     def __init__(

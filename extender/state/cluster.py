@@ -49,8 +49,8 @@ from extender.state.deadlines import Deadlines
 from extender.state.evictions import Evictions
 from extender.state.gangs import Gangs
 from extender.state.history import History
-from extender.state.loads import Loads
 from extender.state.nodes import Nodes
+from extender.state.profiles import NodeProfiles
 from extender.state.reservations import Reservations
 from extender.state.reserved_bounds import ReservedBounds
 from extender.state.residents import Residents
@@ -79,7 +79,7 @@ class State:
         self.gangs = Gangs()
         self.records_version = 0
         self.evictions = Evictions()
-        self.loads = Loads(self.nodes, self.residents, self.reservations, self.all(Job), self.evictions)
+        self.profiles = NodeProfiles(self.nodes, self.residents, self.reservations, self.all(Job), self.evictions)
         self.bounds = ReservedBounds(self.nodes, self.reservations)
         self.deadlines = Deadlines()
         self._daemons: dict[str, set[str]] = {}
@@ -168,7 +168,7 @@ class State:
                 self._see(self.pods[uid])
         if isinstance(value, Job) and value.deadline != (old.deadline if isinstance(old, Job) else FOREVER):
             for row in self.residents.controlled.rows(key).tolist():
-                self.loads.outdate(row)
+                self.profiles.outdate(row)
 
     def _remove(self, kind: type[Object], key: str) -> None:
         if kind is Pod:
@@ -221,7 +221,7 @@ class State:
         if pod.gang and (plan := self.reservations.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
         if old is None or (old.started, old.wishes) != (pod.started, pod.wishes):
-            self.deadlines.set(pod.uid, after(pod.started, self.loads.run_time(pod)))
+            self.deadlines.set(pod.uid, after(pod.started, self.profiles.run_time(pod)))
 
     def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
         choice = self.choices.get(pod.uid)
@@ -249,19 +249,19 @@ class State:
                 del self._daemons[key]
 
     def _settle(self, pod: Pod, node: str) -> None:
-        self.loads.outdate(self.residents.row_of(pod.uid))
+        self.profiles.outdate(self.residents.row_of(pod.uid))
         self.residents.put(pod, node)
-        self.loads.outdate(self.residents.row_of(pod.uid))
+        self.profiles.outdate(self.residents.row_of(pod.uid))
 
     def _unsettle(self, uid: str) -> None:
-        self.loads.outdate(self.residents.row_of(uid))
+        self.profiles.outdate(self.residents.row_of(uid))
         self.residents.remove(uid)
 
     def _outdate(self, names: Iterable[str]) -> None:
         """The reservations on these nodes, or the nodes themselves, have changed."""
         for name in names:
             if (row := self.nodes.rows.get(name)) is not None:
-                self.loads.outdate(row)
+                self.profiles.outdate(row)
                 self.bounds.outdate(row)
 
     def _forget(self, uid: str) -> None:
@@ -331,7 +331,7 @@ class State:
                 self.evictions.refuse(event)
             case EvictionForgotten():
                 self.evictions.forget(uid)
-        self.loads.outdate(self.residents.row_of(uid))
+        self.profiles.outdate(self.residents.row_of(uid))
 
     def _note(self, event: Setback) -> None:
         uid = event.uid if isinstance(event, Refused | Dropped | Approved) else event.pod.uid

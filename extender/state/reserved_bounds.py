@@ -19,32 +19,32 @@ class ReservedBounds:
         self._outdated.add(row)
 
     def current(self) -> "ReservedBounds":
-        if self.most.shape != self._nodes.used.shape:
+        if self.upper.shape != self._nodes.used.shape:
             self._reset()
         while self._outdated:
-            self._survey(self._outdated.pop())
+            self._work_out(self._outdated.pop())
         return self
 
     def _reset(self) -> None:
         nodes = self._nodes
         self.first_start: Ints = np.full(len(nodes), FOREVER)
         """Of any reservation on the node."""
-        self.most: Ints = np.zeros_like(nodes.used)
+        self.upper: Ints = np.zeros_like(nodes.used)
         """What all its reservations take together, whenever they are."""
-        self.least: Ints = np.zeros_like(nodes.used)
-        """What its last booking takes, from `least_start` to `least_end`."""
-        self.least_start: Ints = np.full(len(nodes), FOREVER)
-        self.least_end: Ints = np.zeros(len(nodes), dtype=np.int64)
+        self.lower: Ints = np.zeros_like(nodes.used)
+        """What its last booking takes, from `lower_start` to `lower_end`."""
+        self.lower_start: Ints = np.full(len(nodes), FOREVER)
+        self.lower_end: Ints = np.zeros(len(nodes), dtype=np.int64)
         self._outdated = set(nodes.find(self._reservations.on).tolist())
 
-    def _survey(self, row: int) -> None:
+    def _work_out(self, row: int) -> None:
         nodes = self._nodes
-        self.first_start[row], self.most[:, row], self.least_end[row] = FOREVER, 0, 0
+        self.first_start[row], self.upper[:, row], self.lower_end[row] = FOREVER, 0, 0
         for key, assignments in self._reservations.on.get(nodes.names[row], {}).items() if nodes.present[row] else ():
             reservation = self._reservations.live[key]
             room, status = reservation.room_of(assignments), reservation.status
             amounts = [room[name] for name in nodes.resources]
             self.first_start[row] = min(self.first_start[row], status.start or 0)
-            self.most[:, row] += nodes.allocatable[:, row] if reservation.takes_whole_node(assignments) else amounts
-            if reservation.kind is Kind.BOOKING and status.end > self.least_end[row]:
-                self.least[:, row], self.least_start[row], self.least_end[row] = amounts, status.start or 0, status.end
+            self.upper[:, row] += nodes.allocatable[:, row] if reservation.takes_whole_node(assignments) else amounts
+            if reservation.kind is Kind.BOOKING and status.end > self.lower_end[row]:
+                self.lower[:, row], self.lower_start[row], self.lower_end[row] = amounts, status.start or 0, status.end

@@ -66,7 +66,7 @@ def test_a_booking_never_leaves_an_owner_whose_devices_vanish(whole):
     assert [after_pass(state, now) for now in (100, 900)] == [(["a"], "NodeMayReturn"), (["a"], "OwnerRuns")]
     see(state, SOUND)
     assert after_pass(state, 901) == (["a"], None)
-    assert "mine" in state.loads.at(1000)[state.nodes.rows["a"]].homes
+    assert "mine" in state.profiles.at(1000)[state.nodes.rows["a"]].charged_to
 
 
 def test_an_owner_on_a_node_that_has_been_down_for_two_minutes_does_not_count():

@@ -20,9 +20,9 @@ from extender.model.selectors import ZONE, Labels, selector_of
 from extender.model.times import FOREVER
 from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
-from extender.placement.queries.gangs import is_complete, members_to_start, planned_nodes, roster_of, starts_singly
+from extender.placement.queries.gangs import gang_status, is_complete, members_to_start, planned_nodes, starts_singly
 from extender.placement.stack import accepts, place
-from extender.placement.timeline.profile import Timeline, View
+from extender.placement.timeline.profile import Assumptions, Timeline
 from tests.builders import (
     DAEMON_SET,
     JOB,
@@ -246,8 +246,8 @@ class World:
         """By how much each node's bookings and pods exceed it, at worst."""
         state = self.state
         own = {*state.reservations.by_kind[Kind.HOLD], *state.reservations.by_kind[Kind.GANG]}
-        view = View(own, evicts_overdue=True, ignores_leavers=True)
-        return Timeline(state, np.flatnonzero(state.nodes.present), self.now, view).excess(self.now, FOREVER)
+        assumptions = Assumptions(own, evicts_overdue=True, ignores_leavers=True)
+        return Timeline(state, np.flatnonzero(state.nodes.present), self.now, assumptions).excess(self.now, FOREVER)
 
     def check_choice(self, action):
         state, before = self.state, self.excess()
@@ -272,14 +272,14 @@ class World:
             plans = state.reservations.by_kind[Kind.GANG].values()
             members = (state.pods.get(uid) for each in plans for uid in planned_nodes(state, each))
             ends = [each.status.end for each in state.reservations.live.values() if each.selects(victim)]
-            is_overdue = min([victim.started + state.loads.run_time(victim), *ends]) <= self.now
+            is_overdue = min([victim.started + state.profiles.run_time(victim), *ends]) <= self.now
             assert is_overdue or any(each and each.priority > victim.priority for each in members), "no rule evicts it"
 
     def check_caches(self):
         state = self.state
-        for row, load in list(state.loads.at(self.now).items()):
-            state.loads.outdate(row)
-            assert load.departures == state.loads[row].departures, "a node is judged by an old load"
+        for row, profile in list(state.profiles.at(self.now).items()):
+            state.profiles.outdate(row)
+            assert profile.pod_ends == state.profiles[row].pod_ends, "a node is judged by an old load"
         for each in state.stuck.values():
             with patch(
                 "extender.placement.filters.reservations._may_be_short", lambda _, rows: np.ones(len(rows), dtype=bool)
@@ -288,8 +288,8 @@ class World:
             quick = {name for name in NODES if accepts(state, each, name, self.now)}
             assert quick == plain, "the bounds on claims change a decision"
         for key in state.gangs.members:
-            roster = roster_of(state, key)
-            assert is_complete(state, roster) == bool(members_to_start(state, roster)), (
+            standing = gang_status(state, key)
+            assert is_complete(state, standing) == bool(members_to_start(state, standing)), (
                 "a gang is judged by an old roster"
             )
 

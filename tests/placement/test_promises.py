@@ -58,14 +58,14 @@ def test_interruptible_owner_is_safe_only_from_the_start_of_its_booking():
         waiting(gpus=8, labels={"run": "other"}),
     )
     assert evicted(state, 10) == ["early"]
-    assert "early" in state.loads.at(100)[state.nodes.rows["a"]].homes
+    assert "early" in state.profiles.at(100)[state.nodes.rows["a"]].charged_to
 
 
 def test_owner_keeps_its_booking_from_one_placed_in_the_same_second():
     state = cluster(node("a", gpus=4), booking(on=["a"], gpus=4, cpu=4, start=0))
     state.apply(Chosen(owner(name="z", cpu=2, gpus=4), "a", 5))
     state.apply(Chosen(owner(name="y", cpu=4), "a", 5))
-    assert state.loads.at(5)[state.nodes.rows["a"]].homes.keys() == {"z"}
+    assert state.profiles.at(5)[state.nodes.rows["a"]].charged_to.keys() == {"z"}
 
 
 def test_gang_clears_its_due_booking_of_an_interruptible_pod_of_higher_priority():
@@ -127,7 +127,7 @@ def test_new_booking_does_not_take_an_owner_from_the_one_that_has_its_cpus():
     run_pass(state, 10)
     run_pass(state, 10)
     assert (status(state).phase, status(state, "old").risk) == ("Active", None)
-    assert state.loads[state.nodes.rows["a"]].homes["early"].name == "old"
+    assert state.profiles[state.nodes.rows["a"]].charged_to["early"].name == "old"
 
 
 def test_booking_cut_short_leaves_its_late_owner_overdue():
@@ -145,7 +145,7 @@ def test_owner_that_was_given_a_booking_keeps_it_from_an_older_one_that_cannot_s
     for now, new in enumerate([owner(cpu=4, gpus=4, berth={"duration": 100}), owner(name="second", gpus=4)]):
         see(state, replace(new, node=where(state, new, now), started=now))
     run_pass(state, 2)
-    assert (list(state.loads[state.nodes.rows["a"]].homes), status(state, "cpus").risk) == (["second"], None)
+    assert (list(state.profiles[state.nodes.rows["a"]].charged_to), status(state, "cpus").risk) == (["second"], None)
 
 
 def test_owner_is_not_evicted_in_place_of_a_stranger_that_cannot_be():
@@ -170,4 +170,4 @@ def test_interruptible_owners_do_not_take_turns_at_keeping_cpus_that_another_has
         *(owner(cpu=2, gpus=4, on="a", berth={"interruptible": "true"}) for _ in range(2)),
     )
     run_pass(state, 10)
-    assert (state.loads[state.nodes.rows["a"]].homes, status(state, "cpus").risk) == ({}, None)
+    assert (state.profiles[state.nodes.rows["a"]].charged_to, status(state, "cpus").risk) == ({}, None)

@@ -18,8 +18,8 @@ from extender.model.selectors import Labels
 from extender.placement.planner import plan
 from extender.placement.stack import accepts
 from extender.placement.steps import finish
-from extender.placement.timeline.profile import Timeline, View
-from extender.placement.timeline.reader import Survey
+from extender.placement.timeline.profile import Assumptions, Timeline
+from extender.placement.timeline.reader import TimelineReader
 from tests.builders import (
     JOB,
     REPLICA_SET,
@@ -78,14 +78,14 @@ def fill(name):
 def test_a_survey_gives_the_room_as_it_is_now_whenever_it_was_read():
     state = cluster(*nodes("abcde"), timed(50, gpus=2, on="b"), timed(90, gpus=3, on="e", name="leaves"))
     rows, places = np.arange(5), np.arange(len(state.nodes.resources))
-    survey = Survey(state, rows, 0, View(), places)
-    finish(survey.read())
+    reader = TimelineReader(state, rows, 0, Assumptions(), places)
+    finish(reader.read())
     see(state, pod(gpus=1, on="a"), booking(gpus=4, start=20, duration=10, on=["c"]))
     state.apply(Gone(Pod, "leaves"))
-    room = survey.room(10, 60)[:, rows]
-    assert len(survey.parts) == 3
+    room = reader.room(10, 60)[:, rows]
+    assert len(reader.parts) == 3
     assert room[state.nodes.resources[GPU]].tolist() == [7, 6, 4, 8, 8]
-    assert (room == Timeline(state, rows, 0, View()).room(10, 60)).all()
+    assert (room == Timeline(state, rows, 0, Assumptions()).room(10, 60)).all()
 
 
 @pytest.mark.parametrize("kinds", [1, 6])

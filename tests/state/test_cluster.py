@@ -4,7 +4,7 @@ from extender.model.events import Chosen, Gone, Released
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
-from extender.state.loads import Step
+from extender.state.profiles import Step
 from tests.builders import cluster, feasible, node, pod, policy, run_pass, see, where
 
 
@@ -62,7 +62,7 @@ def test_an_invalid_edit_leaves_the_last_valid_rules():
 
 def test_a_pass_that_verbs_have_overtaken_keeps_the_loads_but_a_step_back_of_the_clock_does_not():
     state = cluster(node("a"), pod("p", on="a", berth={"duration": 15}))
-    with state.loads.planning(10):
-        later = state.loads.at(20)[0]
-        assert state.loads.at(10)[0] is later
-    assert (later.departures["p"].step, state.loads.at(10)[0].departures["p"].step) == (Step.OVERDUE, Step.ENDS)
+    with state.profiles.planning(10):
+        later = state.profiles.at(20)[0]
+        assert state.profiles.at(10)[0] is later
+    assert (later.pod_ends["p"].step, state.profiles.at(10)[0].pod_ends["p"].step) == (Step.OVERDUE, Step.ENDS)

@@ -13,10 +13,10 @@ from extender.model.reservation import Assignment, Kind, Reservation, RiskReason
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER
 from extender.placement.bookings.search import suitable_for
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.policy import rules_of
 from extender.placement.steps import Sliced
-from extender.placement.timeline.profile import Timeline, View
+from extender.placement.timeline.profile import Assumptions, Timeline
 from extender.placement.timeline.reader import PART, warm_up
 from extender.state.arrays import Rows
 from extender.state.cluster import State
@@ -57,7 +57,7 @@ def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
 def troubles_of(state: State, booking: Reservation, overfilled: set[str], now: int) -> dict[str, Trouble]:
     """By node."""
     nodes, status = state.nodes, booking.status
-    depends_on = (booking.key, nodes.version, outlook(state, now).key, rules_of(state))
+    depends_on = (booking.key, nodes.version, maintenance_schedule(state, now).key, rules_of(state))
     causes = dict(state.reservations.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
     suspects = (
         overfilled
@@ -89,12 +89,12 @@ def stay_on(
 
 
 def _unfit_nodes(state: State, booking: Reservation, now: int) -> dict[str, str]:
-    nodes, status, ahead = state.nodes, booking.status, outlook(state, now)
+    nodes, status, schedule = state.nodes, booking.status, maintenance_schedule(state, now)
     start = max(status.start or 0, now)
     closed = nodes.mask([])
-    for closure in ahead.closures:
-        closed |= closure.where & (closure.start < status.end and start < closure.end)
-    for starts, ends in ahead.outages:
+    for blackout in schedule.blackouts:
+        closed |= blackout.where & (blackout.start < status.end and start < blackout.end)
+    for starts, ends in schedule.outages:
         closed |= (starts < status.end) & (start < ends)
     slots = {assignment.slot for assignment in status.assignments}
     suitable = {slot: suitable_for(state, booking.slots[slot], now).feasible for slot in slots}
@@ -138,8 +138,8 @@ def _lost_devices(state: State, booking: Reservation, node: Node, now: int) -> l
 def _owners_on(state: State, booking: Reservation, name: str, now: int) -> list[Pod]:
     """Those that run in the booking, which those that are terminating do not."""
     row = state.nodes.rows[name]
-    homes = state.loads.at(now)[row].homes
-    return [pod for pod in state.residents.on(row) if pod.uid in homes and homes[pod.uid].key == booking.key]
+    charged_to = state.profiles.at(now)[row].charged_to
+    return [pod for pod in state.residents.on(row) if pod.uid in charged_to and charged_to[pod.uid].key == booking.key]
 
 
 def _has_waiting_owner(state: State, booking: Reservation, now: int) -> bool:
@@ -166,9 +166,9 @@ def _in_use(booking: Reservation, assignments: list[Assignment], owners: list[Po
 
 def _timeline(state: State, rows: Rows, now: int) -> Timeline:
     """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
-    view = View(
+    assumptions = Assumptions(
         {*state.reservations.by_kind[Kind.HOLD], *state.reservations.by_kind[Kind.GANG]},
         evicts_overdue=True,
         ignores_leavers=True,
     )
-    return Timeline(state, rows, now, view)
+    return Timeline(state, rows, now, assumptions)

@@ -27,10 +27,10 @@ from extender.placement.fit.solver import (
 )
 from extender.placement.framework import Refusal, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.steps import Sliced, map_in_slices
-from extender.placement.timeline.profile import View
-from extender.placement.timeline.reader import Survey
+from extender.placement.timeline.profile import Assumptions
+from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 
@@ -59,21 +59,23 @@ class SlotSearch:
         self._wanted: Counts[int, int] = +wanted
         self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
         ignored = {*state.reservations.by_kind[Kind.HOLD], booking.key}
-        self._ahead = outlook(state, now)
-        view = View(
+        self._schedule = maintenance_schedule(state, now)
+        assumptions = Assumptions(
             ignored,
             evicts_overdue=bool(booking.status.assignments),
-            closures=self._ahead.closures,
-            outages=self._ahead.outages,
+            blackouts=self._schedule.blackouts,
+            outages=self._schedule.outages,
         )
-        self._survey = Survey(state, rows_of(state.nodes, self._problem), now, view, places_of(self._problem))
+        self._reader = TimelineReader(
+            state, rows_of(state.nodes, self._problem), now, assumptions, places_of(self._problem)
+        )
 
     def at(self, start: int, end: int) -> Sliced[Mapping]:
         return self._map(lambda: self._room(start, end), Effort())
 
     def in_place(self, start: int, end: int) -> Sliced[Mapping]:
         """With each slot on the node that it has."""
-        yield from self._survey.read()
+        yield from self._reader.read()
         nodes, assignments = self._nodes, self._booking.status.assignments
         rows = [
             nodes.find(s.node for s in assignments if s.slot == slot for _ in range(s.count)) for slot in self._wanted
@@ -82,9 +84,9 @@ class SlotSearch:
 
     def earliest(self, earliest: int, duration: int) -> Sliced[Fit | None]:
         def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
-            return self._map(lambda: self._survey.room(start, after(start, duration)), effort)
+            return self._map(lambda: self._reader.room(start, after(start, duration)), effort)
 
-        return Openings(self._nodes, self._survey, self._problem, earliest, duration).earliest_fit(attempt)
+        return Openings(self._nodes, self._reader, self._problem, earliest, duration).earliest_fit(attempt)
 
     def assignments(self, mapping: Mapping) -> tuple[Assignment, ...]:
         counts = Counter({(assignment.slot, assignment.node): assignment.count for assignment in self._kept})
@@ -102,19 +104,19 @@ class SlotSearch:
 
     def _room(self, start: int, end: int) -> Ints:
         booked_end = self._booking.status.end
-        room = self._survey.room(max(start, self._now), min(end, booked_end))
+        room = self._reader.room(max(start, self._now), min(end, booked_end))
         self._count_own_room(room)
         # Its owners leave the timeline at its present end, so from then on none of the load is its own.
-        return np.minimum(room, self._survey.room(booked_end, end)) if booked_end < end else room
+        return np.minimum(room, self._reader.room(booked_end, end)) if booked_end < end else room
 
     def _map(self, read_room: Callable[[], Ints], effort: Effort) -> Sliced[Mapping]:
         """A booking is a promise. So if a pod takes the room during a pause, the search starts over."""
         while True:
-            yield from self._survey.read()
-            room, version = read_room(), self._state.loads.version
+            yield from self._reader.read()
+            room, version = read_room(), self._state.profiles.version
             problem = yield from map_in_slices(partial(self._ranked, room), self._problem, SETS_AT_ONCE)
             mapping = yield from find_mapping(room, problem, self._topology(), effort)
-            is_fresh = version == self._state.loads.version
+            is_fresh = version == self._state.profiles.version
             if is_fresh or not mapping.nodes or is_valid(read_room(), problem, mapping.nodes):
                 return mapping
             if not effort.spend(len(problem) * len(self._nodes)):
@@ -127,8 +129,8 @@ class SlotSearch:
             row = nodes.rows[name]
             if not room[nodes.resources[PODS], row]:
                 continue  # closed for maintenance
-            load = self._state.loads.at(self._now)[row]
-            for resource, amount in load.taken[booking.key].items():
+            profile = self._state.profiles.at(self._now)[row]
+            for resource, amount in profile.taken[booking.key].items():
                 room[nodes.resources[resource], row] += amount
             for assignment in kept.get(name, ()):
                 demand = self._demand(booking.slots[assignment.slot])
@@ -139,7 +141,7 @@ class SlotSearch:
         nodes, rows = self._nodes, chunks.nodes
         present = nodes.mask(nodes.find(assignment.node for assignment in self._booking.status.assignments))
         occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
-        doomed = self._ahead.start < self._ahead.window_start
+        doomed = self._schedule.start < self._schedule.window_start
         keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), doomed, ~present]
         return chunks.on(rows[np.lexsort([key[rows] for key in keys])])
 

@@ -9,7 +9,7 @@ from extender.model.policy import Evictions
 from extender.model.reservation import Kind, Reservation
 from extender.placement.queries.policy import rules_of
 from extender.state.cluster import State
-from extender.state.loads import STAYS, Step
+from extender.state.profiles import STAYS, Step
 
 _LISTED = 5
 
@@ -95,7 +95,7 @@ def _cause(state: State, gainer: Pod, victim: Pod, now: int) -> str:
 
 
 def _step(state: State, victim: Pod, now: int) -> Step:
-    return state.loads.at(now)[state.nodes.rows[victim.node]].departures.get(victim.uid, STAYS).step
+    return state.profiles.at(now)[state.nodes.rows[victim.node]].pod_ends.get(victim.uid, STAYS).step
 
 
 def _is_booked(state: State, gainer: Pod, node: str, now: int) -> bool:

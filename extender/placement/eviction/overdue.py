@@ -6,7 +6,7 @@ from extender.model.actions import Action, EndChecked, Notify, Revisit
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after, format_time
 from extender.state.cluster import State
-from extender.state.loads import STAYS, Step
+from extender.state.profiles import STAYS, Step
 
 
 def announce_overdue(state: State, now: int) -> Iterator[Action]:
@@ -20,15 +20,21 @@ def announce_overdue(state: State, now: int) -> Iterator[Action]:
         if pod is None or not pod.node:
             yield EndChecked(uid, FOREVER)
             continue
-        load = state.loads.at(now)[state.nodes.rows[pod.node]]
-        departure, home = load.departures.get(uid, STAYS), load.homes.get(uid)
-        yield EndChecked(uid, departure.time if departure.step is Step.ENDS else FOREVER)
-        if departure.step is Step.OVERDUE:
-            ended = f"Reservation {home.name} ended at {format_time(home.status.end)}" if home else _own_end(state, pod)
+        profile = state.profiles.at(now)[state.nodes.rows[pod.node]]
+        pod_end, charged = profile.pod_ends.get(uid, STAYS), profile.charged_to.get(uid)
+        yield EndChecked(uid, pod_end.time if pod_end.step is Step.ENDS else FOREVER)
+        if pod_end.step is Step.OVERDUE:
+            ended = (
+                f"Reservation {charged.name} ended at {format_time(charged.status.end)}"
+                if charged
+                else _own_end(state, pod)
+            )
             yield Notify(
                 pod, "Overdue", f"It is overdue: {ended}. It runs on, but may be evicted when its room is needed."
             )
 
 
 def _own_end(state: State, pod: Pod) -> str:
-    return f"its stated duration and grace period ended at {format_time(after(pod.started, state.loads.run_time(pod)))}"
+    return (
+        f"its stated duration and grace period ended at {format_time(after(pod.started, state.profiles.run_time(pod)))}"
+    )

@@ -11,14 +11,14 @@ from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
 from extender.placement.eviction.victims import Site, requests_of
 from extender.placement.framework import pod_context
-from extender.placement.queries.gangs import is_complete, planned_nodes, roster_of, waiting_singly
+from extender.placement.queries.gangs import gang_status, is_complete, planned_nodes, waiting_singly
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Sliced, map_in_slices, unless_outdated
 from extender.state.charging import fits_in
 from extender.state.cluster import State
-from extender.state.loads import Step
+from extender.state.profiles import Step
 
 _BINDING = 2
 """Seconds in which a pod that has been given a node is nearly always bound."""
@@ -130,8 +130,8 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         return
 
     def is_wanted() -> bool:
-        roster = roster_of(state, key)
-        return state.reservations.live.get(key) is plan and roster is not None and is_complete(state, roster)
+        gang = gang_status(state, key)
+        return state.reservations.live.get(key) is plan and gang is not None and is_complete(state, gang)
 
     clearances = yield from unless_outdated(state, _clearances_for_gang(state, plan, now), is_wanted)
     if clearances:
@@ -144,13 +144,13 @@ def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Sliced[li
     """Empty, if some node cannot be cleared."""
     absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
 
-    def survey(row: int) -> tuple[list[Pod], list[Pod] | None]:
+    def read_node(row: int) -> tuple[list[Pod], list[Pod] | None]:
         coming = _coming(state, plan, row)
         return state.residents.on(row), _victims(state, plan, coming, row, now) if coming else []
 
     rows, clearances = state.nodes.find(sorted(absent)).tolist(), []
-    for row, (residents, chosen) in zip(rows, (yield from map_in_slices(survey, rows, 1)), strict=True):
-        victims = chosen if residents == state.residents.on(row) else survey(row)[1]
+    for row, (residents, chosen) in zip(rows, (yield from map_in_slices(read_node, rows, 1)), strict=True):
+        victims = chosen if residents == state.residents.on(row) else read_node(row)[1]
         if victims is None:
             return []
         clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
@@ -179,7 +179,7 @@ def _has_place(state: State, reservation: Reservation, owners: list[Pod], row: i
     """Whether a booking holds the last of these owners beside the others that are waiting for this node."""
     if reservation.kind is not Kind.BOOKING:
         return True
-    spare = state.loads.at(now)[row].spare[reservation.key].copy()
+    spare = state.profiles.at(now)[row].spare[reservation.key].copy()
     for other in owners[:-1]:
         spare.subtract({name: amount for name, amount in other.requests if name in spare})
     return fits_in(owners[-1], spare)
@@ -210,8 +210,8 @@ def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
 
 def next_change(state: State, names: list[str], now: int) -> int:
     """When the next pod on these nodes becomes overdue, or outstays its grace period."""
-    loads, times = state.loads.at(now), []
+    profiles, times = state.profiles.at(now), []
     for row in state.nodes.find(names).tolist():
-        times += [each.time for each in loads[row].departures.values() if each.step is Step.ENDS]
+        times += [each.time for each in profiles[row].pod_ends.values() if each.step is Step.ENDS]
         times += [pod.outstays_at for pod in state.residents.on(row) if now < pod.outstays_at]
     return min(times, default=FOREVER)

@@ -16,7 +16,7 @@ from extender.placement.eviction.budgets import budgets_allow, within_budgets
 from extender.placement.queries.visibility import Rights
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.loads import STAYS, Step
+from extender.state.profiles import STAYS, Step
 
 _MOST_COMBINATIONS = 2000
 _FOR_A_SLOW_EXIT = 256
@@ -34,7 +34,7 @@ class Site:
 
     def __init__(self, state: State, row: int, rights: Rights, now: int) -> None:
         self._state, self._name, self._rights, self._now = state, state.nodes.names[row], rights, now
-        self._load, self._pods = state.loads.at(now)[row], state.residents.on(row)
+        self._profile, self._pods = state.profiles.at(now)[row], state.residents.on(row)
         self.leaving = [pod for pod in self._pods if self._is_waited_for(pod)]
         nodes = state.nodes
         free = (nodes.allocatable[:, row] - nodes.used[:, row]).tolist()
@@ -68,7 +68,7 @@ class Site:
         return pod.grace > LONGEST_GRACE and not self._rights.is_booked
 
     def step_of(self, pod: Pod) -> Step:
-        return self._load.departures.get(pod.uid, STAYS).step
+        return self._profile.pod_ends.get(pod.uid, STAYS).step
 
     @cached_property
     def _resorts(self) -> list[list[Pod]]:
@@ -87,7 +87,7 @@ class Site:
             pod
             for pod in self._pods
             if pod.node and pod.priority < self._rights.preempts_below and self.step_of(pod) is Step.ENDS
-            if not (pod.is_exempt or pod.uid in self._load.homes or pod.uid in self._state.evictions.refused)
+            if not (pod.is_exempt or pod.uid in self._profile.charged_to or pod.uid in self._state.evictions.refused)
             if self._rights.spares.isdisjoint(pod.kin)
         ]
         return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
@@ -117,7 +117,7 @@ class Site:
             if reservation.selects(pod) and reservation.has_begun(now) and pod.started < reservation.status.end
         ]
         end = max(
-            (reservation.status.end for reservation in own), default=after(pod.started, state.loads.run_time(pod))
+            (reservation.status.end for reservation in own), default=after(pod.started, state.profiles.run_time(pod))
         )
         return end <= now or (pod.is_interruptible and not own)
 

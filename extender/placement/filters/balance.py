@@ -13,7 +13,7 @@ from extender.placement.filters.node import volume_affinities
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.gangs import starts_singly
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.state.arrays import Ints, Mask
 from extender.state.column import Column
 
@@ -61,7 +61,7 @@ def _defaults(context: PodContext) -> dict[str, Balance]:
 def census(context: PodContext, rule: Balance, column: Column[str]) -> tuple[Ints, int]:
     """The siblings under each value that the pod could use, and how many values are expected."""
     usable = np.zeros(len(column.values), dtype=np.bool_)
-    closed = context.nodes.cordoned | outlook(context.state, context.now).draining
+    closed = context.nodes.cordoned | maintenance_schedule(context.state, context.now).draining
     usable[column.codes[static_filters(context).feasible & ~closed]] = True
     usable[0] = False
     return siblings_per_value(context, column) * usable, rule.expected or int(np.count_nonzero(usable))

@@ -8,9 +8,9 @@ from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.gangs import (
+    gang_status,
     is_complete,
     planned_node,
-    roster_of,
     starts_singly,
     what_is_missing,
 )
@@ -24,11 +24,11 @@ def refuse_outside_the_plan(context: PodContext) -> Iterator[Refusal]:
     state, pod = context.state, context.pod
     if not pod.gang or starts_singly(state, pod):
         return
-    roster, node = roster_of(state, pod.gang.key), planned_node(state, pod)
-    if roster and node and is_complete(state, roster):
+    gang, node = gang_status(state, pod.gang.key), planned_node(state, pod)
+    if gang and node and is_complete(state, gang):
         yield Refusal(_NOT_PLANNED, ~context.nodes.mask(context.nodes.find([node])))
     else:
-        yield Refusal(what_is_missing(state, roster, pod), context.nodes.present)
+        yield Refusal(what_is_missing(state, gang, pod), context.nodes.present)
 
 
 def refuse_apart_from_the_gang(context: PodContext) -> Iterator[Refusal]:
@@ -53,5 +53,5 @@ def outside_the_gangs_domain(context: PodContext) -> Mask:
 
 
 def _running(context: PodContext) -> tuple[Pod, ...]:
-    roster = roster_of(context.state, context.pod.gang.key) if context.pod.gang else None
-    return roster.running if roster else ()
+    gang = gang_status(context.state, context.pod.gang.key) if context.pod.gang else None
+    return gang.running if gang else ()

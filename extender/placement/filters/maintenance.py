@@ -10,7 +10,7 @@ from extender.model.reasons import Cause, Reason
 from extender.model.reservation import Kind
 from extender.model.times import FOREVER, after, format_time
 from extender.placement.framework import PodContext, Refusal
-from extender.placement.queries.maintenance import Outlook, outlook
+from extender.placement.queries.maintenance import MaintenanceSchedule, maintenance_schedule
 from extender.state.arrays import Mask
 
 _NAMED = 3
@@ -20,16 +20,16 @@ _OVERRUN = "node(s) would not see out the pod's berth.dev/duration before"
 
 def refuse_for_maintenance(context: PodContext) -> Iterator[Refusal]:
     """Keep new work off nodes that are being emptied, and work with a stated duration from running into a window."""
-    ahead, pod = outlook(context.state, context.now), context.pod
-    if ahead.is_clear or pod.is_daemon or pod.reach.tolerates_cordon:
+    schedule, pod = maintenance_schedule(context.state, context.now), context.pod
+    if schedule.is_clear or pod.is_daemon or pod.reach.tolerates_cordon:
         return
-    yield from _by_window(ahead, ahead.draining & context.remaining, _DRAINING)
+    yield from _by_window(schedule, schedule.draining & context.remaining, _DRAINING)
     if must_end_before_windows(pod):
-        overruns = context.remaining & (ahead.window_start < run_end(context))
+        overruns = context.remaining & (schedule.window_start < run_end(context))
         for reservation, where in context.own_reservations:
             if reservation.kind is Kind.BOOKING and not reservation.status.risk:
                 overruns &= ~where
-        yield from _by_window(ahead, overruns, _OVERRUN)
+        yield from _by_window(schedule, overruns, _OVERRUN)
 
 
 def must_end_before_windows(pod: Pod) -> bool:
@@ -37,14 +37,14 @@ def must_end_before_windows(pod: Pod) -> bool:
 
 
 def run_end(context: PodContext) -> int:
-    return after(context.now, context.state.loads.run_time(context.pod))
+    return after(context.now, context.state.profiles.run_time(context.pod))
 
 
-def _by_window(ahead: Outlook, where: Mask, text: str) -> Iterator[Refusal]:
+def _by_window(schedule: MaintenanceSchedule, where: Mask, text: str) -> Iterator[Refusal]:
     if where.any():
-        for index in np.unique(ahead.window[where & (ahead.window >= 0)])[:_NAMED].tolist():
-            reason = Reason(Cause.MAINTENANCE, f"{text} {_described(ahead.windows[index])}")
-            yield Refusal(reason, where & (ahead.window == index))
+        for index in np.unique(schedule.window[where & (schedule.window >= 0)])[:_NAMED].tolist():
+            reason = Reason(Cause.MAINTENANCE, f"{text} {_described(schedule.windows[index])}")
+            yield Refusal(reason, where & (schedule.window == index))
         yield Refusal(Reason(Cause.MAINTENANCE, f"{text} maintenance"), where)
 
 

@@ -10,9 +10,9 @@ from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.ownership import reservations_that_yield
-from extender.placement.timeline.profile import ANY_PRIORITY, Timeline, View
+from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions, Timeline
 from extender.state.arrays import Ints, Mask, Rows
-from extender.state.loads import AMOUNTS, ROW, TAG
+from extender.state.profiles import AMOUNTS, ROW, TAG
 
 _CAUSES = {Kind.BOOKING: Cause.BOOKED, Kind.HOLD: Cause.HELD, Kind.GANG: Cause.HELD}
 _WORDS = {Kind.BOOKING: "booked", Kind.HOLD: "held for a waiting pod", Kind.GANG: "planned for a gang"}
@@ -25,7 +25,7 @@ def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
     state, pod = context.state, context.pod
     if not state.reservations.on or pod.is_exempt:
         return
-    end = context.now + 1 if pod.is_interruptible else after(context.now, state.loads.run_time(pod))
+    end = context.now + 1 if pod.is_interruptible else after(context.now, state.profiles.run_time(pod))
     strange = (state.bounds.current().first_start < end) & context.remaining
     if booked := [
         (reservation, where)
@@ -45,7 +45,9 @@ def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
     if pod.is_interruptible:
         ignored |= state.reservations.open_to_guests()
         may_evict = -ANY_PRIORITY
-    timeline = Timeline(state, rows, context.now, View(ignored, may_evict, departed=_departed(context)), context.places)
+    timeline = Timeline(
+        state, rows, context.now, Assumptions(ignored, may_evict, departed=_departed(context)), context.places
+    )
     short = timeline.room(context.now, end)[context.places] < context.amounts
     if not context.wants_reasons:
         yield Refusal(_RESERVED, context.nodes.mask(rows[short.any(axis=0)]))
@@ -55,15 +57,15 @@ def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
 
 def _may_be_short(context: PodContext, rows: Rows) -> Mask:
     """The others would hold the pod even if all their reservations came at once and no pod ended."""
-    most = context.state.bounds.most[context.places[:, None], rows]
+    most = context.state.bounds.upper[context.places[:, None], rows]
     return np.logical_or.reduce(context.nodes.free(context.places, rows) - most < context.amounts)
 
 
 def _is_surely_short(context: PodContext, rows: Rows, end: int) -> Mask:
     """These would not hold the pod beside one booking even if every other pod ended."""
     bounds, cells = context.state.bounds, (context.places[:, None], rows)
-    meets = (bounds.least_start[rows] < end) & (context.now < bounds.least_end[rows])
-    return meets & (context.nodes.allocatable[cells] - bounds.least[cells] < context.amounts).any(axis=0)
+    meets = (bounds.lower_start[rows] < end) & (context.now < bounds.lower_end[rows])
+    return meets & (context.nodes.allocatable[cells] - bounds.lower[cells] < context.amounts).any(axis=0)
 
 
 def _suits_owner(context: PodContext, bookings: list[tuple[Reservation, Mask]], among: Mask) -> Mask:
@@ -81,10 +83,10 @@ def _suits_owner(context: PodContext, bookings: list[tuple[Reservation, Mask]], 
         whole = all(slot.whole_node for slot in booking.slots)
         is_booked[:, rows] = [[whole or name in booked] for name, _ in context.pod.requests]
     rows = np.flatnonzero(among & (numbers > 0))
-    view = View(
+    assumptions = Assumptions(
         {*state.reservations.by_kind[Kind.HOLD], *_own_plan(context)}, departed=_departed(context), ignored_on=numbers
     )
-    timeline, starts = Timeline(state, rows, now, view, context.places), np.maximum(starts[rows], now)
+    timeline, starts = Timeline(state, rows, now, assumptions, context.places), np.maximum(starts[rows], now)
     fits_inside = is_booked[:, rows] | (timeline.room(starts, ends[rows])[context.places] >= context.amounts)
     fits_before = (starts == now) | (timeline.room(now, starts)[context.places] >= context.amounts)
     return context.nodes.mask(rows[(fits_inside & fits_before).all(axis=0)])

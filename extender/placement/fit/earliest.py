@@ -11,7 +11,7 @@ from extender.model.times import FOREVER
 from extender.placement.fit.solver import Chunks, Effort, Mapping, copies
 from extender.placement.steps import Sliced, map_in_slices
 from extender.placement.timeline.profile import Timeline
-from extender.placement.timeline.reader import Survey
+from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.nodes import Nodes
 
@@ -52,8 +52,10 @@ def _joined(parts: Sequence[_Seats]) -> _Seats:
 class Openings:
     """When each node has room for each set of chunks, for a run of a given length."""
 
-    def __init__(self, nodes: Nodes, survey: Survey, problem: Sequence[Chunks], earliest: int, duration: int) -> None:
-        self._nodes, self._survey, self._problem = nodes, survey, problem
+    def __init__(
+        self, nodes: Nodes, reader: TimelineReader, problem: Sequence[Chunks], earliest: int, duration: int
+    ) -> None:
+        self._nodes, self._reader, self._problem = nodes, reader, problem
         self._earliest, self._duration = earliest, duration
         self._most = [
             nodes.mask(chunks.nodes) * (chunks.count if chunks.limit is None else chunks.limit.clip(0, chunks.count))
@@ -63,8 +65,8 @@ class Openings:
 
     def earliest_fit(self, attempt: Callable[[int, Effort], Sliced[Mapping]]) -> Sliced[Fit | None]:
         """Try the mapper at each start that may work, in order."""
-        yield from self._survey.read()
-        self._seats = _joined((yield from map_in_slices(self._seats_in, self._survey.parts, 1)))
+        yield from self._reader.read()
+        self._seats = _joined((yield from map_in_slices(self._seats_in, self._reader.parts, 1)))
         yield Pause()
         effort, starts = Effort(), self._starts()
         while len(starts):
@@ -76,9 +78,9 @@ class Openings:
             if not effort.spend(4 * len(self._seats.rows)):
                 return Fit(start, Mapping(gave_up=True))
             # A pod may have taken the room during a pause. Its end is then a start to try.
-            if patch := self._survey.patch():
-                unchanged = self._seats.only(~self._nodes.mask(patch.rows)[self._seats.rows])
-                self._seats = _joined([unchanged, self._seats_in(patch)])
+            if changed := self._reader.changed_since_read():
+                unchanged = self._seats.only(~self._nodes.mask(changed.rows)[self._seats.rows])
+                self._seats = _joined([unchanged, self._seats_in(changed)])
                 starts = np.union1d(starts, self._starts())
                 starts = starts[starts > start]
         return None

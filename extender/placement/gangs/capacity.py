@@ -15,8 +15,8 @@ from extender.placement.fit.solver import copies
 from extender.placement.queries.ownership import own_bookings, reservations_that_yield, spare_in
 from extender.placement.queries.visibility import Rights, rights_of
 from extender.placement.queries.workload import Workload
-from extender.placement.timeline.profile import ANY_PRIORITY, View
-from extender.placement.timeline.reader import Survey
+from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions
+from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Ints, Rows
 from extender.state.cluster import State
 
@@ -33,7 +33,7 @@ class GangRoom:
         if all(pod.is_interruptible for pod in workload.members):
             ignored |= state.reservations.open_to_guests()
             self._end = now + 1
-        self._everywhere = self._survey(ignored, problem.rows, self._rights)
+        self._everywhere = self._reader_of(ignored, problem.rows, self._rights)
         self._booked: dict[int, Rights] = {}
         """The rows of the gang's due bookings, each with its rights there."""
 
@@ -66,18 +66,20 @@ class GangRoom:
             rights = rights_of(state, self._workload.members, now, is_gang=True, is_booked=True)
             self._booked |= dict.fromkeys(rows.tolist(), rights)
         yielding = {booking.key, *self._own, *state.reservations.by_kind[Kind.HOLD]}
-        room = self._survey(yielding, rows, rights).room(now, booking.status.end)
+        room = self._reader_of(yielding, rows, rights).room(now, booking.status.end)
         for row in rows.tolist():
             for name, amount in spare_in(state, booking, row, now, self._workload.gang).items():
                 if name in nodes.resources and name != PODS:
                     room[nodes.resources[name], row] = min(room[nodes.resources[name], row], amount)
         return room
 
-    def _survey(self, ignored: set[str], rows: Rows, rights: Rights) -> Survey:
+    def _reader_of(self, ignored: set[str], rows: Rows, rights: Rights) -> TimelineReader:
         state, now, places = self._state, self._now, places_of(self._problem.chunks)
-        view = View(ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=self._freed)
+        assumptions = Assumptions(
+            ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=self._freed
+        )
         if self._freed is not None:
-            return Survey(state, rows, now, view, places)
+            return TimelineReader(state, rows, now, assumptions, places)
         # Gangs that wait side by side mostly see one timeline.
         key = (
             frozenset(ignored),
@@ -88,4 +90,4 @@ class GangRoom:
             now,
             state.nodes.version,
         )
-        return state.loads.at(now).memo.get(key, lambda: Survey(state, rows, now, view, places))
+        return state.profiles.at(now).memo.get(key, lambda: TimelineReader(state, rows, now, assumptions, places))

@@ -14,7 +14,7 @@ from extender.placement.fit.solver import Chunks
 from extender.placement.steps import Sliced
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.loads import Step
+from extender.state.profiles import Step
 
 _NODES_AT_ONCE = 10
 _IMPOSSIBLE = 1 << 60

@@ -14,8 +14,8 @@ from extender.placement.eviction.reclaim import can_be_cleared
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
 from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
-from extender.placement.queries.gangs import Roster, members_to_start, planned_nodes, roster_of
-from extender.placement.queries.workload import Workload, circumstances
+from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start, planned_nodes
+from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.stack import accepts, filter_ignoring_capacity
 from extender.placement.steps import Sliced
 from extender.state.cluster import State
@@ -28,7 +28,7 @@ def start_gang(state: State, workload: Workload, now: int) -> Sliced[Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
     if (yield from is_plainly_short(state, workload, now)):
         return Outcome([])
-    present, (then, note) = circumstances(state, workload, now), workload.last.plan
+    present, (then, note) = search_inputs(state, workload, now), workload.last.plan
     if present == then:
         return Outcome([], note)
     outcome = yield from map_gang(state, workload, now, state.history.last_node)
@@ -57,11 +57,11 @@ def _plan(state: State, workload: Workload, pod_nodes: list[tuple[Pod, str]], st
 
 
 def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
-    plan, roster = state.reservations.live.get(key), roster_of(state, key)
+    plan, gang = state.reservations.live.get(key), gang_status(state, key)
     if plan is None:
         return
     planned = planned_nodes(state, plan)
-    if roster is None or not planned or state.gangs.is_whole(plan) or not (roster.waiting or roster.running):
+    if gang is None or not planned or state.gangs.is_whole(plan) or not (gang.waiting or gang.running):
         yield from _release(state, planned)
         yield Withdrawn(key)
         return
@@ -69,16 +69,16 @@ def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Actio
     if state.gangs.is_bound(plan):
         # Members that are still pulling an image are left alone. The plan stays only in case a kubelet rejects one.
         yield Revisit(lapses) if now < lapses else Withdrawn(key)
-    elif now >= lapses - LIFETIME // 2 and not roster.bound and _awaits_victims(state, plan, now):
+    elif now >= lapses - LIFETIME // 2 and not gang.bound and _awaits_victims(state, plan, now):
         yield Granted(replace(plan, status=replace(plan.status, start=now, end=after(now, _length(plan)))))
         yield Revisit(now)
     elif now >= lapses:
-        yield from _lapse(state, plan, roster, now)
+        yield from _lapse(state, plan, gang, now)
     else:
         if now < lapses - LIFETIME // 2:
             yield Revisit(lapses - LIFETIME // 2)
         yield Revisit(lapses)
-        members = members_to_start(state, roster)
+        members = members_to_start(state, gang)
         if not members:
             yield from _release(state, planned)
         elif not (yield from _steer(state, plan, members, now)):
@@ -135,8 +135,8 @@ def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now:
 
 def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     """Map the members that are not bound afresh, on the same nodes where that can be."""
-    plan, roster = state.reservations.live.get(key), roster_of(state, key)
-    if plan is None or roster is None or not (members := members_to_start(state, roster)):
+    plan, gang = state.reservations.live.get(key), gang_status(state, key)
+    if plan is None or gang is None or not (members := members_to_start(state, gang)):
         return
     planned = planned_nodes(state, plan)
     if _is_binding(state, planned):
@@ -146,7 +146,7 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
     outcome = yield from map_gang(state, workload, now, lambda pod: planned.get(pod.uid))
     if outcome is None or key not in state.reservations.live or _is_binding(state, planned):
         return
-    bound = [(pod, pod.node) for pod in roster.bound if pod.uid in planned]
+    bound = [(pod, pod.node) for pod in gang.bound if pod.uid in planned]
     if outcome.pod_nodes:
         yield Granted(_plan(state, workload, bound + outcome.pod_nodes, plan.status.start or now))
         yield from _release(state, planned)  # any that filter has let in during the search
@@ -170,7 +170,7 @@ def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
             yield Released(uid)
 
 
-def _lapse(state: State, plan: Reservation, roster: Roster, now: int) -> Iterator[Action]:
+def _lapse(state: State, plan: Reservation, gang: GangStatus, now: int) -> Iterator[Action]:
     """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
     planned = planned_nodes(state, plan)
     if _is_binding(state, planned):
@@ -180,13 +180,13 @@ def _lapse(state: State, plan: Reservation, roster: Roster, now: int) -> Iterato
         yield Granted(replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
         # Its nodes are closed to it for a while, so that others get their turn.
         yield from (
-            Dropped(pod.uid, planned[pod.uid], now, by_scheduler=False) for pod in roster.waiting if pod.uid in planned
+            Dropped(pod.uid, planned[pod.uid], now, by_scheduler=False) for pod in gang.waiting if pod.uid in planned
         )
     why = "to give its room back, since its gang did not start whole in time"
-    for pod in roster.running:
+    for pod in gang.running:
         if only_reports(state):
             yield report(pod, why)
         elif pod.uid not in state.evictions.asked and pod.uid not in state.evictions.refused:
             yield Evict(pod, f"Evicted {why}.", EvictionCause.LAPSED_GANG)
-    if not roster.running or only_reports(state):
+    if not gang.running or only_reports(state):
         yield Withdrawn(plan.key)

@@ -55,17 +55,17 @@ def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str |
 
 def is_plainly_short(state: State, workload: Workload, now: int) -> Sliced[bool]:
     """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
-    nodes, loads = state.nodes, state.loads
-    if len(loads.at(now)) < len(nodes.rows):
+    nodes, profiles = state.nodes, state.profiles
+    if len(profiles.at(now)) < len(nodes.rows):
         yield from warm_up(state, now, np.flatnonzero(nodes.present))
 
     def spare() -> tuple[dict[str, float], float]:
         """What is free in all, and the priority above which a gang has someone to evict."""
-        has_evictable = any(loads[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
+        has_evictable = any(profiles[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
         lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
         return nodes.totals(np.maximum(nodes.allocatable - nodes.used, 0)), lowest
 
-    free, lowest = loads.memo.get(("spare", nodes.version), spare)
+    free, lowest = profiles.memo.get(("spare", nodes.version), spare)
     return workload.priority <= lowest and workload.exceeds(free)
 
 
@@ -122,7 +122,7 @@ class _Search:
         state, nodes = self._state, self._nodes
         freed = np.zeros_like(nodes.used)
         counted: defaultdict[int, list[Pod]] = defaultdict(list)
-        version = state.loads.version
+        version = state.profiles.version
 
         def is_running(pod: Pod) -> bool:
             is_leaving = (
@@ -137,7 +137,7 @@ class _Search:
 
         def present() -> Ints:
             room = forced.present()
-            for row in state.loads.outdated_since(version):
+            for row in state.profiles.outdated_since(version):
                 # The room of a victim that has left during a pause is both free and freed.
                 for pod in filterfalse(is_running, counted[row]):
                     room[:, row] = np.maximum(room[:, row] - demand_of(nodes, pod.requests)[:, 0], 0)

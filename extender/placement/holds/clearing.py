@@ -12,7 +12,7 @@ from extender.placement.eviction.victims import Site, requests_of
 from extender.placement.framework import pod_context
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.timeline.profile import Timeline, View
+from extender.placement.timeline.profile import Assumptions, Timeline
 from extender.state.cluster import State
 
 
@@ -90,6 +90,8 @@ def _fit(state: State, pods: list[Pod], row: int, now: int) -> bool:
     pod, only = pods[-1], state.nodes.mask([row])
     if not filter_ignoring_capacity(pod_context(state, pod, now), only).feasible[row]:
         return False
-    view = View(state.reservations.by_kind[Kind.HOLD], max(each.priority for each in pods), evicts_overdue=True)
-    room = Timeline(state, np.array([row]), now, view).room(now, after(now, state.loads.run_time(pod)))[:, 0]
+    assumptions = Assumptions(
+        state.reservations.by_kind[Kind.HOLD], max(each.priority for each in pods), evicts_overdue=True
+    )
+    room = Timeline(state, np.array([row]), now, assumptions).room(now, after(now, state.profiles.run_time(pod)))[:, 0]
     return all(amount <= room[state.nodes.resources.get(name, 0)] for name, amount in requests_of(pods).items())

@@ -15,7 +15,7 @@ from extender.placement.holds.clearing import Surplus, is_being_cleared
 from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.policy import rules_of
-from extender.placement.queries.workload import Workload, circumstances
+from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.steps import Sliced, unless_outdated
 from extender.state.arrays import Rows
 from extender.state.cluster import State
@@ -94,7 +94,7 @@ class Holds:
         if old is None or (old.status.start or 0) <= self._now or workload.last.hold is None:
             return False
         then, usable = workload.last.hold
-        if stands := then == self._circumstances(workload):
+        if stands := then == self._search_inputs(workload):
             self._seniors.append((workload.priority, usable))
         return stands
 
@@ -103,8 +103,8 @@ class Holds:
         """What decides whether a workload could ever fit."""
         return self._state.nodes.version, hash(room_ever(self._state).tobytes())
 
-    def _circumstances(self, workload: Workload) -> Hashable:
-        return circumstances(self._state, workload, self._now), tuple(self._ahead_of(workload))
+    def _search_inputs(self, workload: Workload) -> Hashable:
+        return search_inputs(self._state, workload, self._now), tuple(self._ahead_of(workload))
 
     def _install(self, hold: Reservation, old: Reservation | None) -> Iterator[Action]:
         reservations = self._state.reservations
@@ -134,7 +134,7 @@ class Holds:
         ):
             self._hopeless[workload.likeness] = ""
             return None
-        began_in = self._circumstances(workload)
+        began_in = self._search_inputs(workload)
         found = yield from unless_outdated(
             state,
             pick_hold(state, workload, now, held),

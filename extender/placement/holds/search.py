@@ -17,12 +17,12 @@ from extender.placement.fit.pod_sets import Problem
 from extender.placement.fit.solver import SETS_AT_ONCE, Effort, Mapping, copies, is_valid
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.gangs import planned_nodes
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Workload
 from extender.placement.steps import Sliced, map_in_slices
-from extender.placement.timeline.profile import View
-from extender.placement.timeline.reader import Survey
+from extender.placement.timeline.profile import Assumptions
+from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Floats, Ints, Mask, Rows, Scores
 from extender.state.cluster import State
 
@@ -59,18 +59,24 @@ class _Search:
         old = state.reservations.live.get(workload.hold_key)
         self._present = planned_nodes(state, old) if old else {}
         elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
-        self._ties: list[Scores] = [state.nodes.name_ranks(), -outlook(state, now).start, elsewhere]
+        self._ties: list[Scores] = [state.nodes.name_ranks(), -maintenance_schedule(state, now).start, elsewhere]
         self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(workload.first, now)))
         self._rights = rights_of(state, workload.members, now)
 
     def pick(self) -> Sliced[Pick]:
         state, workload, problem, held = self._state, self._workload, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
-            closures = outlook(state, self._now).closures if must_end_before_windows(workload.first) else ()
+            blackouts = (
+                maintenance_schedule(state, self._now).blackouts if must_end_before_windows(workload.first) else ()
+            )
             holds, rights = state.reservations.by_kind[Kind.HOLD], self._rights
-            view = View(holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, closures=closures)
-            survey = Survey(state, problem.rows[~held[problem.rows]], self._now, view, places_of(problem.chunks))
-            if found := (yield from self._soonest(survey)) or (yield from self._nearest(survey)):
+            assumptions = Assumptions(
+                holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, blackouts=blackouts
+            )
+            reader = TimelineReader(
+                state, problem.rows[~held[problem.rows]], self._now, assumptions, places_of(problem.chunks)
+            )
+            if found := (yield from self._soonest(reader)) or (yield from self._nearest(reader)):
                 return found
         return Pick([], never_fits=problem.lacks_only_room and not (yield from self._ever_fits()))
 
@@ -79,9 +85,9 @@ class _Search:
         ever, problem = room_ever(self._state), self._problem
         return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
 
-    def _soonest(self, survey: Survey) -> Sliced[Pick | None]:
+    def _soonest(self, reader: TimelineReader) -> Sliced[Pick | None]:
         nodes, problem, run_time = self._nodes, self._problem, self._workload.run_time(self._state)
-        openings = Openings(nodes, survey, problem.chunks, self._now, run_time)
+        openings = Openings(nodes, reader, problem.chunks, self._now, run_time)
 
         def last_to_free_up(index: int) -> list[Scores]:
             """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""
@@ -89,8 +95,8 @@ class _Search:
             return [*self._ties, self._rejecting, occupied, -openings.first(index)]
 
         def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
-            yield from survey.read()
-            room = survey.room(start, after(start, run_time))
+            yield from reader.read()
+            room = reader.room(start, after(start, run_time))
             if start == self._now and not self._workload.gang and not problem.may_fit(np.minimum(room, self._free())):
                 return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
             return (yield from problem.solve(room, last_to_free_up, effort))
@@ -122,9 +128,9 @@ class _Search:
                 best, fewest = row, site.harm(victims)
         return Mapping() if best is None else Mapping([np.array([best])])
 
-    def _nearest(self, survey: Survey) -> Sliced[Pick | None]:
-        yield from survey.read()
-        free, problem = survey.room(self._now, self._now + 1), self._problem
+    def _nearest(self, reader: TimelineReader) -> Sliced[Pick | None]:
+        yield from reader.read()
+        free, problem = reader.room(self._now, self._now + 1), self._problem
         gaps = yield from map_in_slices(lambda chunks: shortfall(chunks.demand, free), problem.chunks, SETS_AT_ONCE)
         mapping = yield from problem.solve(
             room_ever(self._state) * ~self._held, lambda index: [*self._ties, gaps[index]]

@@ -12,7 +12,7 @@ from extender.model.resources import is_accelerator
 from extender.model.times import format_time
 from extender.placement.eviction.budgets import why_budgets_keep
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
-from extender.placement.queries.maintenance import members, turning_points
+from extender.placement.queries.maintenance import nodes_in, turning_points
 from extender.placement.steps import Sliced, T, map_in_slices, sort_in_slices, unless_outdated
 from extender.state.cluster import State
 
@@ -37,7 +37,7 @@ def _while_unchanged(state: State, window: Window, work: Sliced[T]) -> Sliced[T 
 
 
 def _progress_of(state: State, window: Window, now: int) -> Sliced[Progress]:
-    names = state.nodes.named(members(state, window))
+    names = state.nodes.named(nodes_in(state, window))
     if window.problem:
         old = window.progress.turns
         followed = yield from _follow(state, window, [turn for turn in old if turn.is_under_way], now)
@@ -108,12 +108,12 @@ def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> N
     busy = nodes.find(turn.node for each in windows for turn in each.progress.turns if turn.is_under_way)
     out = nodes.mask(busy) | (marked & nodes.cordoned)
     pools = [
-        (members(state, each), each.drain.allowance(len(each.progress.turns)))
+        (nodes_in(state, each), each.drain.allowance(len(each.progress.turns)))
         for each in windows
         if each.drain and each.start <= now and each.progress.phase is not WindowPhase.COMPLETED
     ]
     full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
-    ready = members(state, window) & ~out
+    ready = nodes_in(state, window) & ~out
     for index, turn in enumerate(turns):
         node = nodes.get(turn.node) if turn.state is TurnState.WAITING else None
         row = nodes.rows.get(turn.node, 0)

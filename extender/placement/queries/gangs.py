@@ -12,7 +12,7 @@ from extender.state.cluster import State
 
 
 @dataclass(frozen=True, slots=True)
-class Roster:
+class GangStatus:
     key: str
     name: str
     waiting: tuple[Pod, ...]
@@ -22,13 +22,13 @@ class Roster:
     running: tuple[Pod, ...]
     size: int
     """How many must start together."""
-    trouble: str
+    size_error: str
     """Why the size is not known."""
 
 
-def roster_of(state: State, key: str) -> Roster | None:
+def gang_status(state: State, key: str) -> GangStatus | None:
     memo = state.gangs.memos.get(key)
-    return memo.get(state.records_version, lambda: _roster(state, key)) if memo else None
+    return memo.get(state.records_version, lambda: _work_out_status(state, key)) if memo else None
 
 
 def plan_of(state: State, pod: Pod) -> Reservation | None:
@@ -55,10 +55,10 @@ def starts_singly(state: State, pod: Pod) -> bool:
     """
     if not pod.gang:
         return True
-    roster, plan = roster_of(state, pod.gang.key), plan_of(state, pod)
-    if roster is None or not roster.running:
+    gang, plan = gang_status(state, pod.gang.key), plan_of(state, pod)
+    if gang is None or not gang.running:
         return False
-    return plan is None or state.gangs.memos[roster.key].get(
+    return plan is None or state.gangs.memos[gang.key].get(
         ("bound", state.reservations.version), lambda: state.gangs.is_bound(plan)
     )
 
@@ -68,33 +68,33 @@ def waiting_singly(state: State) -> list[Pod]:
     return [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
 
 
-def members_to_start(state: State, roster: Roster) -> tuple[Pod, ...]:
+def members_to_start(state: State, gang: GangStatus) -> tuple[Pod, ...]:
     """The members that must still start together. Empty while some of them are missing."""
-    plan = state.reservations.live.get(roster.key)
+    plan = state.reservations.live.get(gang.key)
     planned = planned_nodes(state, plan) if plan else {}
-    size = roster.size - sum(pod.uid in planned for pod in roster.bound)
-    if roster.trouble or len(roster.waiting) < size:
+    size = gang.size - sum(pod.uid in planned for pod in gang.bound)
+    if gang.size_error or len(gang.waiting) < size:
         return ()
-    return tuple(sorted(roster.waiting, key=lambda pod: pod.uid not in planned)[: max(size, 0)])
+    return tuple(sorted(gang.waiting, key=lambda pod: pod.uid not in planned)[: max(size, 0)])
 
 
-def _roster(state: State, key: str) -> Roster:
+def _work_out_status(state: State, key: str) -> GangStatus:
     members = sorted(state.gangs.members[key].values(), key=lambda pod: (pod.created, pod.name))
     waiting = tuple(pod for pod in members if not (pod.node or pod.gated or pod.problem))
     bound = tuple(pod for pod in members if pod.node and not pod.terminating and not pod.rejected)
     running = tuple(pod for pod in bound if not pod.finished)
     sizes = sorted({_stated_size(state, pod) for pod in waiting or running})
     name = members[0].gang.name if members[0].gang else ""
-    size, trouble = max(sizes, default=1), ""
+    size, size_error = max(sizes, default=1), ""
     if 0 in sizes:
-        trouble = f"gang {quoted(name)} has no size: its PodGroup or Job does not exist"
+        size_error = f"gang {quoted(name)} has no size: its PodGroup or Job does not exist"
     elif len(sizes) > 1:
-        trouble = f"the members of gang {quoted(name)} disagree about its size: {', '.join(map(str, sizes[:5]))}"
+        size_error = f"the members of gang {quoted(name)} disagree about its size: {', '.join(map(str, sizes[:5]))}"
     elif size > MAX_SIZE:
-        trouble = f"gang {quoted(name)} has more members than the limit of {MAX_SIZE}"
+        size_error = f"gang {quoted(name)} has more members than the limit of {MAX_SIZE}"
     elif waiting and not running:
         size = _still_needed(state, size, waiting, bound)
-    return Roster(key, name, waiting, bound, running, size, trouble)
+    return GangStatus(key, name, waiting, bound, running, size, size_error)
 
 
 def _stated_size(state: State, pod: Pod) -> int:
@@ -123,17 +123,17 @@ def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: t
     return size - succeeded if succeeded < size and all(pod.controller in replacing for pod in waiting) else size
 
 
-def is_complete(state: State, roster: Roster) -> bool:
+def is_complete(state: State, gang: GangStatus) -> bool:
     key = ("complete", state.records_version, state.reservations.version)
-    return state.gangs.memos[roster.key].get(key, lambda: bool(members_to_start(state, roster)))
+    return state.gangs.memos[gang.key].get(key, lambda: bool(members_to_start(state, gang)))
 
 
-def what_is_missing(state: State, roster: Roster | None, pod: Pod) -> Reason:
+def what_is_missing(state: State, gang: GangStatus | None, pod: Pod) -> Reason:
     """No count of those that are there: it would change every member's message with each arrival."""
     name = quoted(pod.gang.name if pod.gang else "")
-    if roster and roster.trouble:
-        return Reason(Cause.GANG, f"node(s) refused: {roster.trouble}")
-    if roster and is_complete(state, roster):
+    if gang and gang.size_error:
+        return Reason(Cause.GANG, f"node(s) refused: {gang.size_error}")
+    if gang and is_complete(state, gang):
         return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for room for all its members")
-    needed = f": {roster.size} pods must exist at once" if roster else ""
+    needed = f": {gang.size} pods must exist at once" if gang else ""
     return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for members{needed}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from extender.model.maintenance import LEAD_TIME, Mode, NodeClaim, Sign, TurnState, Window, WindowPhase
 from extender.model.times import FOREVER
-from extender.placement.timeline.profile import Closure, Outages
+from extender.placement.timeline.profile import Blackout, Outages
 from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 
@@ -16,9 +16,9 @@ _UNKNOWN = 0
 
 
 @dataclass(slots=True)
-class Outlook:
+class MaintenanceSchedule:
     key: tuple[int, int]
-    """It is the same outlook while this and the nodes stay the same."""
+    """It is the same schedule while this and the nodes stay the same."""
     draining: Mask
     start: Ints
     """Of its next maintenance, or FOREVER."""
@@ -30,18 +30,20 @@ class Outlook:
     """An index into `windows`, for its first window. -1 if it has none."""
     window_start: Ints
     windows: list[Window]
-    closures: list[Closure]
+    blackouts: list[Blackout]
     """The times that no booking may cross."""
     outages: list[Outages]
     """Nor may it cross these: the expiries and the clouds' maintenance that signs announce."""
     is_clear: bool = True
 
 
-def outlook(state: State, now: int) -> Outlook:
+def maintenance_schedule(state: State, now: int) -> MaintenanceSchedule:
     windows = state.windows
     moments = state.nodes.memo.get(("moments", windows.version), lambda: sorted(turning_points(state)))
     era = bisect_right(moments, now)
-    return state.nodes.memo.get(("outlook", windows.version, era), lambda: _survey(state, (windows.version, era), now))
+    return state.nodes.memo.get(
+        ("outlook", windows.version, era), lambda: _work_out(state, (windows.version, era), now)
+    )
 
 
 def turning_points(state: State) -> list[int]:
@@ -50,7 +52,7 @@ def turning_points(state: State) -> list[int]:
     ]
 
 
-def members(state: State, window: Window) -> Mask:
+def nodes_in(state: State, window: Window) -> Mask:
     """The nodes that a window selects. A rolling drain leaves out those made since it began, which are new anyway."""
     nodes = state.nodes
     if not window.selector:
@@ -63,20 +65,20 @@ def members(state: State, window: Window) -> Mask:
     return selected & births.where(began, lambda created: (created or 0) <= began)
 
 
-def _survey(state: State, key: tuple[int, int], now: int) -> Outlook:
+def _work_out(state: State, key: tuple[int, int], now: int) -> MaintenanceSchedule:
     nodes, size = state.nodes, len(state.nodes)
     never, zero = np.full(size, FOREVER), np.zeros(size, dtype=np.int64)
-    found = Outlook(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [], [])
+    found = MaintenanceSchedule(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [], [])
     _add_signs(state, found)
     if found.draining.any():
-        found.closures.append(Closure(found.draining.copy(), 0, FOREVER))
+        found.blackouts.append(Blackout(found.draining.copy(), 0, FOREVER))
     for window in sorted(state.windows.live.values(), key=lambda window: (window.start, window.name)):
         _add_window(state, found, window, now)
     found.is_clear = not found.draining.any() and bool((found.start == FOREVER).all())
     return found
 
 
-def _add_signs(state: State, found: Outlook) -> None:
+def _add_signs(state: State, found: MaintenanceSchedule) -> None:
     nodes = state.nodes
     column = nodes.column("sign", lambda node: node.sign)
     node_claims = [
@@ -97,10 +99,10 @@ def _add_signs(state: State, found: Outlook) -> None:
             found.outages.append(outages)
 
 
-def _add_window(state: State, found: Outlook, window: Window, now: int) -> None:
+def _add_window(state: State, found: MaintenanceSchedule, window: Window, now: int) -> None:
     nodes, turns = state.nodes, window.progress.turns
     under_way = nodes.mask(nodes.find(turn.node for turn in turns if turn.is_under_way))
-    coming = members(state, window) & (now < window.end and not window.problem)
+    coming = nodes_in(state, window) & (now < window.end and not window.problem)
     if window.drain:
         coming[nodes.find(turn.node for turn in turns if turn.state is TurnState.FINISHED)] = False
         coming &= window.progress.phase is not WindowPhase.COMPLETED
@@ -120,4 +122,4 @@ def _add_window(state: State, found: Outlook, window: Window, now: int) -> None:
         line[rows] = np.arange(len(rows))
         found.turn[first] = line[first]
     found.windows.append(window)
-    found.closures.append(Closure(coming, window.start, window.end))
+    found.blackouts.append(Blackout(coming, window.start, window.end))

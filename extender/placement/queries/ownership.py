@@ -34,7 +34,7 @@ def own_room(state: State, pod: Pod, now: int) -> list[tuple[Reservation, Mask]]
 
 def spare_in(state: State, booking: Reservation, row: int, now: int, gang: str = "") -> Counter[str]:
     """What a booking has left on a node, once the planned members of gangs other than `gang` have come."""
-    spare = state.loads.at(now)[row].spare[booking.key]
+    spare = state.profiles.at(now)[row].spare[booking.key]
     if not state.reservations.by_kind[Kind.GANG]:
         return spare
     spare = spare.copy()

@@ -8,14 +8,14 @@ from functools import cached_property
 
 from extender.model.pod import Pod
 from extender.model.resources import Resources, resources
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.state.arrays import Rows
 from extender.state.cluster import State
 from extender.state.memo import Memo
 
 
 @dataclass(slots=True)
-class LastSearches:
+class SearchCache:
     """The circumstances of a workload's last search of each kind, and what came of it."""
 
     hold: tuple[Hashable, Rows] | None = None
@@ -32,7 +32,7 @@ class Workload:
     gang: str = ""
     """The gang's key, if they need a plan."""
     memo: Memo = field(default_factory=lambda: Memo(4), compare=False)
-    last: LastSearches = field(default_factory=LastSearches, compare=False)
+    last: SearchCache = field(default_factory=SearchCache, compare=False)
 
     @property
     def first(self) -> Pod:
@@ -71,7 +71,7 @@ class Workload:
         return f"{self.first.namespace}/berth-hold-{self.first.name[:200].rstrip('.-')}-{digest:08x}"
 
     def run_time(self, state: State) -> int:
-        return self.memo.get(("run", state.records_version), lambda: max(map(state.loads.run_time, self.members)))
+        return self.memo.get(("run", state.records_version), lambda: max(map(state.profiles.run_time, self.members)))
 
     def is_waiting(self, state: State) -> bool:
         """Whether it still is, since events come between the steps of a pass."""
@@ -84,17 +84,17 @@ class Workload:
         return frozenset(pod.uid for pod in self.members)
 
 
-def circumstances(state: State, workload: Workload, now: int) -> Hashable:
+def search_inputs(state: State, workload: Workload, now: int) -> Hashable:
     """While they stay equal, time alone gives the workload no room and no earlier start.
 
     Maintenance and dropped nodes depend on the time itself, so with either they equal nothing else.
     """
     troubled = state.setbacks.keys() & workload.uids
-    if not outlook(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
+    if not maintenance_schedule(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
         return object()
     is_reported = any(state.setbacks[uid].reported for uid in troubled)
     return (
-        state.loads.at(now).version,
+        state.profiles.at(now).version,
         state.nodes.version,
         state.records_version,
         state.reservations.awaited,

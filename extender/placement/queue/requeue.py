@@ -6,7 +6,7 @@ from functools import lru_cache
 from extender.model.actions import Action, Nominate, Pause, Revisit, Tell, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement.queries.gangs import is_complete, planned_node, roster_of, starts_singly, what_is_missing
+from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly, what_is_missing
 from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.policy import problem_of
 from extender.placement.stack import place
@@ -48,16 +48,16 @@ class Waker:
         for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys())):
             if number % AT_ONCE == 0:
                 yield Pause()
-            roster, pod, setbacks = roster_of(state, key), state.stuck.get(uid), state.setbacks.get(uid)
-            if not roster or not pod or starts_singly(state, pod) or uid in state.choices:
+            gang, pod, setbacks = gang_status(state, key), state.stuck.get(uid), state.setbacks.get(uid)
+            if not gang or not pod or starts_singly(state, pod) or uid in state.choices:
                 continue
             if problem_of(state, pod):
                 yield from self.attend(pod, "", holding=False)
-            elif not (planned_node(state, pod) and is_complete(state, roster)):
-                reasons = frozenset([what_is_missing(state, roster, pod)])
+            elif not (planned_node(state, pod) and is_complete(state, gang)):
+                reasons = frozenset([what_is_missing(state, gang, pod)])
                 tell = uid in notes or setbacks is None or setbacks.reasons is None
                 yield from self._inform(
-                    pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in roster.waiting[:1])
+                    pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in gang.waiting[:1])
                 )
             if setbacks and (time := setbacks.next_lapse(self._now)):
                 yield Revisit(time)

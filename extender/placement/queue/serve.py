@@ -10,7 +10,7 @@ from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
 from extender.placement.gangs.lifecycle import start_gang
 from extender.placement.holds.lifecycle import Holds
-from extender.placement.queries.gangs import Roster, members_to_start, roster_of, waiting_singly
+from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start, waiting_singly
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload
 from extender.placement.queue.requeue import Waker
@@ -56,12 +56,12 @@ def _shortest_first(state: State, workload: Workload) -> tuple[int, float]:
 def _workloads(state: State) -> Sliced[list[Workload]]:
     workloads = yield from map_in_slices(partial(_alone, state), waiting_singly(state), AT_ONCE)
     for key in state.gangs.waiting.keys() - state.reservations.live.keys():
-        roster = roster_of(state, key)
+        gang = gang_status(state, key)
         if (
-            roster
-            and not roster.running
+            gang
+            and not gang.running
             and key not in state.reservations.live
-            and (workload := _workload(state, roster)).members
+            and (workload := _workload(state, gang)).members
         ):
             workloads.append(workload)
         yield Pause()
@@ -74,9 +74,9 @@ def _alone(state: State, pod: Pod) -> Workload:
     return setbacks.memo.get(id(pod), lambda: Workload((pod,))) if setbacks else Workload((pod,))
 
 
-def _workload(state: State, roster: Roster) -> Workload:
-    return state.gangs.memos[roster.key].get(
-        ("party", state.records_version), lambda: Workload(members_to_start(state, roster), roster.key)
+def _workload(state: State, gang: GangStatus) -> Workload:
+    return state.gangs.memos[gang.key].get(
+        ("party", state.records_version), lambda: Workload(members_to_start(state, gang), gang.key)
     )
 
 

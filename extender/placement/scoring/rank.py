@@ -8,7 +8,7 @@ import numpy as np
 from extender.placement.filters.gang import outside_the_gangs_domain
 from extender.placement.filters.node import softly_tainted
 from extender.placement.framework import PodContext
-from extender.placement.queries.maintenance import outlook
+from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.scoring.balance import soft_balance
 from extender.placement.scoring.maintenance import earliness, modes
 from extender.placement.scoring.order import KEYS, generator
@@ -56,7 +56,7 @@ def _tiers(context: PodContext, rows: Rows) -> Iterator[tuple[str, Scores]]:
         yield "rejected by its kubelet", np.isin(rows, context.nodes.find(rejecting))
     if context.own_reservations:
         yield "outside its claim", ~np.logical_or.reduce([where[rows] for _, where in context.own_reservations])
-    if not outlook(context.state, context.now).is_clear:
+    if not maintenance_schedule(context.state, context.now).is_clear:
         yield "maintenance mode", modes(context, rows)
 
 
@@ -67,7 +67,7 @@ def _preferences(context: PodContext, rows: Rows) -> Iterator[tuple[str, Scores]
         yield "apart from its gang", outside_the_gangs_domain(context)[rows]
     yield "soft taint", softly_tainted(context.nodes, context.pod.reach)[rows]
     yield from zip(("soft balance", "siblings"), soft_balance(context, rows), strict=False)
-    if not outlook(context.state, context.now).is_clear:
+    if not maintenance_schedule(context.state, context.now).is_clear:
         yield "earliness of maintenance", earliness(context, rows)
     if last := context.state.history.last_node(context.pod):
         yield "not its last node", rows != context.nodes.rows.get(last, -1)

@@ -10,7 +10,7 @@ from extender.model.resources import LARGEST, PODS
 from extender.model.times import FOREVER
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.cluster import State
-from extender.state.loads import AMOUNTS, ROW, STAYS, STEP, TAG, TIME, Step
+from extender.state.profiles import AMOUNTS, ROW, STAYS, STEP, TAG, TIME, Step
 
 _TIME_BITS = FOREVER.bit_length()
 _TIME_MASK = (1 << _TIME_BITS) - 1
@@ -18,7 +18,7 @@ _BEYOND = np.array([np.iinfo(np.int64).max])
 ANY_PRIORITY = 2**32
 
 
-class Closure(NamedTuple):
+class Blackout(NamedTuple):
     """A time in which some nodes take nothing."""
 
     where: Mask
@@ -34,7 +34,7 @@ class Outages(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class Assumptions:
     """Whose timeline it is."""
 
     ignored: Collection[str] = ()
@@ -49,7 +49,7 @@ class View:
     """Whether terminating pods count as absent, unless they linger."""
     departed: Mask | None = None
     """The nodes whose terminating pods count as gone."""
-    closures: Sequence[Closure] = ()
+    blackouts: Sequence[Blackout] = ()
     outages: Sequence[Outages] = ()
     freed: Ints | None = None
     """What preempting pods below `may_evict` would free. Those that it leaves then have no known end."""
@@ -69,24 +69,26 @@ class Segments(NamedTuple):
 class Timeline:
     """Each node's free resources as a step function. All the nodes' segments lie in one array, by node and time."""
 
-    def __init__(self, state: State, rows: Rows, now: int, view: View, places: Ints | None = None) -> None:
+    def __init__(
+        self, state: State, rows: Rows, now: int, assumptions: Assumptions, places: Ints | None = None
+    ) -> None:
         """`rows` must be in ascending order. With `places`, only those resources are followed and the rest read 0."""
         nodes = state.nodes
         self.rows = rows
         self._width = len(nodes.resources)
         self.places = places = np.arange(self._width) if places is None else places
-        self._steps = steps = state.loads.at(now).steps(rows, places)
-        if more := list(_steps_of_the_view(state, rows, places, now, view)):
+        self._steps = steps = state.profiles.at(now).steps(rows, places)
+        if more := list(_assumed_steps(state, rows, places, now, assumptions)):
             steps = np.concatenate([steps, *more], axis=1)
-        keys = steps[ROW] << _TIME_BITS | _times(steps, now, view)
+        keys = steps[ROW] << _TIME_BITS | _times(steps, now, assumptions)
         order = keys.argsort(kind="stable")
-        self._counts = _counts(state, steps, view)
+        self._counts = _counts(state, steps, assumptions)
         order = order[self._counts[order]]
         keys, totals = keys[order], steps[AMOUNTS:].take(order, axis=1).cumsum(axis=1)
         self._origins = rows << _TIME_BITS
         free = nodes.free(places, rows) + totals.take(keys.searchsorted(self._origins), axis=1)
-        if view.freed is not None:
-            free += view.freed[places[:, None], rows]
+        if assumptions.freed is not None:
+            free += assumptions.freed[places[:, None], rows]
         last_at_its_time = (keys != _following(keys)).nonzero()[0]
         self._keys = keys[last_at_its_time]
         firsts = self._keys.searchsorted(self._origins)
@@ -140,39 +142,39 @@ def _following(values: Ints) -> Ints:
     return np.concatenate([values, _BEYOND])[1:]
 
 
-def _counts(state: State, steps: Ints, view: View) -> Mask:
+def _counts(state: State, steps: Ints, assumptions: Assumptions) -> Mask:
     kind, tag = steps[STEP], steps[TAG]
-    counts: Mask = (kind < Step.OVERDUE) | (tag <= view.may_evict)
-    if view.freed is not None:
-        counts &= (kind != Step.ENDS) | (tag >= view.may_evict)
-    if view.ignored:
+    counts: Mask = (kind < Step.OVERDUE) | (tag <= assumptions.may_evict)
+    if assumptions.freed is not None:
+        counts &= (kind != Step.ENDS) | (tag >= assumptions.may_evict)
+    if assumptions.ignored:
         reservations = np.flatnonzero(kind == Step.RESERVATION)
-        ignored = np.array(sorted(state.reservations.numbers.get(key, -1) for key in view.ignored))
+        ignored = np.array(sorted(state.reservations.numbers.get(key, -1) for key in assumptions.ignored))
         counts[reservations] = ignored.take(ignored.searchsorted(tag[reservations]), mode="clip") != tag[reservations]
-    if view.ignored_on is not None:
-        counts &= (kind != Step.RESERVATION) | (tag != view.ignored_on[steps[ROW]])
+    if assumptions.ignored_on is not None:
+        counts &= (kind != Step.RESERVATION) | (tag != assumptions.ignored_on[steps[ROW]])
     return counts
 
 
-def _times(steps: Ints, now: int, view: View) -> Ints:
+def _times(steps: Ints, now: int, assumptions: Assumptions) -> Ints:
     times: Ints = np.maximum(steps[TIME], now)
-    if view.evicts_overdue:
+    if assumptions.evicts_overdue:
         times[(steps[STEP] == Step.OVERDUE) | (steps[STEP] == Step.CLEARING)] = now
-    if view.ignores_leavers:
+    if assumptions.ignores_leavers:
         times[(steps[STEP] == Step.LEAVES) | (steps[STEP] == Step.CLEARING)] = now
-    if view.departed is not None:
+    if assumptions.departed is not None:
         is_terminating = (steps[STEP] >= Step.LEAVES) & (steps[STEP] <= Step.LINGERS)
-        times[is_terminating & view.departed[steps[ROW]]] = now
+        times[is_terminating & assumptions.departed[steps[ROW]]] = now
     return times
 
 
-def _steps_of_the_view(state: State, rows: Rows, places: Ints, now: int, view: View) -> Iterator[Ints]:
-    for where, start, end in view.closures:
+def _assumed_steps(state: State, rows: Rows, places: Ints, now: int, assumptions: Assumptions) -> Iterator[Ints]:
+    for where, start, end in assumptions.blackouts:
         yield _closing(state, rows[where[rows]], places, start, end)
-    for starts, ends in view.outages:
+    for starts, ends in assumptions.outages:
         closed = rows[starts[rows] < FOREVER]
         yield _closing(state, closed, places, starts[closed], ends[closed])
-    if view.spares and (steps := _sparing(state, rows, places, now, view)):
+    if assumptions.spares and (steps := _sparing(state, rows, places, now, assumptions)):
         yield np.array(steps).T
 
 
@@ -185,16 +187,17 @@ def _closing(state: State, closed: Rows, places: Ints, start: int | Ints, end: i
     return steps[:, steps[TIME] < FOREVER]
 
 
-def _sparing(state: State, rows: Rows, places: Ints, now: int, view: View) -> list[list[int]]:
-    """Each puts back a pod that the view would otherwise take off its node at once."""
-    loads, names = state.loads.at(now), list(state.nodes.resources)
+def _sparing(state: State, rows: Rows, places: Ints, now: int, assumptions: Assumptions) -> list[list[int]]:
+    """Each puts back a pod that the assumptions would otherwise take off its node at once."""
+    profiles, names = state.profiles.at(now), list(state.nodes.resources)
     steps = []
-    for row in [row for row in rows.tolist() if loads[row].has_evictable]:
+    for row in [row for row in rows.tolist() if profiles[row].has_evictable]:
         for pod in state.residents.on(row):
             is_absent = (
-                loads[row].departures.get(pod.uid, STAYS).step >= Step.OVERDUE and pod.priority <= view.may_evict
+                profiles[row].pod_ends.get(pod.uid, STAYS).step >= Step.OVERDUE
+                and pod.priority <= assumptions.may_evict
             )
-            if is_absent and not view.spares.isdisjoint(pod.kin):
+            if is_absent and not assumptions.spares.isdisjoint(pod.kin):
                 requests = dict(pod.requests)
                 steps.append([row, now, Step.FIXED, 0, *(requests.get(names[place], 0) for place in places.tolist())])
     return steps

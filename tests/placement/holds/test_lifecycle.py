@@ -140,7 +140,7 @@ def test_earlier_runs_order_backfill_but_promise_nothing():
     for each in pods:
         state.apply(Refused(each.uid, frozenset(), at=2))
     assert [each.pod.name for each in run_pass(state, 3, Nominate)] == ["quick"]
-    assert state.loads.run_time(quick) == 500
+    assert state.profiles.run_time(quick) == 500
 
 
 @pytest.mark.parametrize(("seniors_end", "first"), [({"duration": 900}, "short"), ({}, "junior")])

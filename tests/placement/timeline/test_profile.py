@@ -12,7 +12,7 @@ from extender.model.records import DaemonSet, Job
 from extender.model.reservation import Kind
 from extender.model.resources import GPU
 from extender.placement.stack import accepts
-from extender.placement.timeline.profile import Timeline, View
+from extender.placement.timeline.profile import Assumptions, Timeline
 from tests.builders import (
     DAEMON_SET,
     JOB,
@@ -33,7 +33,7 @@ from tests.builders import (
 
 
 def room(state, start, end):
-    return Timeline(state, np.array([0]), 0, View()).room(start, end)[state.nodes.resources[GPU], 0]
+    return Timeline(state, np.array([0]), 0, Assumptions()).room(start, end)[state.nodes.resources[GPU], 0]
 
 
 def test_intervals_are_half_open():
@@ -96,24 +96,26 @@ class Naive:
     def __init__(self, state):
         self.state = state
 
-    def load(self, name, second):
-        load = Counter()
+    def profile(self, name, second):
+        profile = Counter()
         for each in self.state.pods.values():
             if each.node == name and second < each.started + (each.wishes.duration or 10**9) + each.grace:
-                load.update(dict(each.requests))
+                profile.update(dict(each.requests))
         for reservation in self.state.reservations.by_kind[Kind.BOOKING].values():
             if reservation.status.assignments and reservation.status.start <= second < reservation.status.end:
-                load.update(
+                profile.update(
                     reservation.room_of(
                         [assignment for assignment in reservation.status.assignments if assignment.node == name]
                     )
                 )
-        return load
+        return profile
 
     def copies(self, name, requests, start, end):
         has = Counter(dict(self.state.nodes.get(name).allocatable))
-        loads = [self.load(name, second) for second in range(start, min(end, self.HORIZON))]
-        return min((has[resource] - load[resource]) // amount for load in loads for resource, amount in requests)
+        profiles = [self.profile(name, second) for second in range(start, min(end, self.HORIZON))]
+        return min(
+            (has[resource] - profile[resource]) // amount for profile in profiles for resource, amount in requests
+        )
 
 
 @pytest.mark.parametrize("seed", range(25))

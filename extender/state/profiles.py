@@ -16,7 +16,7 @@ from extender.model.records import Job
 from extender.model.reservation import Assignment, Kind, Phase, Reservation
 from extender.model.times import FOREVER, after
 from extender.state.arrays import Ints, Rows
-from extender.state.charging import Lodging
+from extender.state.charging import BookingCharges
 from extender.state.evictions import Evictions
 from extender.state.memo import Memo
 from extender.state.nodes import Nodes
@@ -50,18 +50,18 @@ class Step(IntEnum):
     INTERRUPTIBLE = 6
 
 
-class Departure(Struct, frozen=True, gc=False):
+class PodEnd(Struct, frozen=True, gc=False):
     step: Step
     time: int
 
 
-STAYS = Departure(Step.ENDS, FOREVER)
+STAYS = PodEnd(Step.ENDS, FOREVER)
 
 
-class Load(Struct, frozen=True, gc=False):
+class NodeProfile(Struct, frozen=True, gc=False):
     steps: bytes
     """Packed, since thousands are joined far faster so than as arrays."""
-    departures: dict[str, Departure]
+    pod_ends: dict[str, PodEnd]
     """How and when each pod with a known end will go."""
     has_evictable: bool
     """Whether some pod is on its way out, or may be evicted."""
@@ -69,11 +69,11 @@ class Load(Struct, frozen=True, gc=False):
     """By booking: what its owners on this node have left of each resource that it names."""
     taken: dict[str, Counter[str]]
     """By booking: what they use of it."""
-    homes: dict[str, Reservation]
+    charged_to: dict[str, Reservation]
     """For each pod that runs inside a booking, that booking."""
 
 
-class Loads(dict[int, Load]):
+class NodeProfiles(dict[int, NodeProfile]):
     """By row."""
 
     def __init__(
@@ -93,15 +93,15 @@ class Loads(dict[int, Load]):
         self._planning: int | None = None
         self._width = 0
         self.memo = Memo(32)
-        """For what is worked out from the loads. Emptied whenever one changes."""
+        """For what is worked out from the profiles. Emptied whenever one changes."""
         self.version = 0
         """Changes whenever the memo is emptied."""
         self._outdated_at: dict[int, int] = {}
-        self._discarded: dict[int, Load] = {}
+        self._discarded: dict[int, NodeProfile] = {}
         """Each is freed when its successor is made. Freeing thousands as one reservation changes would stall the verbs."""
         self._lapses: dict[int, int] = {}
 
-    def at(self, now: int) -> "Loads":
+    def at(self, now: int) -> "NodeProfiles":
         """Forget what time has outdated."""
         if now == self._planning:
             now = max(now, self._now)
@@ -154,7 +154,7 @@ class Loads(dict[int, Load]):
         limit = pod.wishes.duration or min(pod.deadline, job.deadline if job else FOREVER)
         return after(limit, pod.grace)
 
-    def __missing__(self, row: int) -> Load:
+    def __missing__(self, row: int) -> NodeProfile:
         self._discarded.pop(row, None)
         pods = self._residents.on(row)
         ends = {pod.uid: after(pod.started, self.run_time(pod)) for pod in pods}
@@ -164,18 +164,18 @@ class Loads(dict[int, Load]):
             for key in assignments
         ]
         booked = [(reservation, room) for reservation, room in rooms if reservation.kind is Kind.BOOKING]
-        homes, spare = self._lodge(row, booked, pods, ends) if booked else ({}, {})
+        charged_to, spare = self._charge(row, booked, pods, ends) if booked else ({}, {})
         steps = [
             step
             for reservation, room in rooms
             for step in self._reservation_steps(reservation, spare.get(reservation.key, room), row)
         ]
         steps.append(self._step(row, 0, Step.FIXED, 0, {}, 0))
-        departures, has_evictable = {}, False
+        pod_ends, has_evictable = {}, False
         for pod in pods:
-            if departure := self._departure(pod, ends[pod.uid], homes.get(pod.uid)):
-                departures[pod.uid] = departure
-                kind, time = departure.step, departure.time
+            if pod_end := self._pod_end(pod, ends[pod.uid], charged_to.get(pod.uid)):
+                pod_ends[pod.uid] = pod_end
+                kind, time = pod_end.step, pod_end.time
                 has_evictable |= kind is not Step.ENDS
                 steps.append(self._step(row, time, kind, pod.priority, dict(pod.requests), -1))
                 is_pending = kind is Step.OVERDUE or (kind is Step.CLEARING and not pod.terminating)
@@ -184,31 +184,31 @@ class Loads(dict[int, Load]):
                     self._lapse(row, pod.deleted_by - _LONGEST_EXIT, pod.deleted_by - _WORTH_WAITING, pod.outstays_at)
         packed = array("q", chain.from_iterable(sorted(steps))).tobytes()
         taken = {reservation.key: room - spare[reservation.key] for reservation, room in booked}
-        self[row] = Load(packed, departures, has_evictable, spare, taken, homes)
+        self[row] = NodeProfile(packed, pod_ends, has_evictable, spare, taken, charged_to)
         return self[row]
 
-    def _lodge(
+    def _charge(
         self, row: int, booked: list[tuple[Reservation, Counter[str]]], pods: list[Pod], ends: dict[str, int]
     ) -> tuple[dict[str, Reservation], dict[str, Counter[str]]]:
         """Each owner's booking, and what each booking has left."""
 
-        def stay(pod: Pod, home: Reservation | None) -> int:
+        def stay(pod: Pod, charged: Reservation | None) -> int:
             """A pod that outstays its end costs no owner its place, even if it cannot be evicted."""
-            if departure := self._departure(pod, ends[pod.uid], home):
-                return departure.time if departure.step is Step.ENDS else self._now
-            return home.status.end if home else ends[pod.uid]
+            if pod_end := self._pod_end(pod, ends[pod.uid], charged):
+                return pod_end.time if pod_end.step is Step.ENDS else self._now
+            return charged.status.end if charged else ends[pod.uid]
 
-        lodging = Lodging(booked, pods, self._now)
+        charges = BookingCharges(booked, pods, self._now)
         namespaces = {booking.namespace for booking, _ in booked}
         neighbours = sorted((pod for pod in pods if pod.namespace in namespaces), key=attrgetter("started"))
         for pod in neighbours:
-            lodging.admit(pod, ends[pod.uid])
-        lodging.relieve(dict(zip(self._nodes.resources, self._nodes.allocatable[:, row].tolist(), strict=True)), stay)
+            charges.admit(pod, ends[pod.uid])
+        charges.rebalance(dict(zip(self._nodes.resources, self._nodes.allocatable[:, row].tolist(), strict=True)), stay)
         for booking, _ in booked:
             start = booking.status.start or 0
             self._lapse(row, start, booking.status.end, *{start - pod.grace + 1 for pod in neighbours})
-        self._lapse(row, *map(ends.__getitem__, lodging.homes))
-        return lodging.homes, {booking.key: lodging.spare(booking.key) for booking, _ in booked}
+        self._lapse(row, *map(ends.__getitem__, charges.charged_to))
+        return charges.charged_to, {booking.key: charges.spare(booking.key) for booking, _ in booked}
 
     def _lapse(self, row: int, *times: int) -> None:
         """The row's load must be worked out again at the first of these times that is still to come."""
@@ -248,21 +248,21 @@ class Loads(dict[int, Load]):
             if time < FOREVER
         ]
 
-    def _departure(self, pod: Pod, end: int, home: Reservation | None) -> Departure | None:
+    def _pod_end(self, pod: Pod, end: int, charged: Reservation | None) -> PodEnd | None:
         """An owner ends with its booking, whatever its own `end`."""
         now = self._now
         if pod.deleted_by is not None:
-            return Departure(self._way_out(pod, pod.deleted_by - now), _gone_by(pod.deleted_by, pod.grace, now))
+            return PodEnd(self._way_out(pod, pod.deleted_by - now), _gone_by(pod.deleted_by, pod.grace, now))
         if pod.uid in self._evictions.asked:
-            return Departure(Step.CLEARING, now + max(pod.grace, 1))
-        if home:
-            end = home.status.end
-        may_go = (pod.is_interruptible and not home) or end <= now
+            return PodEnd(Step.CLEARING, now + max(pod.grace, 1))
+        if charged:
+            end = charged.status.end
+        may_go = (pod.is_interruptible and not charged) or end <= now
         if may_go and not pod.is_exempt and pod.uid not in self._evictions.refused:
             if pod.is_interruptible:
-                return Departure(Step.INTERRUPTIBLE, 0)
-            return Departure(Step.OVERDUE, now + max(pod.grace, 1))
-        return Departure(Step.ENDS, end) if now < end < FOREVER else None
+                return PodEnd(Step.INTERRUPTIBLE, 0)
+            return PodEnd(Step.OVERDUE, now + max(pod.grace, 1))
+        return PodEnd(Step.ENDS, end) if now < end < FOREVER else None
 
     def _way_out(self, pod: Pod, grace_left: int) -> Step:
         if self._now >= pod.outstays_at:
