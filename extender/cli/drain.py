@@ -30,7 +30,7 @@ from extender.placement.eviction.budgets import why_budgets_keep
 from extender.placement.maintenance.lifecycle import in_turn_order
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
 from extender.placement.queries.maintenance import nodes_in
-from extender.placement.steps import finish
+from extender.placement.steps import run_to_end
 from extender.state.cluster import State
 
 
@@ -63,8 +63,8 @@ def drain(
     async def run(client: Client) -> None:
         name_cluster(client)
         window = WINDOWS.decode(await client.send("POST", WINDOWS.path, manifest, params={"dryRun": "All"}))
-        if window.problem:
-            raise InputError(window.problem)
+        if window.error:
+            raise InputError(window.error)
         if dry_run and output:
             print_data(manifest, output)
         if dry_run:
@@ -85,7 +85,7 @@ def drain(
 
 def _preview(state: State, window: Window, output: Format | None) -> None:
     now = max(int(time.time()), window.start)
-    order = finish(in_turn_order(state, set(state.nodes.named(nodes_in(state, window))), now))
+    order = run_to_end(in_turn_order(state, set(state.nodes.named(nodes_in(state, window))), now))
     if not order:
         raise InputError("--selector: it matches no node")
     for number, name in enumerate(order, start=1):

@@ -49,7 +49,7 @@ class Feed:
         now = time.monotonic()
         return {watch.source.name: now - watch.heard for watch in self._watches}
 
-    def doubt(self) -> str:
+    def not_ready_reason(self) -> str:
         """Why the state cannot be trusted now, if it cannot."""
         stale_before = time.monotonic() - STALE_AFTER
         for watch in self._watches:

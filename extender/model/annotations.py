@@ -28,7 +28,7 @@ class Wishes(Struct, frozen=True, kw_only=True, cache_hash=True):
     gang_size: int = 0
     same_node: str = ""
     gang_topology: GangTopology | None = None
-    problem: str = ""
+    error: str = ""
     """Why an annotation could not be read. That annotation counts as absent."""
 
 
@@ -68,19 +68,19 @@ def parse_wishes(annotations: tuple[tuple[str, str], ...], containers: tuple[str
             if key in _READERS:
                 field, read = _READERS[key]
                 fields[field] = read(text)
-            elif "problem" in fields:
+            elif "error" in fields:
                 continue  # one is enough to report, and there may be hundreds
             elif key in per_container:
                 fields["container_constraints"] = _with_container(fields, per_container[key], text)
             else:
                 raise _unknown(key, list(per_container))
         except InputError as error:
-            fields.setdefault("problem", f"annotation {quoted(key)}: {error}")
+            fields.setdefault("error", f"annotation {quoted(key)}: {error}")
     return Wishes(**fields)
 
 
 def misplaced(labels: Mapping[str, str], annotations: Mapping[str, str]) -> str:
-    """The problem of an annotation that was written as a label, where it would silently do nothing."""
+    """The error of an annotation that was written as a label, where it would silently do nothing."""
     strays = (key for key in _READERS if key in labels and key not in annotations)
     return next((f"label {key!r}: it belongs among the pod's annotations" for key in strays), "")
 

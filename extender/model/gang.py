@@ -21,7 +21,7 @@ class Membership(Struct, frozen=True):
     coscheduling_group: str = ""
     volcano_group: str = ""
     is_one_controllers: bool = False
-    problem: str = ""
+    error: str = ""
 
 
 class GangTopology(Struct, frozen=True):

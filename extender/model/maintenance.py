@@ -93,7 +93,7 @@ class Window(Struct, frozen=True, kw_only=True):
     duration: int = FOREVER
     lead_time: int = LEAD_TIME
     drain: Drain | None = None
-    problem: str = ""
+    error: str = ""
     progress: Progress = Progress()
 
     @property

@@ -119,9 +119,9 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return f"{self.namespace}/{self.name}"
 
     @property
-    def problem(self) -> str:
+    def error(self) -> str:
         """Why one of its annotations cannot be read."""
-        return self.wishes.problem or (self.gang.problem if self.gang else "")
+        return self.wishes.error or (self.gang.error if self.gang else "")
 
     @property
     def terminating(self) -> bool:

@@ -60,7 +60,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     uid: str = ""
     rules: Rules | None = DEFAULT_RULES
     """The rules in force: the spec or, while that is invalid, the last valid one."""
-    problem: str = ""
+    error: str = ""
 
     @property
     def key(self) -> str:

@@ -102,7 +102,7 @@ class Reservation(Struct, frozen=True, kw_only=True):
     owners: Selector = ()
     start: int | None = None
     duration: int = FOREVER
-    problem: str = ""
+    error: str = ""
 
     status: ReservationStatus = ReservationStatus()
     transitions: tuple[tuple[str, str, str], ...] = ()

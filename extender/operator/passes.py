@@ -32,7 +32,7 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
         asked.clear()
         began = time.monotonic()
         try:
-            again = FOREVER if feed.doubt() else await _one_pass(state, executor)
+            again = FOREVER if feed.not_ready_reason() else await _one_pass(state, executor)
         except Exception:
             # A restart would meet the same object again, and meanwhile stop the verbs too.
             log.exception("a planning pass failed, and will be tried again")
@@ -43,7 +43,7 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
         while not asked.is_set() and (seconds := again - time.time()) > 0:
             with suppress(TimeoutError):
                 await asyncio.wait_for(asked.wait(), min(seconds, _LONGEST_SLEEP))
-            if feed.doubt():
+            if feed.not_ready_reason():
                 asked.set()
 
 

@@ -28,7 +28,7 @@ class PodContext:
     now: int
     offered: Mask
     """The nodes that have just passed kube-scheduler's own filters."""
-    places: Ints
+    resource_rows: Ints
     """Where the pod's resources are in the node table."""
     amounts: Ints
     """The pod's requests, as a column."""

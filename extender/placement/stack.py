@@ -20,7 +20,7 @@ from extender.placement.filters import (
 )
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import PodContext, Refusal, Verdict, pod_context
-from extender.placement.queries.policy import problem_of
+from extender.placement.queries.policy import spec_error
 from extender.placement.scoring.rank import best, best_tier, leaders, may_be_beaten
 from extender.state.arrays import Mask, Rows
 from extender.state.cluster import State
@@ -108,7 +108,7 @@ def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int
 def run_filters(context: PodContext, among: Mask | None = None) -> Verdict:
     """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons."""
     context.wants_reasons = among is None
-    if context.pod.gang and not problem_of(context.state, context.pod):
+    if context.pod.gang and not spec_error(context.state, context.pod):
         planned = Verdict(context.nodes.present).after(gang.refuse_outside_the_plan(context))
         if not planned.feasible.any():
             return planned
@@ -121,8 +121,8 @@ def filter_ignoring_gang(context: PodContext) -> Verdict:
 
 
 def filter_ignoring_capacity(context: PodContext, among: Mask | None = None) -> Verdict:
-    if problem := problem_of(context.state, context.pod):
-        return refused_everywhere(context.state, Reason(Cause.INVALID, f"node(s) refused: {problem}")).verdict
+    if error := spec_error(context.state, context.pod):
+        return refused_everywhere(context.state, Reason(Cause.INVALID, f"node(s) refused: {error}")).verdict
     verdict = static_filters(context)
     return _run(context, FILTERS, verdict if among is None else Verdict(verdict.feasible & among))
 

@@ -9,12 +9,12 @@ from extender.state.cluster import State
 T = TypeVar("T")
 R = TypeVar("R")
 
-Sliced = Generator[Action, None, T]
+Steps = Generator[Action, None, T]
 AT_ONCE = 250
 """How many things to take in a step, if each costs a few microseconds."""
 
 
-def finish(work: Sliced[T]) -> T:
+def run_to_end(work: Steps[T]) -> T:
     """For callers that no verb waits for."""
     try:
         while True:
@@ -24,7 +24,7 @@ def finish(work: Sliced[T]) -> T:
         return result
 
 
-def unless_outdated(state: State, work: Sliced[T], is_wanted: Callable[[], bool]) -> Sliced[T | None]:
+def unless_outdated(state: State, work: Steps[T], is_wanted: Callable[[], bool]) -> Steps[T | None]:
     """None if the work loses its purpose, or its rows their meaning. The event that does so brings another pass."""
     layout = state.nodes.layout
     try:
@@ -36,7 +36,7 @@ def unless_outdated(state: State, work: Sliced[T], is_wanted: Callable[[], bool]
     return None
 
 
-def map_in_slices(function: Callable[[T], R], items: Sequence[T], at_once: int) -> Sliced[list[R]]:
+def map_in_steps(function: Callable[[T], R], items: Sequence[T], at_once: int) -> Steps[list[R]]:
     results = list(map(function, items[:at_once]))
     for start in range(at_once, len(items), at_once):
         yield Pause()
@@ -44,6 +44,6 @@ def map_in_slices(function: Callable[[T], R], items: Sequence[T], at_once: int) 
     return results
 
 
-def sort_in_slices(items: Sequence[T], key: Callable[[T], tuple[object, ...]], at_once: int) -> Sliced[list[T]]:
-    keys = yield from map_in_slices(key, items, at_once)
+def sort_in_steps(items: Sequence[T], key: Callable[[T], tuple[object, ...]], at_once: int) -> Steps[list[T]]:
+    keys = yield from map_in_steps(key, items, at_once)
     return [items[index] for index in sorted(range(len(items)), key=keys.__getitem__)]

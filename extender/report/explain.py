@@ -12,7 +12,7 @@ from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.search import map_in_free_room
 from extender.placement.queries.gangs import gang_status, members_to_start, starts_singly, what_is_missing
-from extender.placement.queries.policy import problem_of
+from extender.placement.queries.policy import spec_error
 from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import named_keys, ranked
 from extender.placement.stack import filter_ignoring_gang
@@ -89,7 +89,7 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
 def _workload(state: State, pod: Pod) -> Workload | None:
     """None while its gang lacks members."""
     gang = gang_status(state, pod.gang.key) if pod.gang else None
-    if gang is None or starts_singly(state, pod) or pod.problem:
+    if gang is None or starts_singly(state, pod) or pod.error:
         return Workload((pod,))
     return Workload(members, gang.key) if (members := members_to_start(state, gang)) else None
 
@@ -110,8 +110,8 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, wo
     if pod.gated:
         report.causes.append("It has a scheduling gate, so no scheduler looks at it.")
         report.required.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
-    if problem := problem_of(state, pod):
-        report.causes.append(problem[0].upper() + problem[1:])
+    if error := spec_error(state, pod):
+        report.causes.append(error[0].upper() + error[1:])
     elif pod.gang and (gang := gang_status(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
         if workload is None:
             missing = what_is_missing(state, gang, pod).text.removeprefix("node(s) refused: ")

@@ -44,8 +44,8 @@ def remedies(state: State, workload: Workload, now: int) -> list[str]:
 
 def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Change]]:
     wishes, reach = pod.wishes, pod.reach
-    if wishes.problem:
-        yield "correct or remove that annotation", _wishing(problem="")
+    if wishes.error:
+        yield "correct or remove that annotation", _wishing(error="")
     if wishes.policy:
         yield "remove berth.dev/policy", _wishing(policy="")
     yield 'set berth.dev/interruptible to "true", if it may be evicted', _wishing(interruptible=True)

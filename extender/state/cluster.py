@@ -149,7 +149,7 @@ class State:
         elif isinstance(value, Policy):
             # The stored last valid spec can lag behind a valid edit that was quickly followed by this one.
             old = self.all(Policy).get(value.key)
-            keeps_rules = value.problem and old and old.uid == value.uid
+            keeps_rules = value.error and old and old.uid == value.uid
             self._set_record(Policy, value.key, replace(value, rules=old.rules) if old and keeps_rules else value)
         else:
             self._set_record(type(value), value.key, value)

@@ -32,7 +32,7 @@ class History:
         """The commonest shapes of pods that ask for accelerators, each with its count."""
 
     def learn(self, pod: Pod) -> None:
-        if pod.is_daemon or pod.problem or pod.reach.size > _LARGEST_REACH or not has_accelerator(pod.requests):
+        if pod.is_daemon or pod.error or pod.reach.size > _LARGEST_REACH or not has_accelerator(pod.requests):
             return
         self._shapes[pod.requests, pod.reach] += 1
         self._weight += 1

@@ -78,9 +78,9 @@ class Nodes:
         parts = ((1, True), (2, pod.terminating), (3, pod.is_exempt), (4, pod.is_lasting))
         tables = [table for table, counts in parts if counts]
         for name, amount in pod.requests:
-            place = self._place(name)
+            resource_row = self._resource_row(name)
             for table in tables:
-                self._tables[table, place, row] += sign * amount
+                self._tables[table, resource_row, row] += sign * amount
         if sign < 0:
             self._recycle(row)
 
@@ -94,9 +94,9 @@ class Nodes:
             ),
         )
 
-    def free(self, places: Ints, rows: Rows) -> Ints:
+    def free(self, resource_rows: Ints, rows: Rows) -> Ints:
         """Allocatable less used, as those resources by those rows."""
-        cells = places[:, None] * len(self) + rows
+        cells = resource_rows[:, None] * len(self) + rows
         return self.allocatable.take(cells) - self.used.take(cells)
 
     def totals(self, table: Ints) -> dict[str, float]:
@@ -183,8 +183,8 @@ class Nodes:
         self.cordoned[row] = node is not None and node.cordoned
         self.allocatable[:, row] = 0
         for name, amount in node.allocatable if node else ():
-            place = self._place(name)
-            self.allocatable[place, row] = amount
+            resource_row = self._resource_row(name)
+            self.allocatable[resource_row, row] = amount
         for column in self._columns.values():
             column.update(row, node)
         self._changed()
@@ -195,7 +195,7 @@ class Nodes:
             self.names[row] = ""
             self._spare.append(row)
 
-    def _place(self, resource: str) -> int:
+    def _resource_row(self, resource: str) -> int:
         if resource not in self.resources:
             self.resources[resource] = len(self.resources)
             self._pad(resources=1, rows=0)

@@ -136,17 +136,17 @@ class NodeProfiles(dict[int, NodeProfile]):
     def outdated_since(self, version: int) -> list[int]:
         return [row for row, at in self._outdated_at.items() if at > version]
 
-    def steps(self, rows: Rows, places: Ints) -> Ints:
+    def steps(self, rows: Rows, resource_rows: Ints) -> Ints:
         """As fields by steps, with the amounts of these resources only. It is shared, so never change it."""
 
         def joined() -> Ints:
-            fields = [*range(AMOUNTS), *(AMOUNTS + places).tolist()]
+            fields = [*range(AMOUNTS), *(AMOUNTS + resource_rows).tolist()]
             packed = list(map(attrgetter("steps"), map(self.__getitem__, rows.tolist())))
             blocks = (b"".join(packed[start : start + _BLOCK]) for start in range(0, len(packed) or 1, _BLOCK))
             tables = (np.frombuffer(block, dtype=np.int64).reshape(-1, AMOUNTS + self._width) for block in blocks)
             return np.concatenate([table.T[fields] for table in tables], axis=1)
 
-        return self.memo.get((rows.tobytes(), places.tobytes()), joined)
+        return self.memo.get((rows.tobytes(), resource_rows.tobytes()), joined)
 
     def run_time(self, pod: Pod) -> int:
         """How long after its start a pod is sure to be gone."""
@@ -281,8 +281,8 @@ class NodeProfiles(dict[int, NodeProfile]):
     def _step(self, row: int, time: int, kind: Step, tag: int, amounts: Mapping[str, int], sign: int) -> list[int]:
         step = [row, time, int(kind), tag] + [0] * self._width
         for name, amount in amounts.items():
-            if place := self._nodes.resources.get(name):
-                step[AMOUNTS + place] = sign * amount
+            if resource_row := self._nodes.resources.get(name):
+                step[AMOUNTS + resource_row] = sign * amount
         return step
 
 

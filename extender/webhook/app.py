@@ -43,7 +43,7 @@ def status_app(context: Context) -> web.Application:
         return _health(f"nothing has been heard from the watch of {', '.join(silent)}" if silent else "")
 
     async def readyz(_: web.Request) -> web.Response:
-        return _health(context.feed.doubt())
+        return _health(context.feed.not_ready_reason())
 
     async def metrics(_: web.Request) -> web.Response:
         body = generate_latest(context.metrics.registry)
@@ -67,8 +67,8 @@ def _verb(
         began = time.perf_counter()
         try:
             arguments = decode(await request.read())
-            if doubt := context.feed.doubt():
-                return failure(doubt)
+            if not_ready_reason := context.feed.not_ready_reason():
+                return failure(not_ready_reason)
             return _json(await answer(context, arguments))
         except (msgspec.DecodeError, InputError, RecursionError, UnicodeDecodeError) as error:
             return _json({"Error": f"malformed request: {error}"}, HTTPStatus.BAD_REQUEST)

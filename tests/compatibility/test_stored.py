@@ -18,7 +18,7 @@ def test_what_v1alpha1_stored_opens_whole():
         True,
         3,
     )
-    assert (booking.problem, booking.start, booking.duration) == ("", booking.status.start, 12 * 3600)
+    assert (booking.error, booking.start, booking.duration) == ("", booking.status.start, 12 * 3600)
     assert (booking.status.assignments, booking.status.risk.message) == (
         (Assignment(0, "gpu-3", 2), Assignment(1, "gpu-7", 1)),
         "lost",
@@ -33,4 +33,4 @@ def test_what_v1alpha1_stored_opens_whole():
     assert window.progress.turns[1] == Turn(
         "gpu-3", "Draining", ("ml/notebook",), "waits", parse_time("2027-01-17T02:10:00Z"), "abc"
     )
-    assert (pod.problem, pod.wishes.duration, pod.gang.size, len(pod.wishes.constraints)) == ("", 5400, 2, 2)
+    assert (pod.error, pod.wishes.duration, pod.gang.size, len(pod.wishes.constraints)) == ("", 5400, 2, 2)

@@ -12,7 +12,7 @@ def test_spaces_blank_lines_and_case_do_not_matter():
         "drivers": " b , a,\n",
     }
     assert pod(berth=typed).wishes == pod(berth=clean).wishes
-    assert not pod(berth=typed).wishes.problem
+    assert not pod(berth=typed).wishes.error
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_spaces_blank_lines_and_case_do_not_matter():
 )
 def test_a_bad_annotation_is_named_and_the_rest_are_read(key, text, parts):
     wishes = pod(berth={key: text, "policy": "gpu"}).wishes
-    assert all(part in wishes.problem for part in parts), wishes.problem
+    assert all(part in wishes.error for part in parts), wishes.error
     assert wishes.policy == "gpu"
 
 
@@ -37,8 +37,8 @@ def test_a_pods_patterns_share_one_limit():
     line = "k regexp " + "a" * 1000
     names = ("a", "b", "c")
     annotations = [("berth.dev/constraints", line), *((f"berth.dev/constraints.{name}", line) for name in names)]
-    assert not parse_wishes(tuple(annotations[:3]), names).problem
-    assert "limit of 4000" in parse_wishes(tuple(annotations), names).problem
+    assert not parse_wishes(tuple(annotations[:3]), names).error
+    assert "limit of 4000" in parse_wishes(tuple(annotations), names).error
 
 
 def test_a_count_may_end_in_any_kind_of_space():

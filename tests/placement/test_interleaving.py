@@ -252,8 +252,8 @@ class World:
     def check_choice(self, action):
         state, before = self.state, self.excess()
         state.apply(action)
-        nodes, (places, _) = state.nodes, state.nodes.vector(action.pod.requests)
-        free = (nodes.allocatable - nodes.used + nodes.leaving)[places, nodes.rows[action.node]]
+        nodes, (resource_rows, _) = state.nodes, state.nodes.vector(action.pod.requests)
+        free = (nodes.allocatable - nodes.used + nodes.leaving)[resource_rows, nodes.rows[action.node]]
         assert (free >= 0).all(), "a node is overfilled"
         assert action.pod.is_exempt or (self.excess() <= before).all(), "booked room is given away"
 

@@ -17,7 +17,7 @@ from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import Labels
 from extender.placement.planner import plan
 from extender.placement.stack import accepts
-from extender.placement.steps import finish
+from extender.placement.steps import run_to_end
 from extender.placement.timeline.profile import Assumptions, Timeline
 from extender.placement.timeline.reader import TimelineReader
 from tests.builders import (
@@ -77,9 +77,9 @@ def fill(name):
 
 def test_a_survey_gives_the_room_as_it_is_now_whenever_it_was_read():
     state = cluster(*nodes("abcde"), timed(50, gpus=2, on="b"), timed(90, gpus=3, on="e", name="leaves"))
-    rows, places = np.arange(5), np.arange(len(state.nodes.resources))
-    reader = TimelineReader(state, rows, 0, Assumptions(), places)
-    finish(reader.read())
+    rows, resource_rows = np.arange(5), np.arange(len(state.nodes.resources))
+    reader = TimelineReader(state, rows, 0, Assumptions(), resource_rows)
+    run_to_end(reader.read())
     see(state, pod(gpus=1, on="a"), booking(gpus=4, start=20, duration=10, on=["c"]))
     state.apply(Gone(Pod, "leaves"))
     room = reader.room(10, 60)[:, rows]

@@ -56,7 +56,7 @@ def test_cached_masks_follow_nodes_as_they_change():
 
 def test_an_invalid_edit_leaves_the_last_valid_rules():
     state = cluster(node("a"), node("b"), policy(constraints=["metadata.name = b"]))
-    see(state, Policy(name="default", rules=None, problem="bad"))
+    see(state, Policy(name="default", rules=None, error="bad"))
     assert feasible(state, pod()) == {"b"}
 
 

@@ -99,16 +99,16 @@ async def check_watches(client: Client, namespace: str, url: str | None) -> Find
     advice = f"Read `kubectl -n {namespace} logs deployment/berth -c berth`, and check the API server's health."
     advice += "" if url else " If the API server cannot reach pods, forward port 8080 and give --url."
     if url:
-        troubles = {url: await _ask_directly(url)}
+        risks = {url: await _ask_directly(url)}
     else:
         path = collection_path("v1", "pods", namespace)
         names = [pod["metadata"]["name"] for pod in (await client.get(path, labelSelector=_SELECTOR))["items"]]
-        troubles = {name: await _ask_through(client, f"{path}/{name}:{_STATUS_PORT}/proxy/readyz") for name in names}
-    if failing := [f"{name}: {trouble}" for name, trouble in troubles.items() if trouble]:
+        risks = {name: await _ask_through(client, f"{path}/{name}:{_STATUS_PORT}/proxy/readyz") for name in names}
+    if failing := [f"{name}: {trouble}" for name, trouble in risks.items() if trouble]:
         return Finding("watches", Level.ERROR, "; ".join(failing), advice)
-    if not troubles:
+    if not risks:
         return Finding("watches", Level.ERROR, f"No pod of Berth runs in {namespace}.", "Describe its Deployment.")
-    return Finding("watches", Level.OK, f"In good health on {listed(troubles)}.")
+    return Finding("watches", Level.OK, f"In good health on {listed(risks)}.")
 
 
 async def _ask_through(client: Client, path: str) -> str:

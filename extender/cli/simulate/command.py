@@ -79,10 +79,8 @@ def _policies_in(path: Path) -> list[tuple[str, Rules]]:
     manifests = read_manifests(path)
     with within(str(path)):
         found = [each for each in map(read_object, manifests) if isinstance(each, Policy)]
-        if problem := next(
-            (each.problem for each in found if each.problem), "" if found else "it holds no PlacementPolicy"
-        ):
-            raise InputError(problem)
+        if error := next((each.error for each in found if each.error), "" if found else "it holds no PlacementPolicy"):
+            raise InputError(error)
     return [(path.stem if len(found) == 1 else each.name, each.rules) for each in found if each.rules]
 
 

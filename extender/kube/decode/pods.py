@@ -45,8 +45,8 @@ def read_pod(wire: WirePod) -> Pod:
     ports = _ports(spec)
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
     succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
-    if not spec.node_name and (problem := _excess(spec, reach, ports) or misplaced(labels, meta.annotations or {})):
-        wishes = replace(wishes, problem=problem)
+    if not spec.node_name and (error := _excess(spec, reach, ports) or misplaced(labels, meta.annotations or {})):
+        wishes = replace(wishes, error=error)
     return Pod(
         uid=meta.uid or meta.path,
         name=meta.name,

@@ -58,7 +58,7 @@ def read_policy(wire: WirePolicy) -> Policy:
         if wire.status.last_valid is not None:
             with suppress(InputError):
                 rules = read_rules(wire.status.last_valid)
-        return Policy(name=meta.name, uid=meta.uid, rules=rules, problem=str(error))
+        return Policy(name=meta.name, uid=meta.uid, rules=rules, error=str(error))
 
 
 def read_rules(written: dict[str, Any]) -> Rules:

@@ -62,7 +62,7 @@ def read_reservation(wire: WireReservation) -> Reservation:
         if kind is Kind.BOOKING and not fields["owners"]:
             raise InputError("spec.owners: it must select pods by at least one label")
     except InputError as error:
-        fields["problem"] = str(error)
+        fields["error"] = str(error)
     status = _read_status(wire.status)
     if any(not 0 <= assignment.slot < len(fields.get("slots", ())) for assignment in status.assignments):
         status = replace(status, assignments=())

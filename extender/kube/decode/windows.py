@@ -68,7 +68,7 @@ def read_window(wire: WireWindow) -> Window:
             fields["lead_time"] = parse_duration(str(spec.lead_time), allow_zero=True)
         fields["drain"] = _read_drain(spec.drain) if spec.drain else None
     except InputError as error:
-        fields["problem"] = str(error)
+        fields["error"] = str(error)
     turns = tuple(turn.read() for turn in status.nodes)
     progress = Progress(phase=status.phase, turns=turns, message=status.message, generation=status.observed_generation)
     return Window(

@@ -37,7 +37,7 @@ def read_membership(
     try:
         size = _size(marks, controller, wishes, is_named=bool(identity))
     except InputError as error:
-        return _membership(key, name, problem=str(error))
+        return _membership(key, name, error=str(error))
     return _membership(key, name, size, labels.get(_COSCHEDULING, ""), annotations.get(_VOLCANO, ""), is_plain)
 
 

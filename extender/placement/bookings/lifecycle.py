@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from extender.model.actions import Action, Granted, Pause, Revisit
 from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, RiskReason
 from extender.model.times import FOREVER, after, format_duration, format_time
-from extender.placement.bookings.risk import PATIENCE, Stay, Trouble, overfilled_nodes, stay_on, troubles_of
+from extender.placement.bookings.risk import PATIENCE, NodeRisk, Stay, node_risks, overfilled_nodes, stay_on
 from extender.placement.bookings.search import SlotSearch, suitable_for
-from extender.placement.steps import Sliced, unless_outdated
+from extender.placement.steps import Steps, unless_outdated
 from extender.state.cluster import State
 
 _GAVE_UP = "The search for nodes gave up at its bound. Try fewer kinds of slot."
@@ -37,14 +37,14 @@ def grant_bookings(state: State, now: int) -> Iterator[Action]:
             return  # the younger ones wait for the next pass too
 
 
-def _grant(state: State, key: str, now: int) -> Sliced[bool]:
+def _grant(state: State, key: str, now: int) -> Steps[bool]:
     booking = state.reservations.live.get(key)
     if booking is None or booking.status.assignments:
         return True
     return (yield from _decide(state, booking, _granted(state, booking, now), now))
 
 
-def _decide(state: State, booking: Reservation, search: Sliced[ReservationStatus], now: int) -> Sliced[bool]:
+def _decide(state: State, booking: Reservation, search: Steps[ReservationStatus], now: int) -> Steps[bool]:
     """False if events have cut the search short."""
 
     def is_unchanged() -> bool:
@@ -77,19 +77,19 @@ def _wanted_end(booking: Reservation) -> int:
     return FOREVER if start is None else after(start, booking.duration)
 
 
-def _granted(state: State, booking: Reservation, now: int) -> Sliced[ReservationStatus]:
-    if booking.problem:
-        return ReservationStatus(reason="Invalid", message=booking.problem)
+def _granted(state: State, booking: Reservation, now: int) -> Steps[ReservationStatus]:
+    if booking.error:
+        return ReservationStatus(reason="Invalid", message=booking.error)
     if (end := _wanted_end(booking)) <= now:
         message = f"spec.start and spec.duration: the end, {format_time(end)}, is in the past"
         return ReservationStatus(phase=Phase.EXPIRED, reason="EndInPast", message=message)
     search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
-    if booking.start is not None and (mapping := (yield from search.at(start, end))).nodes:
-        return _booked(ReservationStatus(start=start, end=end, assignments=search.assignments(mapping)))
+    if booking.start is not None and (solution := (yield from search.at(start, end))).nodes:
+        return _booked(ReservationStatus(start=start, end=end, assignments=search.assignments(solution)))
     fit = yield from search.earliest(start, booking.duration)
     if fit is None:
         return ReservationStatus(reason="NoRoom", message=_why_never(state, booking, now))
-    if fit.mapping.gave_up:
+    if fit.solution.gave_up:
         return ReservationStatus(reason="GaveUp", message=_GAVE_UP)
     if booking.start is not None:
         return ReservationStatus(
@@ -97,7 +97,7 @@ def _granted(state: State, booking: Reservation, now: int) -> Sliced[Reservation
         )
     return _booked(
         ReservationStatus(
-            start=fit.start, end=after(fit.start, booking.duration), assignments=search.assignments(fit.mapping)
+            start=fit.start, end=after(fit.start, booking.duration), assignments=search.assignments(fit.solution)
         )
     )
 
@@ -116,10 +116,10 @@ def _why_never(state: State, booking: Reservation, now: int) -> str:
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 
 
-def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> Sliced[ReservationStatus]:
+def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> Steps[ReservationStatus]:
     status = _booked(replace(booking.status, risk=None))
-    if booking.problem:
-        status = replace(status, reason="InvalidEdit", message=f"It stays booked as it was. {booking.problem}")
+    if booking.error:
+        status = replace(status, reason="InvalidEdit", message=f"It stays booked as it was. {booking.error}")
     elif (end := _wanted_end(booking)) <= status.end:
         # An end in the past would disown the pods that have started in it since, and they would never be overdue.
         status = replace(status, end=max(end, min(now + 1, status.end)))
@@ -127,37 +127,37 @@ def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> S
         status = yield from _extended(state, booking, status, end, now)
     if now >= status.end or status.assignments != booking.status.assignments:
         return status
-    troubles = troubles_of(state, booking, suspects, now)
-    return (yield from _moved(state, booking, status, troubles, now)) if troubles else status
+    risks = node_risks(state, booking, suspects, now)
+    return (yield from _moved(state, booking, status, risks, now)) if risks else status
 
 
 def _extended(
     state: State, booking: Reservation, status: ReservationStatus, end: int, now: int
-) -> Sliced[ReservationStatus]:
+) -> Steps[ReservationStatus]:
     """Once it has started, its owners may be running, so it can be extended only where it is."""
     search, start = SlotSearch(state, booking, now), status.start or 0
-    mapping = yield from search.in_place(start, end)
-    if not mapping.nodes and now < start:
-        mapping = yield from search.at(start, end)
-    if mapping.nodes:
-        return replace(status, end=end, assignments=search.assignments(mapping))
+    solution = yield from search.in_place(start, end)
+    if not solution.nodes and now < start:
+        solution = yield from search.at(start, end)
+    if solution.nodes:
+        return replace(status, end=end, assignments=search.assignments(solution))
     message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(status.end)}."
     return replace(status, reason="NotExtended", message=message)
 
 
 def _moved(
-    state: State, booking: Reservation, status: ReservationStatus, troubles: dict[str, Trouble], now: int
-) -> Sliced[ReservationStatus]:
+    state: State, booking: Reservation, status: ReservationStatus, risks: dict[str, NodeRisk], now: int
+) -> Steps[ReservationStatus]:
     """Move the slots that may leave their troubled nodes. With any that are left, the booking is at risk."""
     since = booking.status.risk.since if booking.status.risk else now
 
     def staying() -> dict[str, Stay]:
-        stays = {node: stay_on(state, booking, node, trouble, since, now) for node, trouble in troubles.items()}
+        stays = {node: stay_on(state, booking, node, risk, since, now) for node, risk in risks.items()}
         return {node: stay for node, stay in stays.items() if stay}
 
     stays = staying()
     yield from (Revisit(stay.until) for stay in stays.values() if stay.until < FOREVER)
-    sound = [assignment for assignment in status.assignments if assignment.node not in troubles]
+    sound = [assignment for assignment in status.assignments if assignment.node not in risks]
     kept = (*sound, *(assignment for stay in stays.values() for assignment in stay.assignments))
     if set(kept) != set(status.assignments):
         may_move_whole = sound and not stays and now < (status.start or 0)
@@ -165,31 +165,31 @@ def _moved(
             state, booking, status, [kept, ()] if may_move_whole else [kept], now
         )
         if assignments is None:
-            return _at_risk(status, RiskReason.CANNOT_MOVE, troubles, since)
+            return _at_risk(status, RiskReason.CANNOT_MOVE, risks, since)
         if staying() != stays:
             return booking.status  # an owner came during the search, and that brings another pass
         status = replace(status, assignments=assignments)
     if not stays:
         return status
     reason = min(stay.reason for stay in stays.values())
-    return _at_risk(status, reason, {node: troubles[node] for node in stays if stays[node].reason is reason}, since)
+    return _at_risk(status, reason, {node: risks[node] for node in stays if stays[node].reason is reason}, since)
 
 
 def _assignments_beside(
     state: State, booking: Reservation, status: ReservationStatus, options: list[tuple[Assignment, ...]], now: int
-) -> Sliced[tuple[Assignment, ...] | None]:
+) -> Steps[tuple[Assignment, ...] | None]:
     """All of the booking's assignments, with the first of these sets of assignments that can be kept."""
     for kept in options:
         search = SlotSearch(state, booking, now, kept)
-        if (mapping := (yield from search.at(status.start or 0, status.end))).nodes:
-            return search.assignments(mapping)
+        if (solution := (yield from search.at(status.start or 0, status.end))).nodes:
+            return search.assignments(solution)
     return None
 
 
 def _at_risk(
-    status: ReservationStatus, reason: RiskReason, troubles: dict[str, Trouble], since: int
+    status: ReservationStatus, reason: RiskReason, risks: dict[str, NodeRisk], since: int
 ) -> ReservationStatus:
-    listed = "; ".join(f"node {node} {trouble.text}" for node, trouble in sorted(troubles.items())[:_LISTED])
+    listed = "; ".join(f"node {node} {risk.text}" for node, risk in sorted(risks.items())[:_LISTED])
     messages = {
         RiskReason.CANNOT_MOVE: f"No other node has room for its slots, and {listed}.",
         RiskReason.NODE_MAY_RETURN: f"Its slots wait {format_duration(PATIENCE)} for a recovery, since {listed}.",

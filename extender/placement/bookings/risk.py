@@ -15,7 +15,7 @@ from extender.model.times import FOREVER
 from extender.placement.bookings.search import suitable_for
 from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.policy import rules_of
-from extender.placement.steps import Sliced
+from extender.placement.steps import Steps
 from extender.placement.timeline.profile import Assumptions, Timeline
 from extender.placement.timeline.reader import PART, warm_up
 from extender.state.arrays import Rows
@@ -26,7 +26,7 @@ PATIENCE = 120
 _LIFECYCLE_TAINTS = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
 
 
-class Trouble(NamedTuple):
+class NodeRisk(NamedTuple):
     text: str
     """What follows the node's name in a message."""
     may_pass: bool = False
@@ -41,7 +41,7 @@ class Stay(NamedTuple):
     """When time alone may free them."""
 
 
-def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
+def overfilled_nodes(state: State, now: int) -> Steps[set[str]]:
     """The reserved nodes that are promised more than they have, at any time."""
     names, found = list(state.reservations.on), set[str]()
     for start in range(0, len(names), PART):
@@ -54,7 +54,7 @@ def overfilled_nodes(state: State, now: int) -> Sliced[set[str]]:
     return found
 
 
-def troubles_of(state: State, booking: Reservation, overfilled: set[str], now: int) -> dict[str, Trouble]:
+def node_risks(state: State, booking: Reservation, overfilled: set[str], now: int) -> dict[str, NodeRisk]:
     """By node."""
     nodes, status = state.nodes, booking.status
     depends_on = (booking.key, nodes.version, maintenance_schedule(state, now).key, rules_of(state))
@@ -69,19 +69,17 @@ def troubles_of(state: State, booking: Reservation, overfilled: set[str], now: i
         booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
         short = doubtful[(excess if whole else excess[booked]).any(axis=0)]
         causes |= dict.fromkeys(nodes.named(short), "is filled by pods that will not have ended")
-    return {name: _faltering(state, booking, name, now) or Trouble(cause) for name, cause in causes.items()}
+    return {name: _faltering(state, booking, name, now) or NodeRisk(cause) for name, cause in causes.items()}
 
 
-def stay_on(
-    state: State, booking: Reservation, name: str, trouble: Trouble, at_risk_since: int, now: int
-) -> Stay | None:
+def stay_on(state: State, booking: Reservation, name: str, risk: NodeRisk, at_risk_since: int, now: int) -> Stay | None:
     node = state.nodes.get(name)
     if node is None:
         return None
     assignments, owners = state.reservations.on[name][booking.key], _owners_on(state, booking, name, now)
     in_use = _in_use(booking, assignments, owners) if owners else []
     patient_until = max(at_risk_since, node.down_since or 0) + PATIENCE
-    if trouble.may_pass and now < patient_until:
+    if risk.may_pass and now < patient_until:
         staying = in_use if _has_waiting_owner(state, booking, now) else assignments
         return Stay(staying, RiskReason.NODE_MAY_RETURN, patient_until) if staying else None
     lost_at = FOREVER if node.down_since is None else node.down_since + PATIENCE
@@ -109,16 +107,16 @@ def _unfit_nodes(state: State, booking: Reservation, now: int) -> dict[str, str]
     return causes
 
 
-def _faltering(state: State, booking: Reservation, name: str, now: int) -> Trouble | None:
+def _faltering(state: State, booking: Reservation, name: str, now: int) -> NodeRisk | None:
     """A node that is down, or whose devices have vanished, usually comes back."""
     node = state.nodes.get(name)
     if node is None or node.cordoned:
         return None
     # The taint outlasts the condition by some seconds.
     if node.down_since is not None or any(taint.key in _LIFECYCLE_TAINTS for taint in node.taints):
-        return Trouble("is not Ready", may_pass=True)
+        return NodeRisk("is not Ready", may_pass=True)
     if lost := _lost_devices(state, booking, node, now):
-        return Trouble(f"has lost {', '.join(lost)}", may_pass=True)
+        return NodeRisk(f"has lost {', '.join(lost)}", may_pass=True)
     return None
 
 

@@ -1,8 +1,7 @@
 """Finding nodes for a booking's slots."""
 
 from collections import Counter
-from collections.abc import Callable
-from collections.abc import Mapping as Counts
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import repeat
 
@@ -14,21 +13,21 @@ from extender.model.reservation import Assignment, Kind, Reservation, Slot, by_n
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.filters.static import static_filters
-from extender.placement.fit.earliest import Fit, Openings, places_of, rows_of
+from extender.placement.fit.earliest import Fit, Openings, resource_rows_of, rows_of
 from extender.placement.fit.solver import (
     SETS_AT_ONCE,
-    Chunks,
-    Effort,
-    Mapping,
+    PodSet,
+    SearchBudget,
+    Solution,
     Topology,
-    copies,
-    find_mapping,
+    find_solution,
+    how_many_fit,
     is_valid,
 )
 from extender.placement.framework import Refusal, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.maintenance import maintenance_schedule
-from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.steps import Steps, map_in_steps
 from extender.placement.timeline.profile import Assumptions
 from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Ints
@@ -56,8 +55,8 @@ class SlotSearch:
         wanted = Counter({index: slot.count for index, slot in enumerate(booking.slots)})
         for assignment in kept:
             wanted[assignment.slot] -= assignment.count
-        self._wanted: Counts[int, int] = +wanted
-        self._problem = [self._chunks(booking.slots[index], count) for index, count in self._wanted.items()]
+        self._wanted: Mapping[int, int] = +wanted
+        self._pod_sets = [self._pod_set(booking.slots[index], count) for index, count in self._wanted.items()]
         ignored = {*state.reservations.by_kind[Kind.HOLD], booking.key}
         self._schedule = maintenance_schedule(state, now)
         assumptions = Assumptions(
@@ -67,36 +66,36 @@ class SlotSearch:
             outages=self._schedule.outages,
         )
         self._reader = TimelineReader(
-            state, rows_of(state.nodes, self._problem), now, assumptions, places_of(self._problem)
+            state, rows_of(state.nodes, self._pod_sets), now, assumptions, resource_rows_of(self._pod_sets)
         )
 
-    def at(self, start: int, end: int) -> Sliced[Mapping]:
-        return self._map(lambda: self._room(start, end), Effort())
+    def at(self, start: int, end: int) -> Steps[Solution]:
+        return self._map(lambda: self._room(start, end), SearchBudget())
 
-    def in_place(self, start: int, end: int) -> Sliced[Mapping]:
+    def in_place(self, start: int, end: int) -> Steps[Solution]:
         """With each slot on the node that it has."""
         yield from self._reader.read()
         nodes, assignments = self._nodes, self._booking.status.assignments
         rows = [
             nodes.find(s.node for s in assignments if s.slot == slot for _ in range(s.count)) for slot in self._wanted
         ]
-        return Mapping(rows if is_valid(self._room(start, end), self._problem, rows) else [])
+        return Solution(rows if is_valid(self._room(start, end), self._pod_sets, rows) else [])
 
-    def earliest(self, earliest: int, duration: int) -> Sliced[Fit | None]:
-        def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
-            return self._map(lambda: self._reader.room(start, after(start, duration)), effort)
+    def earliest(self, earliest: int, duration: int) -> Steps[Fit | None]:
+        def attempt(start: int, budget: SearchBudget) -> Steps[Solution]:
+            return self._map(lambda: self._reader.room(start, after(start, duration)), budget)
 
-        return Openings(self._nodes, self._reader, self._problem, earliest, duration).earliest_fit(attempt)
+        return Openings(self._nodes, self._reader, self._pod_sets, earliest, duration).earliest_fit(attempt)
 
-    def assignments(self, mapping: Mapping) -> tuple[Assignment, ...]:
+    def assignments(self, solution: Solution) -> tuple[Assignment, ...]:
         counts = Counter({(assignment.slot, assignment.node): assignment.count for assignment in self._kept})
-        for slot, rows in zip(self._wanted, mapping.nodes, strict=True):
+        for slot, rows in zip(self._wanted, solution.nodes, strict=True):
             counts.update(zip(repeat(slot), self._nodes.named(rows)))
         return tuple(Assignment(*place, counts[place]) for place in sorted(counts))
 
-    def _chunks(self, slot: Slot, count: int) -> Chunks:
+    def _pod_set(self, slot: Slot, count: int) -> PodSet:
         rows = np.flatnonzero(suitable_for(self._state, slot, self._now).feasible)
-        return Chunks(count, self._demand(slot), rows)
+        return PodSet(count, self._demand(slot), rows)
 
     def _demand(self, slot: Slot) -> Ints:
         one = demand_of(self._nodes, slot.room)
@@ -109,18 +108,18 @@ class SlotSearch:
         # Its owners leave the timeline at its present end, so from then on none of the load is its own.
         return np.minimum(room, self._reader.room(booked_end, end)) if booked_end < end else room
 
-    def _map(self, read_room: Callable[[], Ints], effort: Effort) -> Sliced[Mapping]:
+    def _map(self, read_room: Callable[[], Ints], budget: SearchBudget) -> Steps[Solution]:
         """A booking is a promise. So if a pod takes the room during a pause, the search starts over."""
         while True:
             yield from self._reader.read()
             room, version = read_room(), self._state.profiles.version
-            problem = yield from map_in_slices(partial(self._ranked, room), self._problem, SETS_AT_ONCE)
-            mapping = yield from find_mapping(room, problem, self._topology(), effort)
+            pod_sets = yield from map_in_steps(partial(self._ranked, room), self._pod_sets, SETS_AT_ONCE)
+            solution = yield from find_solution(room, pod_sets, self._topology(), budget)
             is_fresh = version == self._state.profiles.version
-            if is_fresh or not mapping.nodes or is_valid(read_room(), problem, mapping.nodes):
-                return mapping
-            if not effort.spend(len(problem) * len(self._nodes)):
-                return Mapping(gave_up=True)
+            if is_fresh or not solution.nodes or is_valid(read_room(), pod_sets, solution.nodes):
+                return solution
+            if not budget.spend(len(pod_sets) * len(self._nodes)):
+                return Solution(gave_up=True)
 
     def _count_own_room(self, room: Ints) -> None:
         """The timeline counts the booking's running owners but not its assignments. Swap the one for the other."""
@@ -136,14 +135,14 @@ class SlotSearch:
                 demand = self._demand(booking.slots[assignment.slot])
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * assignment.count
 
-    def _ranked(self, room: Ints, chunks: Chunks) -> Chunks:
+    def _ranked(self, room: Ints, pod_set: PodSet) -> PodSet:
         """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
-        nodes, rows = self._nodes, chunks.nodes
+        nodes, rows = self._nodes, pod_set.nodes
         present = nodes.mask(nodes.find(assignment.node for assignment in self._booking.status.assignments))
-        occupied = copies(nodes.allocatable - nodes.used, chunks.demand) == 0
+        occupied = how_many_fit(nodes.allocatable - nodes.used, pod_set.demand) == 0
         doomed = self._schedule.start < self._schedule.window_start
-        keys = [nodes.name_ranks(), occupied, copies(room, chunks.demand), doomed, ~present]
-        return chunks.on(rows[np.lexsort([key[rows] for key in keys])])
+        keys = [nodes.name_ranks(), occupied, how_many_fit(room, pod_set.demand), doomed, ~present]
+        return pod_set.on(rows[np.lexsort([key[rows] for key in keys])])
 
     def _topology(self) -> Topology | None:
         if not self._booking.topology:

@@ -15,7 +15,7 @@ from extender.placement.queries.gangs import gang_status, is_complete, planned_n
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.steps import Sliced, map_in_slices, unless_outdated
+from extender.placement.steps import Steps, map_in_steps, unless_outdated
 from extender.state.charging import fits_in
 from extender.state.cluster import State
 from extender.state.profiles import Step
@@ -140,7 +140,7 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         yield Revisit(next_change(state, [each.node for each in clearances], now))
 
 
-def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Sliced[list[Clearance]]:
+def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance]]:
     """Empty, if some node cannot be cleared."""
     absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
 
@@ -149,7 +149,7 @@ def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Sliced[li
         return state.residents.on(row), _victims(state, plan, coming, row, now) if coming else []
 
     rows, clearances = state.nodes.find(sorted(absent)).tolist(), []
-    for row, (residents, chosen) in zip(rows, (yield from map_in_slices(read_node, rows, 1)), strict=True):
+    for row, (residents, chosen) in zip(rows, (yield from map_in_steps(read_node, rows, 1)), strict=True):
         victims = chosen if residents == state.residents.on(row) else read_node(row)[1]
         if victims is None:
             return []

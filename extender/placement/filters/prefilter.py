@@ -1,4 +1,4 @@
-"""Testing a pod's constraints on every value ahead of time, in slices, when doing it in a verb would take too long."""
+"""Testing a pod's constraints on every value ahead of time, in steps, when doing it in a verb would take too long."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -8,7 +8,7 @@ from extender.model.constraints import Constraint
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import Requirement
-from extender.placement.queries.policy import problem_of, rules_of
+from extender.placement.queries.policy import rules_of, spec_error
 from extender.state.cluster import State
 
 PREPARING = Reason(Cause.PREPARING, "node(s) were still being tested against the pod's constraints")
@@ -21,7 +21,7 @@ _PLAIN_PATTERN = 50
 
 
 def needs_preparing(state: State, pod: Pod) -> bool:
-    if problem_of(state, pod):
+    if spec_error(state, pod):
         return False
     nodes = state.nodes
     backlog = len(_unread_keys(state, pod)) * len(nodes) * _COLUMN_COST

@@ -46,9 +46,9 @@ def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
         ignored |= state.reservations.open_to_guests()
         may_evict = -ANY_PRIORITY
     timeline = Timeline(
-        state, rows, context.now, Assumptions(ignored, may_evict, departed=_departed(context)), context.places
+        state, rows, context.now, Assumptions(ignored, may_evict, departed=_departed(context)), context.resource_rows
     )
-    short = timeline.room(context.now, end)[context.places] < context.amounts
+    short = timeline.room(context.now, end)[context.resource_rows] < context.amounts
     if not context.wants_reasons:
         yield Refusal(_RESERVED, context.nodes.mask(rows[short.any(axis=0)]))
     elif short.any():
@@ -57,13 +57,13 @@ def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
 
 def _may_be_short(context: PodContext, rows: Rows) -> Mask:
     """The others would hold the pod even if all their reservations came at once and no pod ended."""
-    most = context.state.bounds.upper[context.places[:, None], rows]
-    return np.logical_or.reduce(context.nodes.free(context.places, rows) - most < context.amounts)
+    most = context.state.bounds.upper[context.resource_rows[:, None], rows]
+    return np.logical_or.reduce(context.nodes.free(context.resource_rows, rows) - most < context.amounts)
 
 
 def _is_surely_short(context: PodContext, rows: Rows, end: int) -> Mask:
     """These would not hold the pod beside one booking even if every other pod ended."""
-    bounds, cells = context.state.bounds, (context.places[:, None], rows)
+    bounds, cells = context.state.bounds, (context.resource_rows[:, None], rows)
     meets = (bounds.lower_start[rows] < end) & (context.now < bounds.lower_end[rows])
     return meets & (context.nodes.allocatable[cells] - bounds.lower[cells] < context.amounts).any(axis=0)
 
@@ -75,7 +75,7 @@ def _suits_owner(context: PodContext, bookings: list[tuple[Reservation, Mask]], 
     """
     state, now = context.state, context.now
     numbers, starts, ends = np.zeros((3, len(context.nodes)), dtype=np.int64)
-    is_booked = np.zeros((len(context.places), len(context.nodes)), dtype=np.bool_)
+    is_booked = np.zeros((len(context.resource_rows), len(context.nodes)), dtype=np.bool_)
     for booking, where in bookings:
         rows, status = np.flatnonzero(where), booking.status
         numbers[rows], starts[rows], ends[rows] = state.reservations.numbers[booking.key], status.start or 0, status.end
@@ -86,9 +86,9 @@ def _suits_owner(context: PodContext, bookings: list[tuple[Reservation, Mask]], 
     assumptions = Assumptions(
         {*state.reservations.by_kind[Kind.HOLD], *_own_plan(context)}, departed=_departed(context), ignored_on=numbers
     )
-    timeline, starts = Timeline(state, rows, now, assumptions, context.places), np.maximum(starts[rows], now)
-    fits_inside = is_booked[:, rows] | (timeline.room(starts, ends[rows])[context.places] >= context.amounts)
-    fits_before = (starts == now) | (timeline.room(now, starts)[context.places] >= context.amounts)
+    timeline, starts = Timeline(state, rows, now, assumptions, context.resource_rows), np.maximum(starts[rows], now)
+    fits_inside = is_booked[:, rows] | (timeline.room(starts, ends[rows])[context.resource_rows] >= context.amounts)
+    fits_before = (starts == now) | (timeline.room(now, starts)[context.resource_rows] >= context.amounts)
     return context.nodes.mask(rows[(fits_inside & fits_before).all(axis=0)])
 
 
@@ -102,7 +102,7 @@ def _departed(context: PodContext) -> Mask:
     """An offer of a node that looks full shows that its terminating pods have gone."""
     nodes = context.nodes
     rows = np.flatnonzero(context.offered)
-    return nodes.mask(rows[(nodes.free(context.places, rows) < context.amounts).any(axis=0)])
+    return nodes.mask(rows[(nodes.free(context.resource_rows, rows) < context.amounts).any(axis=0)])
 
 
 def _blame(context: PodContext, timeline: Timeline, short: Mask, end: int) -> Iterator[Refusal]:

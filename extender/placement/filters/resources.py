@@ -12,10 +12,10 @@ def refuse_full(context: PodContext) -> Iterator[Refusal]:
     """An offer shows that a node's terminating pods are no longer in the way, even if our watch lags."""
     nodes = context.nodes
     rows = np.flatnonzero(context.remaining)
-    short = nodes.free(context.places, rows) < context.amounts
+    short = nodes.free(context.resource_rows, rows) < context.amounts
     if (doubtful := np.flatnonzero(short.any(axis=0) & context.offered[rows])).size:
-        leaving = nodes.leaving[context.places[:, None], rows[doubtful]]
-        short[:, doubtful] = nodes.free(context.places, rows[doubtful]) + leaving < context.amounts
+        leaving = nodes.leaving[context.resource_rows[:, None], rows[doubtful]]
+        short[:, doubtful] = nodes.free(context.resource_rows, rows[doubtful]) + leaving < context.amounts
     for index in np.flatnonzero(short.any(axis=1)).tolist():
         yield Refusal(
             Reason(Cause.FULL, f"Insufficient {context.pod.requests[index][0]}"), nodes.mask(rows[short[index]])
@@ -23,6 +23,6 @@ def refuse_full(context: PodContext) -> Iterator[Refusal]:
 
 
 def refuse_too_small(context: PodContext) -> Iterator[Refusal]:
-    for (name, amount), place in zip(context.pod.requests, context.places, strict=True):
+    for (name, amount), resource_row in zip(context.pod.requests, context.resource_rows, strict=True):
         reason = Reason(Cause.TOO_SMALL, f"node(s) were too small for the pod's {name}")
-        yield Refusal(reason, context.nodes.allocatable[place] < amount)
+        yield Refusal(reason, context.nodes.allocatable[resource_row] < amount)

@@ -1,4 +1,4 @@
-"""A workload as a mapping problem, and its mapping as a reservation."""
+"""A workload as a fit problem, and its solution as a reservation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -16,12 +16,12 @@ from extender.placement.filters.node import volume_affinities
 from extender.placement.filters.pod_conflicts import cannot_share_a_node
 from extender.placement.fit.domain_limits import limit_per_domain
 from extender.placement.fit.earliest import rows_of
-from extender.placement.fit.solver import SETS_AT_ONCE, Chunks, Effort, Mapping, Topology, find_mapping
+from extender.placement.fit.solver import SETS_AT_ONCE, PodSet, SearchBudget, Solution, Topology, find_solution
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.workload import Workload
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.steps import Steps, map_in_steps
 from extender.state.arrays import Ints, Rows, Scores
 from extender.state.cluster import State
 
@@ -34,8 +34,8 @@ Chunk = list[Pod]
 _TOKENS = 1 << 20
 
 
-class Problem:
-    """Made by `pose`."""
+class FitProblem:
+    """Made by `build`."""
 
     def __init__(self, state: State, workload: Workload, now: int) -> None:
         self._state, self._nodes, self._workload, self._now = state, state.nodes, workload, now
@@ -43,17 +43,17 @@ class Problem:
         """The sets of identical chunks."""
         self.contexts: list[PodContext] = []
         self.verdicts: list[Verdict] = []
-        self.chunks: list[Chunks] = []
+        self.pod_sets: list[PodSet] = []
 
     @classmethod
-    def pose(cls, state: State, workload: Workload, now: int) -> Sliced["Problem"]:
+    def build(cls, state: State, workload: Workload, now: int) -> Steps["FitProblem"]:
         problem = cls(state, workload, now)
-        problem.chunks = yield from map_in_slices(problem._chunks, problem.kinds, 1)
+        problem.pod_sets = yield from map_in_steps(problem._pod_set, problem.kinds, 1)
         return problem
 
     @cached_property
     def rows(self) -> Rows:
-        return rows_of(self._nodes, self.chunks)
+        return rows_of(self._nodes, self.pod_sets)
 
     @property
     def lacks_only_room(self) -> bool:
@@ -62,49 +62,49 @@ class Problem:
             for verdict in self.verdicts
         )
 
-    def may_fit(self, room: Ints) -> bool:
-        return all(chunks.capacity(room).sum() >= chunks.count for chunks in self.chunks)
+    def may_fit(self, free: Ints) -> bool:
+        return all(pod_set.capacity(free).sum() >= pod_set.count for pod_set in self.pod_sets)
 
     def solve(
         self,
-        room: Ints,
+        free: Ints,
         keys: Keys,
-        effort: Effort | None = None,
+        budget: SearchBudget | None = None,
         wanted: list[Ints] | None = None,
-        seats: list[Ints] | None = None,
-    ) -> Sliced[Mapping]:
-        """`wanted` and `seats` tell for each set of chunks how many would like each node, and how many it may take."""
+        capacity: list[Ints] | None = None,
+    ) -> Steps[Solution]:
+        """`wanted` and `capacity` tell for each set of chunks how many would like each node, and how many it may take."""
         tokens = self._tokens
-        room = np.concatenate([room, np.full((len(tokens), room.shape[1]), _TOKENS)]) if len(tokens) else room
+        free = np.concatenate([free, np.full((len(tokens), free.shape[1]), _TOKENS)]) if len(tokens) else free
 
-        def ordered(index: int) -> Chunks:
-            chunks = self.chunks[index]
-            nodes = chunks.nodes[np.lexsort([key[chunks.nodes] for key in keys(index)])]
-            demand = np.concatenate([chunks.demand, tokens[:, [index]]]) if len(tokens) else chunks.demand
-            limit = chunks.limit
-            if seats:
-                limit = seats[index] if limit is None else np.minimum(limit, seats[index])
-            best_first = Chunks(chunks.count, demand, nodes, limit, wanted[index] if wanted else None)
-            return limit_per_domain(self.contexts[index], best_first, room)
+        def ordered(index: int) -> PodSet:
+            pod_set = self.pod_sets[index]
+            nodes = pod_set.nodes[np.lexsort([key[pod_set.nodes] for key in keys(index)])]
+            demand = np.concatenate([pod_set.demand, tokens[:, [index]]]) if len(tokens) else pod_set.demand
+            limit = pod_set.limit
+            if capacity:
+                limit = capacity[index] if limit is None else np.minimum(limit, capacity[index])
+            best_first = PodSet(pod_set.count, demand, nodes, limit, wanted[index] if wanted else None)
+            return limit_per_domain(self.contexts[index], best_first, free)
 
-        problem = yield from map_in_slices(ordered, range(len(self.chunks)), SETS_AT_ONCE)
-        return (yield from find_mapping(room, problem, self._topology(), effort))
+        problem = yield from map_in_steps(ordered, range(len(self.pod_sets)), SETS_AT_ONCE)
+        return (yield from find_solution(free, problem, self._topology(), budget))
 
-    def pod_nodes(self, mapping: Mapping, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
-        """A node for each member. Where the mapping allows, it is the one that `last` gives."""
+    def pod_nodes(self, solution: Solution, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
+        """A node for each member. Where the solution allows, it is the one that `last` gives."""
         found = []
-        for kind, rows in zip(self.kinds, mapping.nodes, strict=True):
-            seats, others = Counter(self._nodes.named(rows)), []
+        for kind, rows in zip(self.kinds, solution.nodes, strict=True):
+            capacity, others = Counter(self._nodes.named(rows)), []
             for chunk in kind:
-                if (node := last(chunk[0])) and seats[node]:
-                    seats[node] -= 1
+                if (node := last(chunk[0])) and capacity[node]:
+                    capacity[node] -= 1
                     found += [(pod, node) for pod in chunk]
                 else:
                     others.append(chunk)
-            found += [(pod, node) for chunk, node in zip(others, seats.elements(), strict=True) for pod in chunk]
+            found += [(pod, node) for chunk, node in zip(others, capacity.elements(), strict=True) for pod in chunk]
         return found
 
-    def _chunks(self, kind: list[Chunk]) -> Chunks:
+    def _pod_set(self, kind: list[Chunk]) -> PodSet:
         state, nodes = self._state, self._nodes
         # One pod more than any node takes is enough to show that a chunk fits on none.
         most = nodes.memo.get(PODS, lambda: int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1)
@@ -122,7 +122,7 @@ class Problem:
             applicable[:] = False
         limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1][:most]) else None
         demand = reduce(np.add, (demand_of(nodes, pod.requests) for pod in sample))
-        return Chunks(len(kind), demand, applicable.nonzero()[0], limit)
+        return PodSet(len(kind), demand, applicable.nonzero()[0], limit)
 
     @cached_property
     def _tokens(self) -> Ints:

@@ -1,4 +1,4 @@
-"""The mapping problem: put every chunk on a node with room for it. It knows nothing of the cluster but arrays."""
+"""The fit problem: put every chunk on a node with room for it. It knows nothing of the cluster but arrays."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,10 +7,10 @@ from itertools import islice
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.steps import Steps, map_in_steps
 from extender.state.arrays import Ints, Rows
 
-EFFORT = 1_500_000
+SEARCH_BUDGET = 1_500_000
 """The bound on a search, in nodes looked at. It keeps one to about a tenth of a second."""
 SETS_AT_ONCE = 4
 """A first descent over no more sets of chunks than this has no pause, so no verb takes its room meanwhile."""
@@ -19,7 +19,7 @@ _MANY = 1 << 30
 
 
 @dataclass(frozen=True, slots=True)
-class Chunks:
+class PodSet:
     """Identical chunks."""
 
     count: int
@@ -32,25 +32,25 @@ class Chunks:
     wanted: Ints | None = None
     """How many would like to return to each node."""
 
-    def capacity(self, room: Ints) -> Ints:
+    def capacity(self, free: Ints) -> Ints:
         """How many fit on each of `nodes`."""
-        fitting = copies(room.take(self.nodes, axis=1), self._demand_on(self.nodes))
+        fitting = how_many_fit(free.take(self.nodes, axis=1), self._demand_on(self.nodes))
         return np.minimum(fitting, self.count if self.limit is None else self.limit[self.nodes].clip(0, self.count))
 
-    def take(self, room: Ints, counts: Ints) -> None:
+    def take(self, free: Ints, counts: Ints) -> None:
         used = np.flatnonzero(counts)
-        room[:, self.nodes[used]] -= self._demand_on(self.nodes[used]) * counts[used]
+        free[:, self.nodes[used]] -= self._demand_on(self.nodes[used]) * counts[used]
 
-    def on(self, nodes: Rows) -> "Chunks":
-        return Chunks(self.count, self.demand, nodes, self.limit, self.wanted)
+    def on(self, nodes: Rows) -> "PodSet":
+        return PodSet(self.count, self.demand, nodes, self.limit, self.wanted)
 
     def _demand_on(self, nodes: Rows) -> Ints:
         return self.demand if self.demand.shape[1] == 1 else self.demand[:, nodes]
 
 
 @dataclass(slots=True)
-class Effort:
-    left: int = EFFORT
+class SearchBudget:
+    left: int = SEARCH_BUDGET
 
     def spend(self, nodes: int) -> bool:
         self.left -= nodes + _STEP_COST
@@ -66,89 +66,91 @@ class Topology:
 
 
 @dataclass(frozen=True, slots=True)
-class Mapping:
+class Solution:
     nodes: list[Rows] = field(default_factory=list)
-    """For each set of identical chunks, a node for each chunk. Empty if there is no complete mapping."""
+    """For each set of identical chunks, a node for each chunk. Empty if there is no complete solution."""
     gave_up: bool = False
-    """Whether the search ended at its bound, so that a mapping may exist after all."""
+    """Whether the search ended at its bound, so that a solution may exist after all."""
 
 
-def copies(room: Ints, demand: Ints) -> Ints:
+def how_many_fit(free: Ints, demand: Ints) -> Ints:
     """How many times the demand fits in each column of room."""
     if demand.shape[1] == 1:
         asked = demand[:, 0].nonzero()[0]
-        return np.maximum((room[asked] // demand[asked]).min(axis=0, initial=_MANY), 0)
-    return np.where(demand > 0, np.maximum(room, 0) // np.maximum(demand, 1), _MANY).min(axis=0, initial=_MANY)
+        return np.maximum((free[asked] // demand[asked]).min(axis=0, initial=_MANY), 0)
+    return np.where(demand > 0, np.maximum(free, 0) // np.maximum(demand, 1), _MANY).min(axis=0, initial=_MANY)
 
 
-def is_valid(room: Ints, problem: Sequence[Chunks], nodes: Sequence[Rows], *, complete: bool = True) -> bool:
+def is_valid(free: Ints, pod_sets: Sequence[PodSet], nodes: Sequence[Rows], *, complete: bool = True) -> bool:
     """Whether the chunks mapped so far are on applicable nodes that hold them and, if asked, are all of them."""
-    left = room.copy()
-    for chunks, chosen in zip(problem, nodes, strict=False):
-        counts = np.bincount(chosen, minlength=room.shape[1])[chunks.nodes]
-        if counts.sum() != len(chosen) or len(chosen) > chunks.count or (counts > chunks.capacity(left)).any():
+    left = free.copy()
+    for pod_set, chosen in zip(pod_sets, nodes, strict=False):
+        counts = np.bincount(chosen, minlength=free.shape[1])[pod_set.nodes]
+        if counts.sum() != len(chosen) or len(chosen) > pod_set.count or (counts > pod_set.capacity(left)).any():
             return False
-        chunks.take(left, counts)
-    return not complete or [len(chosen) for chosen in nodes] == [chunks.count for chunks in problem]
+        pod_set.take(left, counts)
+    return not complete or [len(chosen) for chosen in nodes] == [pod_set.count for pod_set in pod_sets]
 
 
-def find_mapping(
-    room: Ints, problem: Sequence[Chunks], topology: Topology | None = None, effort: Effort | None = None
-) -> Sliced[Mapping]:
-    effort = effort or Effort()
+def find_solution(
+    free: Ints, pod_sets: Sequence[PodSet], topology: Topology | None = None, budget: SearchBudget | None = None
+) -> Steps[Solution]:
+    budget = budget or SearchBudget()
     if topology:
-        for domain in _promising_domains(room, problem, topology.domains):
+        for domain in _promising_domains(free, pod_sets, topology.domains):
             inside = topology.domains == domain
-            narrowed = [chunks.on(chunks.nodes[inside[chunks.nodes]]) for chunks in problem]
-            if nodes := (yield from _search(room, narrowed, effort)):
-                return Mapping(nodes)
-            if effort.left <= 0:
+            narrowed = [pod_set.on(pod_set.nodes[inside[pod_set.nodes]]) for pod_set in pod_sets]
+            if nodes := (yield from _search(free, narrowed, budget)):
+                return Solution(nodes)
+            if budget.left <= 0:
                 break
             yield Pause()
         if topology.hard:
-            return Mapping(gave_up=effort.left <= 0)
-        problem = [_by_domain(room, chunks, topology.domains) for chunks in problem]
-        effort.left = max(effort.left, EFFORT // 4)
-    nodes = yield from _search(room, problem, effort)
-    return Mapping(nodes, gave_up=not nodes and effort.left <= 0)
+            return Solution(gave_up=budget.left <= 0)
+        pod_sets = [_by_domain(free, pod_set, topology.domains) for pod_set in pod_sets]
+        budget.left = max(budget.left, SEARCH_BUDGET // 4)
+    nodes = yield from _search(free, pod_sets, budget)
+    return Solution(nodes, gave_up=not nodes and budget.left <= 0)
 
 
-def _promising_domains(room: Ints, problem: Sequence[Chunks], domains: Ints) -> list[int]:
+def _promising_domains(free: Ints, pod_sets: Sequence[PodSet], domains: Ints) -> list[int]:
     """Those that hold each set of chunks by itself, in the order of their best nodes."""
     enough = np.arange(domains.max(initial=0) + 1) > 0
-    for chunks in problem:
-        enough &= np.bincount(domains[chunks.nodes], chunks.capacity(room), len(enough)) >= chunks.count
-    in_order = domains[problem[0].nodes[problem[0].capacity(room) > 0]]
+    for pod_set in pod_sets:
+        enough &= np.bincount(domains[pod_set.nodes], pod_set.capacity(free), len(enough)) >= pod_set.count
+    in_order = domains[pod_sets[0].nodes[pod_sets[0].capacity(free) > 0]]
     return list(dict.fromkeys(in_order[enough[in_order]].tolist()))
 
 
-def _by_domain(room: Ints, chunks: Chunks, domains: Ints) -> Chunks:
+def _by_domain(free: Ints, pod_set: PodSet, domains: Ints) -> PodSet:
     """Fill the roomiest domains first, so as to span few."""
-    codes = domains[chunks.nodes]
-    roominess = np.bincount(codes, chunks.capacity(room))[codes] * (codes > 0)
-    return chunks.on(chunks.nodes[np.lexsort([codes, -roominess])])
+    codes = domains[pod_set.nodes]
+    roominess = np.bincount(codes, pod_set.capacity(free))[codes] * (codes > 0)
+    return pod_set.on(pod_set.nodes[np.lexsort([codes, -roominess])])
 
 
-def _search(room: Ints, problem: Sequence[Chunks], effort: Effort) -> Sliced[list[Rows]]:
+def _search(free: Ints, pod_sets: Sequence[PodSet], budget: SearchBudget) -> Steps[list[Rows]]:
     """Depth first, from the chunks with the least choice. The first descent is greedy, and is all that most need."""
-    if len(problem) == 1:
+    if len(pod_sets) == 1:
         # Identical chunks never need a step back.
-        effort.spend(len(problem[0].nodes))
-        return [np.repeat(problem[0].nodes, counts) for counts in islice(_spreads(problem[0], room), 1)]
-    slack = yield from map_in_slices(lambda chunks: chunks.capacity(room).sum() / chunks.count, problem, SETS_AT_ONCE)
+        budget.spend(len(pod_sets[0].nodes))
+        return [np.repeat(pod_sets[0].nodes, counts) for counts in islice(_spreads(pod_sets[0], free), 1)]
+    slack = yield from map_in_steps(
+        lambda pod_set: pod_set.capacity(free).sum() / pod_set.count, pod_sets, SETS_AT_ONCE
+    )
     if min(slack) < 1:
-        effort.spend(len(problem[0].nodes))
+        budget.spend(len(pod_sets[0].nodes))
         return []
-    order = sorted(range(len(problem)), key=slack.__getitem__)
-    left = room.copy()
-    options = [_spreads(problem[order[0]], left)]
+    order = sorted(range(len(pod_sets)), key=slack.__getitem__)
+    left = free.copy()
+    options = [_spreads(pod_sets[order[0]], left)]
     taken: list[Ints] = []
     stepped_back = False
     while options:
-        chunks = problem[order[len(options) - 1]]
+        pod_set = pod_sets[order[len(options) - 1]]
         if len(taken) == len(options):
-            chunks.take(left, -taken.pop())
-        if stepped_back and not effort.spend(len(chunks.nodes)):
+            pod_set.take(left, -taken.pop())
+        if stepped_back and not budget.spend(len(pod_set.nodes)):
             return []
         if stepped_back or len(taken) >= SETS_AT_ONCE:
             yield Pause()
@@ -157,24 +159,24 @@ def _search(room: Ints, problem: Sequence[Chunks], effort: Effort) -> Sliced[lis
             options.pop()
             stepped_back = True
             continue
-        chunks.take(left, counts)
+        pod_set.take(left, counts)
         taken.append(counts)
-        if len(taken) == len(problem):
+        if len(taken) == len(pod_sets):
             found = dict(zip(order, taken, strict=True))
-            return [np.repeat(chunks.nodes, found[index]) for index, chunks in enumerate(problem)]
-        options.append(_spreads(problem[order[len(taken)]], left))
+            return [np.repeat(pod_set.nodes, found[index]) for index, pod_set in enumerate(pod_sets)]
+        options.append(_spreads(pod_sets[order[len(taken)]], left))
     return []
 
 
-def _spreads(chunks: Chunks, room: Ints) -> Iterator[Ints]:
+def _spreads(pod_set: PodSet, free: Ints) -> Iterator[Ints]:
     """Every way to spread identical chunks over their nodes, best first."""
-    capacity = chunks.capacity(room)
-    if capacity.sum() < chunks.count:
+    capacity = pod_set.capacity(free)
+    if capacity.sum() < pod_set.count:
         return
-    if chunks.wanted is not None:
-        returning = _fill(np.minimum(chunks.wanted[chunks.nodes], capacity), chunks.count)
-        yield returning + _fill(capacity - returning, chunks.count - int(returning.sum()))
-    counts = _fill(capacity, chunks.count)
+    if pod_set.wanted is not None:
+        returning = _fill(np.minimum(pod_set.wanted[pod_set.nodes], capacity), pod_set.count)
+        yield returning + _fill(capacity - returning, pod_set.count - int(returning.sum()))
+    counts = _fill(capacity, pod_set.count)
     while True:
         yield counts
         # Move one chunk on from the last node that has spare capacity behind it, and pack the rest again.

@@ -9,9 +9,9 @@ from extender.model.reservation import Kind, Reservation
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.eviction.victims import Site
-from extender.placement.fit.earliest import places_of
-from extender.placement.fit.pod_sets import Problem
-from extender.placement.fit.solver import copies
+from extender.placement.fit.earliest import resource_rows_of
+from extender.placement.fit.pod_sets import FitProblem
+from extender.placement.fit.solver import how_many_fit
 from extender.placement.queries.ownership import own_bookings, reservations_that_yield, spare_in
 from extender.placement.queries.visibility import Rights, rights_of
 from extender.placement.queries.workload import Workload
@@ -24,7 +24,9 @@ from extender.state.cluster import State
 class GangRoom:
     """`freed` is what preemption would free, if the gang is to preempt."""
 
-    def __init__(self, state: State, workload: Workload, problem: Problem, now: int, freed: Ints | None = None) -> None:
+    def __init__(
+        self, state: State, workload: Workload, problem: FitProblem, now: int, freed: Ints | None = None
+    ) -> None:
         self._state, self._workload, self._problem, self._now, self._freed = state, workload, problem, now, freed
         self._own = {workload.gang} & state.reservations.live.keys()
         ignored = self._own | reservations_that_yield(state, workload.first)
@@ -50,11 +52,11 @@ class GangRoom:
 
     def present(self) -> Ints:
         """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
-        found, demand = self._everywhere.room(self._now, self._end), self._problem.chunks[-1].demand
+        found, demand = self._everywhere.room(self._now, self._end), self._problem.pod_sets[-1].demand
         for booking in own_bookings(self._state, self._workload.first, self._now):
             if all(map(booking.selects, self._workload.members)):
                 inside = self._inside(booking)
-                found = np.where(copies(inside, demand) > copies(found, demand), inside, found)
+                found = np.where(how_many_fit(inside, demand) > how_many_fit(found, demand), inside, found)
         return found
 
     def _inside(self, booking: Reservation) -> Ints:
@@ -74,20 +76,22 @@ class GangRoom:
         return room
 
     def _reader_of(self, ignored: set[str], rows: Rows, rights: Rights) -> TimelineReader:
-        state, now, places = self._state, self._now, places_of(self._problem.chunks)
+        state, now, resource_rows = self._state, self._now, resource_rows_of(self._problem.pod_sets)
         assumptions = Assumptions(
             ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=self._freed
         )
         if self._freed is not None:
-            return TimelineReader(state, rows, now, assumptions, places)
+            return TimelineReader(state, rows, now, assumptions, resource_rows)
         # Gangs that wait side by side mostly see one timeline.
         key = (
             frozenset(ignored),
             rights.may_evict,
             rights.spares,
             rows.tobytes(),
-            places.tobytes(),
+            resource_rows.tobytes(),
             now,
             state.nodes.version,
         )
-        return state.profiles.at(now).memo.get(key, lambda: TimelineReader(state, rows, now, assumptions, places))
+        return state.profiles.at(now).memo.get(
+            key, lambda: TimelineReader(state, rows, now, assumptions, resource_rows)
+        )

@@ -10,8 +10,8 @@ from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
 from extender.placement.eviction.budgets import within_budgets
 from extender.placement.eviction.victims import Site
-from extender.placement.fit.solver import Chunks
-from extender.placement.steps import Sliced
+from extender.placement.fit.solver import PodSet
+from extender.placement.steps import Steps
 from extender.state.arrays import Ints
 from extender.state.cluster import State
 from extender.state.profiles import Step
@@ -34,29 +34,29 @@ def _preemption_harm(state: State, preempted: list[Pod]) -> int:
 class Harms:
     """For one set of chunks: what each of its nodes would cost."""
 
-    def __init__(self, state: State, chunks: Chunks) -> None:
-        """`chunks.nodes` must be best first, since that breaks ties and rations the disruption budgets."""
-        self._state, self._chunks = state, chunks
-        demand = zip(state.nodes.resources, chunks.demand[:, 0].tolist(), strict=True)
+    def __init__(self, state: State, pod_set: PodSet) -> None:
+        """`pod_set.nodes` must be best first, since that breaks ties and rations the disruption budgets."""
+        self._state, self._pod_set = state, pod_set
+        demand = zip(state.nodes.resources, pod_set.demand[:, 0].tolist(), strict=True)
         self._asked = {name: amount for name, amount in demand if amount}
         self._by_row: dict[int, tuple[int, ...]] = {}
         """The harm of putting 1, 2, ... chunks on a node."""
         self._spent: Counter[DisruptionBudget] = Counter()
-        self.seats: Ints = np.zeros(len(state.nodes), dtype=np.int64)
+        self.capacity: Ints = np.zeros(len(state.nodes), dtype=np.int64)
         """How many each node takes, once its victims have gone."""
-        self.per_seat = np.full(len(state.nodes), np.inf)
+        self.per_chunk = np.full(len(state.nodes), np.inf)
         """At its best."""
         self.wished_gone: list[Pod] = []
         """All who would go if every node were filled, and there were no budgets."""
 
-    def read(self, room: Ints, site: Callable[[int], Site]) -> Sliced[None]:
-        seats = zip(self._chunks.nodes.tolist(), self._chunks.capacity(room).tolist(), strict=True)
-        for number, (row, most) in enumerate(each for each in seats if each[1]):
+    def read(self, free: Ints, site: Callable[[int], Site]) -> Steps[None]:
+        capacity = zip(self._pod_set.nodes.tolist(), self._pod_set.capacity(free).tolist(), strict=True)
+        for number, (row, most) in enumerate(each for each in capacity if each[1]):
             if number % _NODES_AT_ONCE == 0:
                 yield Pause()
             harms = self._by_row[row] = self._on(site(row), most)
-            self.seats[row] = len(harms)
-            self.per_seat[row] = min((harm / count for count, harm in enumerate(harms, start=1)), default=np.inf)
+            self.capacity[row] = len(harms)
+            self.per_chunk[row] = min((harm / count for count, harm in enumerate(harms, start=1)), default=np.inf)
 
     def _on(self, site: Site, most: int) -> tuple[int, ...]:
         harms, last = [], list[Pod]()
@@ -72,7 +72,7 @@ class Harms:
         self.wished_gone += within_budgets(self._state, last, self._spent)
         return tuple(harms)
 
-    def least(self, count: int) -> Sliced[Ints]:
+    def least(self, count: int) -> Steps[Ints]:
         """How many to put on each node, for the least harm in all. It is a knapsack, solved node by node."""
         least = np.full(count + 1, _IMPOSSIBLE)
         least[0] = 0
@@ -89,7 +89,7 @@ class Harms:
             picks.append((row, options.argmin(axis=0).astype(np.int16)))
             if len(picks) % _NODES_AT_ONCE == 0:
                 yield Pause()
-        spread = np.zeros_like(self.seats)
+        spread = np.zeros_like(self.capacity)
         for row, pick in reversed(picks):
             spread[row] = pick[count]
             count -= int(spread[row])

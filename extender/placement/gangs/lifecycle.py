@@ -17,14 +17,14 @@ from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
 from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start, planned_nodes
 from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.stack import accepts, filter_ignoring_capacity
-from extender.placement.steps import Sliced
+from extender.placement.steps import Steps
 from extender.state.cluster import State
 
 LIFETIME = 600
 """A plan survives failed barriers for this long, since volumes can be slow."""
 
 
-def start_gang(state: State, workload: Workload, now: int) -> Sliced[Outcome]:
+def start_gang(state: State, workload: Workload, now: int) -> Steps[Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
     if (yield from is_plainly_short(state, workload, now)):
         return Outcome([])
@@ -99,7 +99,7 @@ def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
     )
 
 
-def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) -> Sliced[bool]:
+def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) -> Steps[bool]:
     """Nominate each member's node. False if the plan no longer holds."""
     planned = planned_nodes(state, plan)
     if any(pod.uid not in planned for pod in members):

@@ -14,15 +14,15 @@ from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
 from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
 from extender.placement.eviction.victims import Site
-from extender.placement.fit.pod_sets import Problem, has_too_many_shapes
-from extender.placement.fit.solver import Mapping
+from extender.placement.fit.pod_sets import FitProblem, has_too_many_shapes
+from extender.placement.fit.solver import Solution
 from extender.placement.gangs.capacity import GangRoom
 from extender.placement.gangs.harm import Harms
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import ranked
-from extender.placement.steps import AT_ONCE, Sliced, finish, map_in_slices, unless_outdated
+from extender.placement.steps import AT_ONCE, Steps, map_in_steps, run_to_end, unless_outdated
 from extender.placement.timeline.reader import warm_up
 from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
@@ -34,16 +34,16 @@ class Outcome(NamedTuple):
     """If there are none: what there is to say beyond the want of room."""
 
 
-def map_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome | None]:
+def map_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome | None]:
     """`last` gives the node that a member would like. None if events have cut the search short."""
     return unless_outdated(state, _map(state, workload, now, last), lambda: workload.is_waiting(state))
 
 
-def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Sliced[Outcome]:
+def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome]:
     if has_too_many_shapes(state, workload):
         return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
     yield Pause()
-    search = _Search(state, workload, (yield from Problem.pose(state, workload, now)), now, last)
+    search = _Search(state, workload, (yield from FitProblem.build(state, workload, now)), now, last)
     outcome = yield from search.without_preemption()
     # Its hold or its booking counts on evictions, and must learn which of them will not happen.
     yield from refuse_beyond_budgets(state, search.wished_gone, now)
@@ -53,7 +53,7 @@ def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str |
     return (yield from search.with_preemption(victims)) if victims else outcome
 
 
-def is_plainly_short(state: State, workload: Workload, now: int) -> Sliced[bool]:
+def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
     """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
     nodes, profiles = state.nodes, state.profiles
     if len(profiles.at(now)) < len(nodes.rows):
@@ -70,11 +70,11 @@ def is_plainly_short(state: State, workload: Workload, now: int) -> Sliced[bool]
 
 
 def map_in_free_room(state: State, workload: Workload, now: int) -> list[tuple[Pod, str]]:
-    search = _Search(state, workload, finish(Problem.pose(state, workload, now)), now, lambda _: None)
-    return finish(search.without_preemption()).pod_nodes
+    search = _Search(state, workload, run_to_end(FitProblem.build(state, workload, now)), now, lambda _: None)
+    return run_to_end(search.without_preemption()).pod_nodes
 
 
-def _possible_victims(state: State, workload: Workload, now: int) -> Sliced[list[Pod]]:
+def _possible_victims(state: State, workload: Workload, now: int) -> Steps[list[Pod]]:
     """The pods of a lower priority, but no more under any disruption budget than it allows."""
     priorities, rights, victims = state.residents.priorities, rights_of(state, workload.members, now, is_gang=True), []
     spent: Counter[DisruptionBudget] = Counter()
@@ -89,20 +89,20 @@ def _possible_victims(state: State, workload: Workload, now: int) -> Sliced[list
 
 class _Search:
     def __init__(
-        self, state: State, workload: Workload, problem: Problem, now: int, last: Callable[[Pod], str | None]
+        self, state: State, workload: Workload, problem: FitProblem, now: int, last: Callable[[Pod], str | None]
     ) -> None:
         self._state, self._nodes, self._workload, self._now, self._last = state, state.nodes, workload, now, last
         self._problem = problem
         self._orders: dict[int, Ints] = {}
         self.wished_gone: list[Pod] = []
 
-    def without_preemption(self) -> Sliced[Outcome]:
+    def without_preemption(self) -> Steps[Outcome]:
         problem, nodes = self._problem, self._nodes
         if barred := next((verdict for verdict in problem.verdicts if not verdict.feasible.any()), None):
             causes = ", ".join(sorted(reason.text for reason, _ in barred.refusals))
             return Outcome([], f"No node suits one of its members: {causes or 'there are no nodes'}.")
         # Ranking is slow, and a pause between reading the room and taking it could let a verb take it first.
-        for index in range(1, len(problem.chunks)):
+        for index in range(1, len(problem.pod_sets)):
             self._stack_order(index)
             yield Pause()
         unforced = GangRoom(self._state, self._workload, problem, self._now)
@@ -113,12 +113,12 @@ class _Search:
         homes = [nodes.find(filter(None, (self._last(chunk[0]) for chunk in kind))) for kind in problem.kinds]
         wanted = [np.bincount(rows, minlength=len(nodes)) for rows in homes]
         free = np.minimum(room, nodes.allocatable - nodes.used)
-        mapping = yield from problem.solve(free, self._stack_order, wanted=wanted)
-        if not mapping.nodes and (room > free).any():
-            mapping = yield from self._with_least_harm(unforced, unforced.present)
-        return self._outcome(mapping)
+        solution = yield from problem.solve(free, self._stack_order, wanted=wanted)
+        if not solution.nodes and (room > free).any():
+            solution = yield from self._with_least_harm(unforced, unforced.present)
+        return self._outcome(solution)
 
-    def with_preemption(self, victims: list[Pod]) -> Sliced[Outcome]:
+    def with_preemption(self, victims: list[Pod]) -> Steps[Outcome]:
         state, nodes = self._state, self._nodes
         freed = np.zeros_like(nodes.used)
         counted: defaultdict[int, list[Pod]] = defaultdict(list)
@@ -143,41 +143,41 @@ class _Search:
                     room[:, row] = np.maximum(room[:, row] - demand_of(nodes, pod.requests)[:, 0], 0)
             return room
 
-        yield from map_in_slices(count, victims, AT_ONCE)
+        yield from map_in_steps(count, victims, AT_ONCE)
         forced = GangRoom(state, self._workload, self._problem, self._now, freed)
         yield from forced.read()
         if not self._problem.may_fit(present()):
             return Outcome([])
         return self._outcome((yield from self._with_least_harm(forced, present)))
 
-    def _with_least_harm(self, gang_room: GangRoom, present: Callable[[], Ints]) -> Sliced[Mapping]:
+    def _with_least_harm(self, gang_room: GangRoom, present: Callable[[], Ints]) -> Steps[Solution]:
         """Each set of chunks would like the spread that evicts the fewest. The solver keeps to that where it can."""
         state, problem = self._state, self._problem
         harms, wanted = [], []
-        for index, chunks in enumerate(problem.chunks):
-            best_first = chunks.on(chunks.nodes[self._stack_order(index)[0][chunks.nodes].argsort()])
+        for index, pod_set in enumerate(problem.pod_sets):
+            best_first = pod_set.on(pod_set.nodes[self._stack_order(index)[0][pod_set.nodes].argsort()])
             harms.append(Harms(state, best_first))
             yield from harms[-1].read(present(), gang_room.site)
-            wanted.append((yield from harms[-1].least(chunks.count)))
+            wanted.append((yield from harms[-1].least(pod_set.count)))
         yield from gang_room.read()
 
         def least_harm(index: int) -> list[Scores]:
-            return [*self._stack_order(index), harms[index].per_seat]
+            return [*self._stack_order(index), harms[index].per_chunk]
 
-        seats = [each.seats for each in harms]
-        mapping = yield from problem.solve(present(), least_harm, wanted=wanted, seats=seats)
-        if not mapping.nodes:
+        capacity = [each.capacity for each in harms]
+        solution = yield from problem.solve(present(), least_harm, wanted=wanted, capacity=capacity)
+        if not solution.nodes:
             self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
-        return mapping
+        return solution
 
     def _stack_order(self, index: int) -> list[Scores]:
         if index not in self._orders:
-            order = ranked(self._problem.contexts[index], self._problem.chunks[index].nodes)
+            order = ranked(self._problem.contexts[index], self._problem.pod_sets[index].nodes)
             self._orders[index] = np.zeros(len(self._nodes), dtype=np.int64)
             self._orders[index][order] = np.arange(len(order))
         return [self._orders[index]]
 
-    def _outcome(self, mapping: Mapping) -> Outcome:
-        if mapping.nodes:
-            return Outcome(self._problem.pod_nodes(mapping, self._last))
-        return Outcome([], "The search for a mapping gave up at its bound." if mapping.gave_up else "")
+    def _outcome(self, solution: Solution) -> Outcome:
+        if solution.nodes:
+            return Outcome(self._problem.pod_nodes(solution, self._last))
+        return Outcome([], "The search for a mapping gave up at its bound." if solution.gave_up else "")

@@ -16,7 +16,7 @@ from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload, search_inputs
-from extender.placement.steps import Sliced, unless_outdated
+from extender.placement.steps import Steps, unless_outdated
 from extender.state.arrays import Rows
 from extender.state.cluster import State
 
@@ -49,7 +49,7 @@ class Holds:
         self.notes: dict[str, str] = {}
         """What to tell a workload's first pod."""
 
-    def consider(self, workload: Workload) -> Sliced[bool]:
+    def consider(self, workload: Workload) -> Steps[bool]:
         """Give the workload a hold, if it is owed one."""
         state, now = self._state, self._now
         self._picked = {key: hold for key, hold in self._picked.items() if key in state.reservations.live}
@@ -117,7 +117,7 @@ class Holds:
         if hold.status.start is not None and hold.status.start > self._now:
             yield Revisit(hold.status.start)
 
-    def _pick(self, workload: Workload, old: Reservation | None) -> Sliced[Reservation | None]:
+    def _pick(self, workload: Workload, old: Reservation | None) -> Steps[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
         if has_too_many_shapes(state, workload):
             return None
@@ -178,7 +178,7 @@ class Holds:
         status = ReservationStatus(phase=phase, start=start, end=end, reason="Held", message=message)
         return own_reservation(workload.hold_key, Kind.HOLD, pod_nodes, status)
 
-    def _is_patient(self, workload: Workload, gap: float) -> Sliced[bool]:
+    def _is_patient(self, workload: Workload, gap: float) -> Steps[bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""
         now, patience = self._now, self._rules.patience
         setbacks = self._state.setbacks.get(workload.first.uid)

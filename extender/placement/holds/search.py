@@ -12,15 +12,15 @@ from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.eviction.victims import Site
 from extender.placement.filters.maintenance import must_end_before_windows
-from extender.placement.fit.earliest import Openings, places_of
-from extender.placement.fit.pod_sets import Problem
-from extender.placement.fit.solver import SETS_AT_ONCE, Effort, Mapping, copies, is_valid
+from extender.placement.fit.earliest import Openings, resource_rows_of
+from extender.placement.fit.pod_sets import FitProblem
+from extender.placement.fit.solver import SETS_AT_ONCE, SearchBudget, Solution, how_many_fit, is_valid
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.gangs import planned_nodes
 from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Workload
-from extender.placement.steps import Sliced, map_in_slices
+from extender.placement.steps import Steps, map_in_steps
 from extender.placement.timeline.profile import Assumptions
 from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Floats, Ints, Mask, Rows, Scores
@@ -46,14 +46,14 @@ def shortfall(asked: Ints, free: Ints) -> Floats:
     return (np.maximum(asked - free, 0) / np.maximum(asked, 1)).sum(axis=0)
 
 
-def pick_hold(state: State, workload: Workload, now: int, held: Mask) -> Sliced[tuple[Pick, Rows]]:
+def pick_hold(state: State, workload: Workload, now: int, held: Mask) -> Steps[tuple[Pick, Rows]]:
     """With the nodes that the workload could use. `held` are those of senior holds."""
-    problem = yield from Problem.pose(state, workload, now)
+    problem = yield from FitProblem.build(state, workload, now)
     return (yield from _Search(state, workload, problem, now, held).pick()), problem.rows
 
 
 class _Search:
-    def __init__(self, state: State, workload: Workload, problem: Problem, now: int, held: Mask) -> None:
+    def __init__(self, state: State, workload: Workload, problem: FitProblem, now: int, held: Mask) -> None:
         self._state, self._nodes, self._workload, self._now, self._held = state, state.nodes, workload, now, held
         self._problem = problem
         old = state.reservations.live.get(workload.hold_key)
@@ -63,7 +63,7 @@ class _Search:
         self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(workload.first, now)))
         self._rights = rights_of(state, workload.members, now)
 
-    def pick(self) -> Sliced[Pick]:
+    def pick(self) -> Steps[Pick]:
         state, workload, problem, held = self._state, self._workload, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
             blackouts = (
@@ -74,49 +74,49 @@ class _Search:
                 holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, blackouts=blackouts
             )
             reader = TimelineReader(
-                state, problem.rows[~held[problem.rows]], self._now, assumptions, places_of(problem.chunks)
+                state, problem.rows[~held[problem.rows]], self._now, assumptions, resource_rows_of(problem.pod_sets)
             )
             if found := (yield from self._soonest(reader)) or (yield from self._nearest(reader)):
                 return found
         return Pick([], never_fits=problem.lacks_only_room and not (yield from self._ever_fits()))
 
-    def _ever_fits(self) -> Sliced[bool]:
+    def _ever_fits(self) -> Steps[bool]:
         yield Pause()
         ever, problem = room_ever(self._state), self._problem
         return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
 
-    def _soonest(self, reader: TimelineReader) -> Sliced[Pick | None]:
+    def _soonest(self, reader: TimelineReader) -> Steps[Pick | None]:
         nodes, problem, run_time = self._nodes, self._problem, self._workload.run_time(self._state)
-        openings = Openings(nodes, reader, problem.chunks, self._now, run_time)
+        openings = Openings(nodes, reader, problem.pod_sets, self._now, run_time)
 
         def last_to_free_up(index: int) -> list[Scores]:
             """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""
-            occupied = copies(self._free(), problem.chunks[index].demand) == 0
+            occupied = how_many_fit(self._free(), problem.pod_sets[index].demand) == 0
             return [*self._ties, self._rejecting, occupied, -openings.first(index)]
 
-        def attempt(start: int, effort: Effort) -> Sliced[Mapping]:
+        def attempt(start: int, budget: SearchBudget) -> Steps[Solution]:
             yield from reader.read()
             room = reader.room(start, after(start, run_time))
             if start == self._now and not self._workload.gang and not problem.may_fit(np.minimum(room, self._free())):
                 return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
-            return (yield from problem.solve(room, last_to_free_up, effort))
+            return (yield from problem.solve(room, last_to_free_up, budget))
 
         fit = yield from openings.earliest_fit(attempt)
-        if fit is None or not fit.mapping.nodes:
+        if fit is None or not fit.solution.nodes:
             return None
         yield Pause()
-        is_free = fit.start == self._now and is_valid(self._free(), problem.chunks, fit.mapping.nodes)
-        return Pick(self._pod_nodes(fit.mapping), fit.start, is_free)
+        is_free = fit.start == self._now and is_valid(self._free(), problem.pod_sets, fit.solution.nodes)
+        return Pick(self._pod_nodes(fit.solution), fit.start, is_free)
 
     def _free(self) -> Ints:
         return self._nodes.allocatable - self._nodes.used
 
-    def _with_fewest_victims(self, room: Ints, keys: list[Scores]) -> Sliced[Mapping]:
+    def _with_fewest_victims(self, room: Ints, keys: list[Scores]) -> Steps[Solution]:
         """For a single pod. Only a node that is being cleared can beat one victim, so those are looked at first."""
-        state, chunks, asked = self._state, self._problem.chunks[0], dict(self._workload.requests)
+        state, pod_set, asked = self._state, self._problem.pod_sets[0], dict(self._workload.requests)
         is_clearing = self._nodes.leaving[self._nodes.resources[PODS]] > 0
         is_clearing[[row for _, row in state.residents.find(state.evictions.asked)]] = True
-        rows = chunks.nodes[chunks.capacity(room) > 0]
+        rows = pod_set.nodes[pod_set.capacity(room) > 0]
         best, fewest = None, math.inf
         for number, row in enumerate(rows[np.lexsort([key[rows] for key in (*keys, ~is_clearing)])].tolist()):
             if fewest <= (0 if is_clearing[row] else 1):
@@ -126,17 +126,17 @@ class _Search:
             site = Site(state, row, self._rights, self._now)
             if (victims := site.victims(asked)) is not None and site.harm(victims) < fewest:
                 best, fewest = row, site.harm(victims)
-        return Mapping() if best is None else Mapping([np.array([best])])
+        return Solution() if best is None else Solution([np.array([best])])
 
-    def _nearest(self, reader: TimelineReader) -> Sliced[Pick | None]:
+    def _nearest(self, reader: TimelineReader) -> Steps[Pick | None]:
         yield from reader.read()
         free, problem = reader.room(self._now, self._now + 1), self._problem
-        gaps = yield from map_in_slices(lambda chunks: shortfall(chunks.demand, free), problem.chunks, SETS_AT_ONCE)
-        mapping = yield from problem.solve(
+        gaps = yield from map_in_steps(lambda pod_set: shortfall(pod_set.demand, free), problem.pod_sets, SETS_AT_ONCE)
+        solution = yield from problem.solve(
             room_ever(self._state) * ~self._held, lambda index: [*self._ties, gaps[index]]
         )
-        gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(mapping.nodes))
-        return Pick(self._pod_nodes(mapping), shortfall=gap) if mapping.nodes else None
+        gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(solution.nodes))
+        return Pick(self._pod_nodes(solution), shortfall=gap) if solution.nodes else None
 
-    def _pod_nodes(self, mapping: Mapping) -> list[tuple[Pod, str]]:
-        return self._problem.pod_nodes(mapping, lambda pod: self._present.get(pod.uid))
+    def _pod_nodes(self, solution: Solution) -> list[tuple[Pod, str]]:
+        return self._problem.pod_nodes(solution, lambda pod: self._present.get(pod.uid))

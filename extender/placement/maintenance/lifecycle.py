@@ -13,7 +13,7 @@ from extender.model.times import format_time
 from extender.placement.eviction.budgets import why_budgets_keep
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
 from extender.placement.queries.maintenance import nodes_in, turning_points
-from extender.placement.steps import Sliced, T, map_in_slices, sort_in_slices, unless_outdated
+from extender.placement.steps import Steps, T, map_in_steps, sort_in_steps, unless_outdated
 from extender.state.cluster import State
 
 _RETRY = 30
@@ -32,21 +32,21 @@ def advance_windows(state: State, now: int) -> Iterator[Action]:
     yield from (Revisit(time) for time in turning_points(state) if time > now)
 
 
-def _while_unchanged(state: State, window: Window, work: Sliced[T]) -> Sliced[T | None]:
+def _while_unchanged(state: State, window: Window, work: Steps[T]) -> Steps[T | None]:
     return unless_outdated(state, work, lambda: state.windows.live.get(window.key) == window)
 
 
-def _progress_of(state: State, window: Window, now: int) -> Sliced[Progress]:
+def _progress_of(state: State, window: Window, now: int) -> Steps[Progress]:
     names = state.nodes.named(nodes_in(state, window))
-    if window.problem:
+    if window.error:
         old = window.progress.turns
         followed = yield from _follow(state, window, [turn for turn in old if turn.is_under_way], now)
         turns = [*followed, *(turn for turn in old if not turn.is_under_way)]
-        return replace(window.progress, turns=tuple(turns), message=window.problem, generation=window.generation)
+        return replace(window.progress, turns=tuple(turns), message=window.error, generation=window.generation)
     if window.drain:
         turns = yield from _rolled(state, window, window.drain, names, now)
     else:
-        turns = yield from map_in_slices(
+        turns = yield from map_in_steps(
             lambda name: Turn(name, _state_without_drain(state, window, name, now)), sorted(names), _NODES_AT_ONCE
         )
     finished = sum(turn.state is TurnState.FINISHED for turn in turns)
@@ -68,7 +68,7 @@ def _state_without_drain(state: State, window: Window, name: str, now: int) -> T
     return TurnState.DRAINED if is_drained else TurnState.DRAINING
 
 
-def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: int) -> Sliced[list[Turn]]:
+def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: int) -> Steps[list[Turn]]:
     old = window.progress
     if old.phase is WindowPhase.COMPLETED and all(turn.state is TurnState.FINISHED for turn in old.turns):
         return list(old.turns)
@@ -90,10 +90,10 @@ def _rolled(state: State, window: Window, drain: Drain, names: list[str], now: i
     return turns
 
 
-def in_turn_order(state: State, names: set[str], now: int) -> Sliced[list[str]]:
+def in_turn_order(state: State, names: set[str], now: int) -> Steps[list[str]]:
     """A node that someone else has cordoned goes last, since its turn lasts until they uncordon it."""
     nodes = state.nodes
-    return sort_in_slices(
+    return sort_in_steps(
         list(names),
         lambda name: (bool(nodes.cordoned[nodes.rows[name]]), occupants(state, name, now).cost, name),
         _NODES_AT_ONCE,
@@ -124,8 +124,8 @@ def _begin_turns(state: State, window: Window, turns: list[Turn], now: int) -> N
             full = [pool for pool, allowed in pools if (pool & out).sum() >= allowed]
 
 
-def _follow(state: State, window: Window, turns: list[Turn], now: int) -> Sliced[list[Turn]]:
-    return map_in_slices(lambda turn: _followed(state, window, turn, now), turns, _NODES_AT_ONCE)
+def _follow(state: State, window: Window, turns: list[Turn], now: int) -> Steps[list[Turn]]:
+    return map_in_steps(lambda turn: _followed(state, window, turn, now), turns, _NODES_AT_ONCE)
 
 
 def _followed(state: State, window: Window, turn: Turn, now: int) -> Turn:
@@ -186,7 +186,7 @@ def _job_deadline(window: Window, turn: Turn) -> int:
     return (turn.since or 0) + (window.drain.job_wait if window.drain else 0)
 
 
-def _evictions(state: State, window: Window, now: int) -> Sliced[None]:
+def _evictions(state: State, window: Window, now: int) -> Steps[None]:
     """The API server keeps the budgets: it refuses an eviction that would break one."""
     if window.drain is None:
         return

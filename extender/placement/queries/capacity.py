@@ -12,9 +12,9 @@ from extender.state.nodes import Nodes
 
 def demand_of(nodes: Nodes, requests: Resources) -> Ints:
     """Requests as one column over every resource."""
-    places, amounts = nodes.vector(requests)
+    resource_rows, amounts = nodes.vector(requests)
     demand = np.zeros((len(nodes.resources), 1), dtype=np.int64)
-    demand[places] = amounts
+    demand[resource_rows] = amounts
     return demand
 
 
@@ -26,7 +26,7 @@ def room_ever(state: State) -> Ints:
         for assignment in booking.status.assignments if booking.status.end >= FOREVER else ():
             if (row := nodes.rows.get(assignment.node)) is not None:
                 slot = booking.slots[assignment.slot]
-                places, amounts = nodes.vector(slot.room)
-                room[places, row] -= amounts[:, 0] * assignment.count
+                resource_rows, amounts = nodes.vector(slot.room)
+                room[resource_rows, row] -= amounts[:, 0] * assignment.count
                 room[:, row] *= not slot.whole_node
     return room

@@ -80,7 +80,7 @@ def members_to_start(state: State, gang: GangStatus) -> tuple[Pod, ...]:
 
 def _work_out_status(state: State, key: str) -> GangStatus:
     members = sorted(state.gangs.members[key].values(), key=lambda pod: (pod.created, pod.name))
-    waiting = tuple(pod for pod in members if not (pod.node or pod.gated or pod.problem))
+    waiting = tuple(pod for pod in members if not (pod.node or pod.gated or pod.error))
     bound = tuple(pod for pod in members if pod.node and not pod.terminating and not pod.rejected)
     running = tuple(pod for pod in bound if not pod.finished)
     sizes = sorted({_stated_size(state, pod) for pod in waiting or running})

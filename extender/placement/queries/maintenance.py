@@ -102,7 +102,7 @@ def _add_signs(state: State, found: MaintenanceSchedule) -> None:
 def _add_window(state: State, found: MaintenanceSchedule, window: Window, now: int) -> None:
     nodes, turns = state.nodes, window.progress.turns
     under_way = nodes.mask(nodes.find(turn.node for turn in turns if turn.is_under_way))
-    coming = nodes_in(state, window) & (now < window.end and not window.problem)
+    coming = nodes_in(state, window) & (now < window.end and not window.error)
     if window.drain:
         coming[nodes.find(turn.node for turn in turns if turn.state is TurnState.FINISHED)] = False
         coming &= window.progress.phase is not WindowPhase.COMPLETED

@@ -12,13 +12,13 @@ def rules_of(state: State, name: str = "") -> Rules:
     return policy.rules if policy and policy.rules else DEFAULT_RULES
 
 
-def problem_of(state: State, pod: Pod) -> str:
+def spec_error(state: State, pod: Pod) -> str:
     """What the pod's author must mend before it can be placed."""
     name, policies = pod.wishes.policy, state.all(Policy)
-    if pod.problem or name in ("", DEFAULT):
-        return pod.problem
+    if pod.error or name in ("", DEFAULT):
+        return pod.error
     if name not in policies:
         return f"annotation {POLICY!r}: there is no PlacementPolicy {quoted(name)}{suggestion(name, policies)}"
     if policies[name].rules is None:
-        return f"annotation {POLICY!r}: PlacementPolicy {quoted(name)} is invalid: {policies[name].problem}"
+        return f"annotation {POLICY!r}: PlacementPolicy {quoted(name)} is invalid: {policies[name].error}"
     return ""

@@ -8,7 +8,7 @@ from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly, what_is_missing
 from extender.placement.queries.ownership import own_bookings
-from extender.placement.queries.policy import problem_of
+from extender.placement.queries.policy import spec_error
 from extender.placement.stack import place
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State
@@ -51,7 +51,7 @@ class Waker:
             gang, pod, setbacks = gang_status(state, key), state.stuck.get(uid), state.setbacks.get(uid)
             if not gang or not pod or starts_singly(state, pod) or uid in state.choices:
                 continue
-            if problem_of(state, pod):
+            if spec_error(state, pod):
                 yield from self.attend(pod, "", holding=False)
             elif not (planned_node(state, pod) and is_complete(state, gang)):
                 reasons = frozenset([what_is_missing(state, gang, pod)])

@@ -14,22 +14,22 @@ from extender.placement.queries.gangs import GangStatus, gang_status, members_to
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload
 from extender.placement.queue.requeue import Waker
-from extender.placement.steps import AT_ONCE, Sliced, map_in_slices, sort_in_slices
+from extender.placement.steps import AT_ONCE, Steps, map_in_steps, sort_in_steps
 from extender.placement.timeline.reader import warm_up
 from extender.state.cluster import State
 
 
-def serve_the_queue(state: State, now: int) -> Sliced[HeldRoom]:
+def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     holds, waker = Holds(state, now), Waker(state, now)
     workloads = yield from _workloads(state)
     if workloads and state.reservations.bookings_in:
         yield from warm_up(state, now, state.nodes.find(state.reservations.on))
     waiting = (*state.stuck.values(), *(workload.first for workload in workloads if workload.gang))
-    unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.problem}
+    unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.error}
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []
-    by_seniority = yield from sort_in_slices(workloads, lambda workload: workload.seniority(state), AT_ONCE)
+    by_seniority = yield from sort_in_steps(workloads, lambda workload: workload.seniority(state), AT_ONCE)
     for number, workload in enumerate(by_seniority):
         if number % AT_ONCE == 1:
             yield Pause()
@@ -39,7 +39,7 @@ def serve_the_queue(state: State, now: int) -> Sliced[HeldRoom]:
             others.append(workload)
     yield from holds.withdraw_the_rest()
     if rules_of(state).holds.backfill is Backfill.SHORTEST:
-        others = yield from sort_in_slices(others, partial(_shortest_first, state), AT_ONCE)
+        others = yield from sort_in_steps(others, partial(_shortest_first, state), AT_ONCE)
     waker = Waker(state, now)
     for workload in others:
         if workload.is_waiting(state):
@@ -53,8 +53,8 @@ def _shortest_first(state: State, workload: Workload) -> tuple[int, float]:
     return -workload.priority, state.history.estimate(workload.first, workload.run_time(state))
 
 
-def _workloads(state: State) -> Sliced[list[Workload]]:
-    workloads = yield from map_in_slices(partial(_alone, state), waiting_singly(state), AT_ONCE)
+def _workloads(state: State) -> Steps[list[Workload]]:
+    workloads = yield from map_in_steps(partial(_alone, state), waiting_singly(state), AT_ONCE)
     for key in state.gangs.waiting.keys() - state.reservations.live.keys():
         gang = gang_status(state, key)
         if (

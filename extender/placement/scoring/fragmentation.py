@@ -17,14 +17,14 @@ from extender.state.nodes import Nodes
 
 
 class _Demand(NamedTuple):
-    places: Ints
+    resource_rows: Ints
     """The resources that some shape asks for."""
     requests: Ints
     """Resources by shapes."""
     reach: Mask
     """Shapes by nodes."""
     accelerators: Mask
-    """Which of `places` are accelerators."""
+    """Which of `resource_rows` are accelerators."""
     weights: Floats
     """Accelerators by shapes: how often the shape was seen, if it wants that accelerator."""
     total: float
@@ -38,8 +38,8 @@ def stranding(context: PodContext, rows: Rows) -> Floats:
     # The cached value keeps `shapes` alive, so that its id is not used again.
     _, demand = nodes.memo.get(("demand", id(shapes)), lambda: (shapes, _demand(nodes, shapes)))
     free = np.repeat((nodes.allocatable.take(rows, axis=1) - nodes.used.take(rows, axis=1))[None], 2, axis=0)
-    free[1, context.places] -= context.amounts
-    before, after = _stranded(demand, np.maximum(free[:, demand.places], 0), demand.reach[:, rows])
+    free[1, context.resource_rows] -= context.amounts
+    before, after = _stranded(demand, np.maximum(free[:, demand.resource_rows], 0), demand.reach[:, rows])
     growth: Floats = after - before
     return growth
 
@@ -54,10 +54,12 @@ def _stranded(demand: _Demand, free: Ints, reach: Mask) -> Floats:
 def _demand(nodes: Nodes, shapes: tuple[tuple[Shape, int], ...]) -> _Demand:
     requests = np.zeros((len(nodes.resources), len(shapes)), dtype=np.int64)
     for index, ((amounts, _), _) in enumerate(shapes):
-        places, column = nodes.vector(amounts)
-        requests[places, index] = column[:, 0]
-    places = np.flatnonzero(requests.any(axis=1))
-    accelerators = np.array([is_accelerator(name) for name in nodes.resources])[places]
-    weights = (requests[places][accelerators] > 0) * np.array([count for _, count in shapes], dtype=np.float64)
+        resource_rows, column = nodes.vector(amounts)
+        requests[resource_rows, index] = column[:, 0]
+    resource_rows = np.flatnonzero(requests.any(axis=1))
+    accelerators = np.array([is_accelerator(name) for name in nodes.resources])[resource_rows]
+    weights = (requests[resource_rows][accelerators] > 0) * np.array([count for _, count in shapes], dtype=np.float64)
     reach = np.array([selected(nodes, reach) & ~tainted(nodes, reach) for (_, reach), _ in shapes])
-    return _Demand(places, requests[places], reach, accelerators, weights, weights.max(axis=0, initial=0).sum())
+    return _Demand(
+        resource_rows, requests[resource_rows], reach, accelerators, weights, weights.max(axis=0, initial=0).sum()
+    )

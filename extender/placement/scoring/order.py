@@ -30,8 +30,8 @@ def generator(context: PodContext, purpose: str) -> np.random.Generator:
 
 
 def _free(context: PodContext, rows: Rows, resource: str) -> Ints:
-    place = context.nodes.resources.get(resource, 0)
-    free: Ints = context.nodes.allocatable[place][rows] - context.nodes.used[place][rows]
+    resource_row = context.nodes.resources.get(resource, 0)
+    free: Ints = context.nodes.allocatable[resource_row][rows] - context.nodes.used[resource_row][rows]
     return free
 
 

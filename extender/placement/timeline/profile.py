@@ -70,15 +70,15 @@ class Timeline:
     """Each node's free resources as a step function. All the nodes' segments lie in one array, by node and time."""
 
     def __init__(
-        self, state: State, rows: Rows, now: int, assumptions: Assumptions, places: Ints | None = None
+        self, state: State, rows: Rows, now: int, assumptions: Assumptions, resource_rows: Ints | None = None
     ) -> None:
-        """`rows` must be in ascending order. With `places`, only those resources are followed and the rest read 0."""
+        """`rows` must be in ascending order. With `resource_rows`, only those resources are followed and the rest read 0."""
         nodes = state.nodes
         self.rows = rows
         self._width = len(nodes.resources)
-        self.places = places = np.arange(self._width) if places is None else places
-        self._steps = steps = state.profiles.at(now).steps(rows, places)
-        if more := list(_assumed_steps(state, rows, places, now, assumptions)):
+        self.resource_rows = resource_rows = np.arange(self._width) if resource_rows is None else resource_rows
+        self._steps = steps = state.profiles.at(now).steps(rows, resource_rows)
+        if more := list(_assumed_steps(state, rows, resource_rows, now, assumptions)):
             steps = np.concatenate([steps, *more], axis=1)
         keys = steps[ROW] << _TIME_BITS | _times(steps, now, assumptions)
         order = keys.argsort(kind="stable")
@@ -86,9 +86,9 @@ class Timeline:
         order = order[self._counts[order]]
         keys, totals = keys[order], steps[AMOUNTS:].take(order, axis=1).cumsum(axis=1)
         self._origins = rows << _TIME_BITS
-        free = nodes.free(places, rows) + totals.take(keys.searchsorted(self._origins), axis=1)
+        free = nodes.free(resource_rows, rows) + totals.take(keys.searchsorted(self._origins), axis=1)
         if assumptions.freed is not None:
-            free += assumptions.freed[places[:, None], rows]
+            free += assumptions.freed[resource_rows[:, None], rows]
         last_at_its_time = (keys != _following(keys)).nonzero()[0]
         self._keys = keys[last_at_its_time]
         firsts = self._keys.searchsorted(self._origins)
@@ -104,12 +104,12 @@ class Timeline:
         return np.maximum(-self._least_between(start, end), 0)
 
     def reservation_steps(self, end: int) -> Ints:
-        """The starts and ends before `end` of the reservations that count, with their amounts in `places`."""
+        """The starts and ends before `end` of the reservations that count, with their amounts in `resource_rows`."""
         steps = self._steps
         return steps[:, self._counts[: steps.shape[1]] & (steps[STEP] == Step.RESERVATION) & (steps[TIME] < end)]
 
     def segments(self, earliest: int, duration: int) -> Segments:
-        """The room, in `places` only, for a run that begins with each segment, or at `earliest` if that is later."""
+        """The room, in `resource_rows` only, for a run that begins with each segment, or at `earliest` if that is later."""
         origins = self._keys & ~_TIME_MASK
         first = (_following(self._keys) > origins | earliest).nonzero()[0]
         origins, starts = origins[first], np.maximum(self._keys[first] & _TIME_MASK, earliest)
@@ -126,7 +126,7 @@ class Timeline:
     def _least_between(self, start: int | Ints, end: int | Ints) -> Ints:
         least = np.zeros((self._width, len(self.rows)), dtype=np.int64)
         first = self._keys.searchsorted(self._origins | start, side="right") - 1
-        least[self.places] = self._least(first, self._origins | end)
+        least[self.resource_rows] = self._least(first, self._origins | end)
         return least
 
     def _least(self, first: Ints, end_keys: Ints) -> Ints:
@@ -168,26 +168,26 @@ def _times(steps: Ints, now: int, assumptions: Assumptions) -> Ints:
     return times
 
 
-def _assumed_steps(state: State, rows: Rows, places: Ints, now: int, assumptions: Assumptions) -> Iterator[Ints]:
+def _assumed_steps(state: State, rows: Rows, resource_rows: Ints, now: int, assumptions: Assumptions) -> Iterator[Ints]:
     for where, start, end in assumptions.blackouts:
-        yield _closing(state, rows[where[rows]], places, start, end)
+        yield _closing(state, rows[where[rows]], resource_rows, start, end)
     for starts, ends in assumptions.outages:
         closed = rows[starts[rows] < FOREVER]
-        yield _closing(state, closed, places, starts[closed], ends[closed])
-    if assumptions.spares and (steps := _sparing(state, rows, places, now, assumptions)):
+        yield _closing(state, closed, resource_rows, starts[closed], ends[closed])
+    if assumptions.spares and (steps := _sparing(state, rows, resource_rows, now, assumptions)):
         yield np.array(steps).T
 
 
-def _closing(state: State, closed: Rows, places: Ints, start: int | Ints, end: int | Ints) -> Ints:
+def _closing(state: State, closed: Rows, resource_rows: Ints, start: int | Ints, end: int | Ints) -> Ints:
     """Everything asks for a place for a pod, so taking all of those closes a node."""
-    steps = np.zeros((AMOUNTS + len(places), 2, len(closed)), dtype=np.int64)
+    steps = np.zeros((AMOUNTS + len(resource_rows), 2, len(closed)), dtype=np.int64)
     steps[ROW], steps[STEP] = closed, Step.FIXED
     steps[TIME, 0], steps[TIME, 1] = start, end
-    steps[AMOUNTS:][places == state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
+    steps[AMOUNTS:][resource_rows == state.nodes.resources[PODS]] = [[LARGEST >> 20], [-(LARGEST >> 20)]]
     return steps[:, steps[TIME] < FOREVER]
 
 
-def _sparing(state: State, rows: Rows, places: Ints, now: int, assumptions: Assumptions) -> list[list[int]]:
+def _sparing(state: State, rows: Rows, resource_rows: Ints, now: int, assumptions: Assumptions) -> list[list[int]]:
     """Each puts back a pod that the assumptions would otherwise take off its node at once."""
     profiles, names = state.profiles.at(now), list(state.nodes.resources)
     steps = []
@@ -199,5 +199,13 @@ def _sparing(state: State, rows: Rows, places: Ints, now: int, assumptions: Assu
             )
             if is_absent and not assumptions.spares.isdisjoint(pod.kin):
                 requests = dict(pod.requests)
-                steps.append([row, now, Step.FIXED, 0, *(requests.get(names[place], 0) for place in places.tolist())])
+                steps.append(
+                    [
+                        row,
+                        now,
+                        Step.FIXED,
+                        0,
+                        *(requests.get(names[resource_row], 0) for resource_row in resource_rows.tolist()),
+                    ]
+                )
     return steps

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.actions import Action, Pause
-from extender.placement.steps import map_in_slices
+from extender.placement.steps import map_in_steps
 from extender.placement.timeline.profile import Assumptions, Timeline
 from extender.state.arrays import Ints, Rows
 from extender.state.cluster import State
@@ -18,9 +18,9 @@ _PROFILES_AT_ONCE = 10
 class TimelineReader:
     """Its arguments are those of a `Timeline`."""
 
-    def __init__(self, state: State, rows: Rows, now: int, assumptions: Assumptions, places: Ints) -> None:
+    def __init__(self, state: State, rows: Rows, now: int, assumptions: Assumptions, resource_rows: Ints) -> None:
         self._state, self._rows, self._now, self._assumptions = state, rows, now, assumptions
-        self._places = places
+        self._resource_rows = resource_rows
         self.parts: list[Timeline] = []
         """Each as it was when it was read. `changed_since_read` has what has changed since."""
         self._version = 0
@@ -61,13 +61,13 @@ class TimelineReader:
         return self._rows[self._state.nodes.mask(profiles.outdated_since(self._version))[self._rows]]
 
     def _timeline(self, rows: Rows) -> Timeline:
-        return Timeline(self._state, rows, self._now, self._assumptions, self._places)
+        return Timeline(self._state, rows, self._now, self._assumptions, self._resource_rows)
 
 
 def warm_up(state: State, now: int, rows: Rows) -> Iterator[Action]:
     """Work out the profiles that are not cached, a few nodes at a time. If time outdates many meanwhile, do so again."""
     for _ in range(2):
         missing, version = list(set(rows.tolist()) - state.profiles.at(now).keys()), state.profiles.version
-        yield from map_in_slices(lambda row: state.profiles.at(now)[row], missing, _PROFILES_AT_ONCE)
+        yield from map_in_steps(lambda row: state.profiles.at(now)[row], missing, _PROFILES_AT_ONCE)
         if state.profiles.version == version:
             return

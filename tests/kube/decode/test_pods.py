@@ -47,9 +47,9 @@ def test_rounding_comes_after_adding():
         ({"annotations": {"berth.dev/gang": "g"}}, "belongs among the pod's labels"),
     ],
 )
-def test_a_label_and_an_annotation_are_not_mistaken_for_each_other(metadata, problem):
+def test_a_label_and_an_annotation_are_not_mistaken_for_each_other(metadata, error):
     body = msgspec.json.encode({"metadata": {"name": "p", **metadata}, "spec": {}})
-    assert problem in read_pod(msgspec.json.decode(body, type=WirePod)).problem
+    assert error in read_pod(msgspec.json.decode(body, type=WirePod)).error
 
 
 @pytest.mark.parametrize(

@@ -68,4 +68,4 @@ def test_all_takes_a_leader_worker_sets_size():
     ],
 )
 def test_bad_sizes(options, message):
-    assert message in read(**options).problem
+    assert message in read(**options).error

@@ -110,7 +110,7 @@ class Naive:
                 )
         return profile
 
-    def copies(self, name, requests, start, end):
+    def how_many_fit(self, name, requests, start, end):
         has = Counter(dict(self.state.nodes.get(name).allocatable))
         profiles = [self.profile(name, second) for second in range(start, min(end, self.HORIZON))]
         return min(
@@ -134,19 +134,22 @@ def test_no_node_is_promised_more_than_it_has(seed):
                 f"b{now}", **size, count=rng.randint(1, 3), start=now + rng.randint(0, 20), duration=length, created=now
             )
             slot = made.slots[0]
-            fits = sum(max(naive.copies(n, slot.room, made.start, made.start + length), 0) for n in names) >= slot.count
+            fits = (
+                sum(max(naive.how_many_fit(n, slot.room, made.start, made.start + length), 0) for n in names)
+                >= slot.count
+            )
             see(state, made)
             run_pass(state, now)
             assert bool(state.reservations.live[made.key].status.assignments) == fits
         else:
             new = timed(length, grace=rng.randint(0, 2), **size) if rng.random() < 0.9 else pod(**size)
             end = now + (new.wishes.duration or 10**9) + new.grace
-            assert feasible(state, new, now) == {n for n in names if naive.copies(n, new.requests, now, end) > 0}
+            assert feasible(state, new, now) == {n for n in names if naive.how_many_fit(n, new.requests, now, end) > 0}
             assert feasible(state, new, now) == {n for n in names if accepts(state, new, n, now)}
             if chosen := where(state, new, now):
                 see(state, replace(new, node=chosen, started=now))
         for name in names:
-            assert naive.copies(name, state.nodes.get(name).allocatable, now, now + 60) >= 0
+            assert naive.how_many_fit(name, state.nodes.get(name).allocatable, now, now + 60) >= 0
 
 
 CRITICAL = 2_000_000_000
