@@ -28,7 +28,7 @@ def affinity(terms: int, key: str, operator: str = "NotIn") -> dict:
     return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": made}}}
 
 
-def aversions(terms: int, values: int) -> dict:
+def anti_affinity(terms: int, values: int) -> dict:
     """It refuses the offer too, so that Berth must judge the other nodes itself."""
     workloads = list(map(str, range(values)))
     selectors = [{"matchExpressions": [{"key": "workload", "operator": "In", "values": workloads}]}] * terms
@@ -55,9 +55,9 @@ CASES = {
     "patterns just within the limit": pod("p", berth={"constraints": lines("metadata.name regexp #|(.?){100}", 4)}),
     "32 patterns of Unicode classes": pod("p", berth={"constraints": lines("pool regexp #" + r"(?i)\PL|" * 100)}),
     "250 comparisons of names": pod("p", affinity=affinity(250, HOSTNAME, "Gt")),
-    "anti-affinity to every pod": pod("p", affinity=aversions(2, 15_000)),
-    "anti-affinity just within the limit": pod("p", affinity=aversions(2, 10)),
-    "anti-affinity of 1,000 terms": pod("p", affinity=aversions(1000, 1)),
+    "anti-affinity to every pod": pod("p", affinity=anti_affinity(2, 15_000)),
+    "anti-affinity just within the limit": pod("p", affinity=anti_affinity(2, 10)),
+    "anti-affinity of 1,000 terms": pod("p", affinity=anti_affinity(1000, 1)),
     "32 different keys": pod("p", berth={"constraints": lines("key# is_not_set")}),
     "8 balance rules": pod("p", labels={"berth.dev/group": "g"}, berth={"balance": lines("key# mode=soft", 8)}),
     "2,000 unknown annotations": pod("p", berth={f"constraints.{'x' * 40}{i}": "a" for i in range(2000)}),

@@ -5,7 +5,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from extender.kube.decode.policies import read_rules
-from extender.model.annotations import parse_wishes
+from extender.model.annotations import parse_annotations
 from extender.model.events import Seen
 from extender.model.gang import Membership
 from extender.model.maintenance import Window
@@ -42,7 +42,7 @@ def pod(name=None, *, cpu=1, memory=0, gpus=0, more=None, labels=None, berth=Non
         **{"uid": name, "name": name, "node": on} | fields,
         requests=parse_resources({"cpu": cpu, "memory": memory, GPU: gpus, "pods": 1, **(more or {})}),
         labels=Labels(labels or {}),
-        wishes=parse_wishes(annotations, ("main",)),
+        annotations=parse_annotations(annotations, ("main",)),
     )
 
 

@@ -100,7 +100,7 @@ def reserve(
 async def _daemons(client: Client) -> list[Pod]:
     """The pods that no booking keeps off a node. A user who may not list pods books as if there were none."""
     try:
-        return [pod for pod in await list_all(client, PODS) if pod.is_exempt and not pod.finished]
+        return [pod for pod in await list_all(client, PODS) if pod.ignores_reservations and not pod.finished]
     except ApiError as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise

@@ -17,7 +17,7 @@ MAX_DRIVERS = 16
 _CONTAINER_CONSTRAINTS = PREFIX + "constraints."
 
 
-class Wishes(Struct, frozen=True, kw_only=True, cache_hash=True):
+class Annotations(Struct, frozen=True, kw_only=True, cache_hash=True):
     policy: str = ""
     constraints: tuple[Constraint, ...] = ()
     container_constraints: tuple[tuple[str, Constraint], ...] = ()
@@ -32,7 +32,7 @@ class Wishes(Struct, frozen=True, kw_only=True, cache_hash=True):
     """Why an annotation could not be read. That annotation counts as absent."""
 
 
-NO_WISHES = Wishes()
+NO_ANNOTATIONS = Annotations()
 
 
 def _parse_drivers(text: str) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
 
 
 @lru_cache(maxsize=1024)
-def parse_wishes(annotations: tuple[tuple[str, str], ...], containers: tuple[str, ...]) -> Wishes:
+def parse_annotations(annotations: tuple[tuple[str, str], ...], containers: tuple[str, ...]) -> Annotations:
     """Read a pod's `berth.dev/` annotations, given the names of its containers."""
     per_container = {_CONTAINER_CONSTRAINTS + name: name for name in containers}
     fields: dict[str, Any] = {"container_constraints": ()}
@@ -76,7 +76,7 @@ def parse_wishes(annotations: tuple[tuple[str, str], ...], containers: tuple[str
                 raise _unknown(key, list(per_container))
         except InputError as error:
             fields.setdefault("error", f"annotation {quoted(key)}: {error}")
-    return Wishes(**fields)
+    return Annotations(**fields)
 
 
 def misplaced(labels: Mapping[str, str], annotations: Mapping[str, str]) -> str:

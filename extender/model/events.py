@@ -26,7 +26,7 @@ class Gone(Struct, frozen=True):
     key: str
 
 
-class Chosen(Struct, frozen=True):
+class Assumed(Struct, frozen=True):
     """A choice in flight: the pod counts on the node until it binds or is released."""
 
     pod: Pod
@@ -37,7 +37,7 @@ class Chosen(Struct, frozen=True):
     """Whether kube-scheduler has yet to offer the node."""
 
 
-class Posted(Struct, frozen=True):
+class BindSent(Struct, frozen=True):
     """The pod's binding has been sent, and the watch has yet to show it."""
 
     uid: str
@@ -58,7 +58,7 @@ class Refused(Struct, frozen=True):
     at: int
 
 
-class Dropped(Struct, frozen=True):
+class NodeBackedOff(Struct, frozen=True):
     """A node is closed to a pod for a while."""
 
     uid: str
@@ -105,11 +105,11 @@ class EvictionForgotten(Struct, frozen=True):
 Event = (
     Seen
     | Gone
-    | Chosen
-    | Posted
+    | Assumed
+    | BindSent
     | Released
     | Refused
-    | Dropped
+    | NodeBackedOff
     | Approved
     | TermChanged
     | Forgotten

@@ -20,7 +20,7 @@ class Membership(Struct, frozen=True):
     """0 if another object has it."""
     coscheduling_group: str = ""
     volcano_group: str = ""
-    is_one_controllers: bool = False
+    has_one_controller: bool = False
     error: str = ""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from extender.model.annotations import NO_WISHES, Wishes
+from extender.model.annotations import NO_ANNOTATIONS, Annotations
 from extender.model.gang import Membership
 from extender.model.names import GROUP
 from extender.model.resources import Resources, has_accelerator
@@ -20,7 +20,7 @@ EXIT_MARGIN = 30
 """What a kubelet gets to report a pod gone once its grace period has ended. After that the pod has outstayed it."""
 
 
-class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
+class NodeRequirements(Struct, frozen=True, kw_only=True, cache_hash=True):
     """Which nodes a pod's own spec lets it use."""
 
     selector: Selector = ()
@@ -37,7 +37,7 @@ class Reach(Struct, frozen=True, kw_only=True, cache_hash=True):
         return tolerated(CORDON, self.tolerations)
 
 
-ANYWHERE = Reach()
+ANYWHERE = NodeRequirements()
 
 
 class HostPort(Struct, frozen=True, gc=False):
@@ -47,7 +47,7 @@ class HostPort(Struct, frozen=True, gc=False):
     """Empty for every address."""
 
 
-class Aversion(Struct, frozen=True, cache_hash=True):
+class AntiAffinityTerm(Struct, frozen=True, cache_hash=True):
     """A term of required anti-affinity by hostname."""
 
     selector: Selector
@@ -76,10 +76,10 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     gang: Membership | None = None
 
     requests: Resources = ()
-    reach: Reach = ANYWHERE
-    wishes: Wishes = NO_WISHES
+    node_requirements: NodeRequirements = ANYWHERE
+    annotations: Annotations = NO_ANNOTATIONS
     ports: tuple[HostPort, ...] = ()
-    aversions: tuple[Aversion, ...] = ()
+    anti_affinity: tuple[AntiAffinityTerm, ...] = ()
     volume_claims: tuple[str, ...] = ()
     has_preferences: bool = False
     """Whether it states a preference that only kube-scheduler scores."""
@@ -121,7 +121,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def error(self) -> str:
         """Why one of its annotations cannot be read."""
-        return self.wishes.error or (self.gang.error if self.gang else "")
+        return self.annotations.error or (self.gang.error if self.gang else "")
 
     @property
     def terminating(self) -> bool:
@@ -137,7 +137,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return self.controller_kind in ("DaemonSet", "Node") and not self.is_orphan
 
     @property
-    def is_exempt(self) -> bool:
+    def ignores_reservations(self) -> bool:
         """Whether no reservation keeps it off a node or evicts it."""
         is_critical = self.priority >= _SYSTEM_CRITICAL and self.namespace == "kube-system"
         return (is_critical or self.is_daemon) and not has_accelerator(self.requests)
@@ -145,7 +145,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def is_interruptible(self) -> bool:
         """The mark counts only if the pod would give its room back soon."""
-        return self.wishes.interruptible and self.grace <= LONGEST_GRACE
+        return self.annotations.interruptible and self.grace <= LONGEST_GRACE
 
     @property
     def outstays_at(self) -> int:
@@ -158,17 +158,24 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return frozenset([self.controller.uid if self.controller else "", self.gang.key if self.gang else ""]) - {""}
 
     @property
-    def is_lasting(self) -> bool:
+    def never_ends(self) -> bool:
         """An endless pod of a service or daemon: no wait will see it end."""
-        ends = self.wishes.duration or self.is_interruptible or self.deadline < FOREVER or self.terminating
+        ends = self.annotations.duration or self.is_interruptible or self.deadline < FOREVER or self.terminating
         return (self.is_replica or self.is_daemon) and not ends
 
     @property
-    def likeness(self) -> Hashable:
+    def equivalence_key(self) -> Hashable:
         """Everything that the stack reads of a pod to refuse it."""
         return (
             (self.namespace, self.labels, self.controller, self.priority, self.deadline, self.grace, self.gang),
-            (self.requests, self.reach, self.wishes, self.ports, self.aversions, self.volume_claims),
+            (
+                self.requests,
+                self.node_requirements,
+                self.annotations,
+                self.ports,
+                self.anti_affinity,
+                self.volume_claims,
+            ),
         )
 
     @property

@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extender.model.pod import ANYWHERE, Pod, Reach
+from extender.model.pod import ANYWHERE, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources, resources
 from extender.model.selectors import Selector, matches
 from extender.model.times import FOREVER
@@ -31,7 +31,7 @@ class Slot(Struct, frozen=True, kw_only=True):
     count: int = 1
     requests: Resources = ()
     whole_node: bool = False
-    reach: Reach = ANYWHERE
+    node_requirements: NodeRequirements = ANYWHERE
 
     @property
     def room(self) -> Resources:

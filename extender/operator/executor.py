@@ -95,9 +95,9 @@ class Executor:
                 self._guards.put(f"annotate node {node}", partial(self._annotate, node))
 
     async def _wake(self, pod: Pod, node: str) -> None:
-        choice = self._state.choices.get(pod.uid)
+        choice = self._state.assumed.get(pod.uid)
         steered_to = choice.node if choice and choice.steered else ""
-        if steered_to == node and (node or (pod.uid in self._state.stuck and not choice)):
+        if steered_to == node and (node or (pod.uid in self._state.unschedulable and not choice)):
             await pod_writes.wake(self._client, pod, node)
 
     async def _evict(self, eviction: Evict, asked_at: float) -> None:
@@ -145,9 +145,9 @@ class Executor:
         self._events.put(f"post the Event {reason} on {pod.path}", event)
 
     async def _tell(self, pod: Pod, message: str) -> None:
-        if pod.uid in self._state.stuck:
+        if pod.uid in self._state.unschedulable:
             await pod_writes.post_event(self._client, pod, "Waiting", message)
-            await asyncio.sleep(_BETWEEN_EVENTS_WHILE_BINDING if len(self._state.choices) > 1 else _BETWEEN_EVENTS)
+            await asyncio.sleep(_BETWEEN_EVENTS_WHILE_BINDING if len(self._state.assumed) > 1 else _BETWEEN_EVENTS)
 
     async def _store(self, key: str) -> None:
         reservations = self._state.reservations

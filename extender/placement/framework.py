@@ -43,7 +43,7 @@ class PodContext:
 def pod_context(state: State, pod: Pod, now: int, offered: Mask | None = None) -> PodContext:
     nodes, pod = state.nodes, state.vetted(pod)
     offered = nodes.mask([]) if offered is None else offered
-    rules, own = rules_of(state, pod.wishes.policy), own_room(state, pod, now)
+    rules, own = rules_of(state, pod.annotations.policy), own_room(state, pod, now)
     return PodContext(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)
 
 

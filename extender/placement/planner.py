@@ -10,7 +10,7 @@ from extender.placement.eviction.reclaim import clear_due_reservations
 from extender.placement.gangs.lifecycle import keep_plans
 from extender.placement.maintenance.cordons import settle_cordons
 from extender.placement.maintenance.lifecycle import advance_windows
-from extender.placement.queue.nominations import follow_choices
+from extender.placement.queue.nominations import follow_assumed_pods
 from extender.placement.queue.serve import serve_the_queue
 from extender.state.cluster import State
 
@@ -21,7 +21,7 @@ def plan(state: State, now: int) -> Iterator[Action]:
     It changes nothing itself. The caller applies each action to the state before taking the next, so that what is
     planned counts at once, and may apply other events in between, so that no verb waits for a whole pass.
     """
-    yield from follow_choices(state, now)
+    yield from follow_assumed_pods(state, now)
     yield from retry_refused_evictions(state, now)
     yield from advance_windows(state, now)
     yield from settle_cordons(state)

@@ -30,13 +30,13 @@ SMALLEST_SAMPLE = 100
 
 FILTERS = (
     # `static_filters` has run: schedulable, could ever fit, constraints, drivers, container constraints.
-    backoff.refuse_dropped,
+    backoff.refuse_backed_off,
     gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
     maintenance.refuse_for_maintenance,
     balance.refuse_unbalanced,
     pod_conflicts.refuse_taken_ports,
-    pod_conflicts.refuse_averse,
+    pod_conflicts.refuse_by_anti_affinity,
 )
 CAPACITY_FILTERS = (resources.refuse_full, reservations.refuse_reserved)
 

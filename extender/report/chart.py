@@ -64,7 +64,7 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
         capacity = int(capacities[row])
         pods = [
             _pod(state, pod, row, dict(pod.requests).get(resource, 0) / capacity, now)
-            for pod in state.residents.on(row)
+            for pod in state.node_pods.on(row)
         ]
         reservations = [
             _reservation(state, state.reservations.live[key], name, resource, capacity)
@@ -80,7 +80,7 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
                 bars,
             )
         )
-    queue = sorted(state.stuck.values(), key=lambda pod: (-pod.priority, pod.created, pod.path))
+    queue = sorted(state.unschedulable.values(), key=lambda pod: (-pod.priority, pod.created, pod.path))
     waiting = {pod.uid: _waiter(state, pod, now) for pod in queue[:_LONGEST_QUEUE]}
     for uid, pod in forecast(state, waiting, now).items():
         waiting[uid].expected_start = pod.started

@@ -34,7 +34,7 @@ def remedies(state: State, workload: Workload, now: int) -> list[str]:
         return []
     found = [text for text, change in _changes(state, workload.first) if starts(change)]
     longest = (
-        bisect_left(range(1, _LONGEST), True, key=lambda seconds: not starts(_wishing(duration=seconds))) - _MARGIN
+        bisect_left(range(1, _LONGEST), True, key=lambda seconds: not starts(_annotated(duration=seconds))) - _MARGIN
     )
     if 0 < longest < _LONGEST - 2 * _MARGIN:
         rounded = longest - longest % 60 if longest >= 60 else longest
@@ -43,30 +43,35 @@ def remedies(state: State, workload: Workload, now: int) -> list[str]:
 
 
 def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Change]]:
-    wishes, reach = pod.wishes, pod.reach
-    if wishes.error:
-        yield "correct or remove that annotation", _wishing(error="")
-    if wishes.policy:
-        yield "remove berth.dev/policy", _wishing(policy="")
-    yield 'set berth.dev/interruptible to "true", if it may be evicted', _wishing(interruptible=True)
-    for rule in wishes.constraints:
-        yield f"remove the constraint '{rule}'", _wishing(constraints=tuple(c for c in wishes.constraints if c != rule))
-    if wishes.container_constraints:
-        yield "remove its containers' constraints", _wishing(container_constraints=())
-    for name in wishes.drivers:
+    annotations, node_requirements = pod.annotations, pod.node_requirements
+    if annotations.error:
+        yield "correct or remove that annotation", _annotated(error="")
+    if annotations.policy:
+        yield "remove berth.dev/policy", _annotated(policy="")
+    yield 'set berth.dev/interruptible to "true", if it may be evicted', _annotated(interruptible=True)
+    for rule in annotations.constraints:
+        yield (
+            f"remove the constraint '{rule}'",
+            _annotated(constraints=tuple(c for c in annotations.constraints if c != rule)),
+        )
+    if annotations.container_constraints:
+        yield "remove its containers' constraints", _annotated(container_constraints=())
+    for name in annotations.drivers:
         text = f"remove {name} from berth.dev/drivers, or label a node that has it driver.berth.dev/{name}=true"
-        yield text, _wishing(drivers=tuple(each for each in wishes.drivers if each != name))
-    for balance in (*rules_of(state, wishes.policy).balance, *wishes.balance):
-        softened = (*wishes.balance, replace(balance, mode=Strictness.SOFT))
-        yield f"set berth.dev/balance to '{balance.label} mode=soft'", _wishing(balance=softened)
-    if wishes.gang_topology:
-        yield "remove berth.dev/gang-topology", _wishing(gang_topology=None)
-    anywhere = replace(ANYWHERE, tolerations=reach.tolerations, runtime_class=reach.runtime_class)
-    yield "remove its node selector and required node affinity", lambda each: replace(each, reach=anywhere)
+        yield text, _annotated(drivers=tuple(each for each in annotations.drivers if each != name))
+    for balance in (*rules_of(state, annotations.policy).balance, *annotations.balance):
+        softened = (*annotations.balance, replace(balance, mode=Strictness.SOFT))
+        yield f"set berth.dev/balance to '{balance.label} mode=soft'", _annotated(balance=softened)
+    if annotations.gang_topology:
+        yield "remove berth.dev/gang-topology", _annotated(gang_topology=None)
+    anywhere = replace(
+        ANYWHERE, tolerations=node_requirements.tolerations, runtime_class=node_requirements.runtime_class
+    )
+    yield "remove its node selector and required node affinity", lambda each: replace(each, node_requirements=anywhere)
     for key in sorted({taint.key for node in filter(None, state.nodes.nodes) for taint in node.taints})[:20]:
         yield f"tolerate the taint {key}", _tolerating(key)
     yield "uncordon a node", lambda each: _tolerating(CORDON.key)(each) if state.nodes.cordoned.any() else each
-    yield "remove its host ports and anti-affinity", lambda each: replace(each, ports=(), aversions=())
+    yield "remove its host ports and anti-affinity", lambda each: replace(each, ports=(), anti_affinity=())
 
 
 def _smaller(pod: Pod, starts: Callable[[Change], bool]) -> Iterator[str]:
@@ -80,11 +85,14 @@ def _smaller(pod: Pod, starts: Callable[[Change], bool]) -> Iterator[str]:
             yield f"request {format_resources(((name, most),))[name]} {name} or less"
 
 
-def _wishing(**changes: object) -> Change:
-    return lambda pod: replace(pod, wishes=replace(pod.wishes, **changes))
+def _annotated(**changes: object) -> Change:
+    return lambda pod: replace(pod, annotations=replace(pod.annotations, **changes))
 
 
 def _tolerating(key: str) -> Change:
     return lambda pod: replace(
-        pod, reach=replace(pod.reach, tolerations=(*pod.reach.tolerations, Toleration(key, "Exists")))
+        pod,
+        node_requirements=replace(
+            pod.node_requirements, tolerations=(*pod.node_requirements.tolerations, Toleration(key, "Exists"))
+        ),
     )

@@ -77,13 +77,13 @@ class Clock:
         """As a pod ends, kube-scheduler retries the waiting ones by priority and age, ahead of any pass."""
         state, refused = self.state, set[Hashable]()
         for pod in sorted(waiting_singly(state), key=lambda pod: (-pod.priority, pod.created)):
-            if pod.uid in state.choices or pod.likeness in refused:
+            if pod.uid in state.assumed or pod.equivalence_key in refused:
                 continue
             if node := place(state, pod, None, self.now).node:
                 self._bind(pod, node)
                 self._withdraw_holds_of(pod)
             else:
-                refused.add(pod.likeness)
+                refused.add(pod.equivalence_key)
 
     def _carry_out(self, action: Action) -> None:
         state = self.state
@@ -91,7 +91,7 @@ class Clock:
         match action:
             case Nominate(Pod(gang=Membership(key=key))) if key in state.reservations.live:
                 planned = planned_nodes(state, state.reservations.live[key])
-                if all(state.residents.row_of(uid) is not None for uid in planned):
+                if all(state.node_pods.row_of(uid) is not None for uid in planned):
                     self._start_gang(key, planned)
             case Nominate(pod, node):
                 self._bind(pod, node)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from extender.model.errors import InputError, quoted, within
 from extender.model.node import Node
-from extender.model.pod import ANYWHERE, Pod, Reach
+from extender.model.pod import ANYWHERE, NodeRequirements, Pod
 from extender.model.resources import CPU, GPU, MEMORY, PODS, Resources, resources
 from extender.model.selectors import HOSTNAME, Labels, Requirement
 from extender.model.times import FOREVER
@@ -59,8 +59,8 @@ def _add(row: Row, trace: Trace, names: set[str]) -> None:
         trace.objects.append(Node(name=name, allocatable=_resources(row, "gpu", _PODS_PER_NODE), labels=labels))
         return
     models = tuple(sorted({model.strip() for model in row.get("gpu_spec", "").split("|")} - {""}))
-    reach = Reach(affinity=((Requirement("model", "In", models),),)) if models else ANYWHERE
-    pod = Pod(uid=name, name=name, requests=_resources(row, "num_gpu", 1), reach=reach)
+    node_requirements = NodeRequirements(affinity=((Requirement("model", "In", models),),)) if models else ANYWHERE
+    pod = Pod(uid=name, name=name, requests=_resources(row, "num_gpu", 1), node_requirements=node_requirements)
     created, run_time = _number(row, "creation_time") if "creation_time" in row else 0, FOREVER
     if row.get("deletion_time"):
         began = _number(row, "scheduled_time") if row.get("scheduled_time") else created

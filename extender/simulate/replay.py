@@ -126,7 +126,7 @@ class _Replay:
 
     def _faults(self) -> list[str]:
         state, now, faults = self._state, self._clock.now, set[str]()
-        unlike = {pod.likeness: pod for uid in self._unbound if (pod := state.pods.get(uid))}
+        unlike = {pod.equivalence_key: pod for uid in self._unbound if (pod := state.pods.get(uid))}
         for pod in unlike.values():
             verdict = filter_ignoring_capacity(pod_context(state, pod, now))
             if not verdict.feasible.any():

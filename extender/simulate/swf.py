@@ -2,7 +2,7 @@
 
 import re
 
-from extender.model.annotations import Wishes
+from extender.model.annotations import Annotations
 from extender.model.errors import InputError, within
 from extender.model.gang import MAX_SIZE, Membership
 from extender.model.node import Node
@@ -56,7 +56,7 @@ def _job(fields: list[str]) -> Submission | None:
         name=name.zfill(11),
         controller=Controller("Job", f"user{field(12, 'the user')}", name),
         requests=_ONE_PROCESSOR,
-        wishes=Wishes(duration=stated if stated > 0 else None),
+        annotations=Annotations(duration=stated if stated > 0 else None),
         gang=Membership(f"default/berth-gang-{name}", name, size),
     )
     return Submission(name, submitted, pod, ran, size)

@@ -3,19 +3,19 @@
 from dataclasses import dataclass, field
 
 from extender.model.actions import Cleared, Progressed, Reported, Tell, Wake
-from extender.model.events import Approved, Dropped, Refused
+from extender.model.events import Approved, NodeBackedOff, Refused
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 from extender.state.memo import Memo
 
-Setback = Refused | Dropped | Approved | Wake | Tell | Progressed | Cleared | Reported
-_FIRST_DROP = 10
-_LONGEST_DROP = 3600
+AttemptEvent = Refused | NodeBackedOff | Approved | Wake | Tell | Progressed | Cleared | Reported
+_FIRST_BACKOFF = 10
+_LONGEST_BACKOFF = 3600
 _AFTER_A_VAIN_EVICTION = 600
 
 
 @dataclass(slots=True)
-class Choice:
+class AssumedPod:
     """A choice in flight."""
 
     pod: Pod
@@ -26,11 +26,11 @@ class Choice:
     """Whether Berth's nomination is in place, or on its way."""
     cleared: int = 0
     """How often kube-scheduler has cleared that nomination."""
-    posted: bool = False
+    bind_sent: bool = False
 
 
 @dataclass(slots=True)
-class Setbacks:
+class Attempts:
     at: int
     """When the latest came."""
     reasons: frozenset[Reason] | None = None
@@ -40,7 +40,7 @@ class Setbacks:
     approval: Approved | None = None
     progress: tuple[float, int] | None = None
     """Its hold's least shortfall, and since when."""
-    drops: dict[str, tuple[int, int]] = field(default_factory=dict)
+    node_backoffs: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By node: until when it is dropped, and for how long that was."""
     cleared: set[str] = field(default_factory=set)
     """The nodes on which others have been evicted for it."""
@@ -53,13 +53,17 @@ class Setbacks:
     memo: Memo = field(default_factory=lambda: Memo(1))
     """For what is worked out from one version of the pod."""
 
-    def note(self, event: Setback) -> None:
+    def note(self, event: AttemptEvent) -> None:
         match event:
             case Refused(_, reasons, at):
                 self.reasons, self.at = reasons, at
-            case Dropped(_, node, at):
-                length = min(2 * self.drops[node][1], _LONGEST_DROP) if node in self.drops else _FIRST_DROP
-                self.drops[node], self.at = (at + length, length), at
+            case NodeBackedOff(_, node, at):
+                length = (
+                    min(2 * self.node_backoffs[node][1], _LONGEST_BACKOFF)
+                    if node in self.node_backoffs
+                    else _FIRST_BACKOFF
+                )
+                self.node_backoffs[node], self.at = (at + length, length), at
                 if event.by_scheduler and node in self.cleared:
                     self.cleared.remove(node)
                     self.evicts_from = at + (_AFTER_A_VAIN_EVICTION << self.vain_evictions)
@@ -77,12 +81,12 @@ class Setbacks:
             case Progressed(_, shortfall, at):
                 self.progress = shortfall, at
 
-    def dropped(self, now: int) -> dict[str, int]:
+    def backed_off(self, now: int) -> dict[str, int]:
         """The nodes that are dropped now, and until when."""
-        return {node: until for node, (until, _) in self.drops.items() if until > now}
+        return {node: until for node, (until, _) in self.node_backoffs.items() if until > now}
 
     def next_lapse(self, now: int) -> int | None:
         """When the next of its back-offs ends."""
-        if not self.drops:
+        if not self.node_backoffs:
             return None
-        return min((time for time in (*self.dropped(now).values(), self.evicts_from) if time > now), default=None)
+        return min((time for time in (*self.backed_off(now).values(), self.evicts_from) if time > now), default=None)

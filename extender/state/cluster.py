@@ -24,14 +24,14 @@ from extender.model.actions import (
 )
 from extender.model.events import (
     Approved,
-    Chosen,
-    Dropped,
+    Assumed,
+    BindSent,
     EvictionForgotten,
     EvictionRefused,
     Forgotten,
     Gone,
+    NodeBackedOff,
     Object,
-    Posted,
     Refused,
     Released,
     Seen,
@@ -44,16 +44,16 @@ from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job
 from extender.model.reservation import Phase, Reservation
 from extender.model.times import FOREVER, after
-from extender.state.attempts import Choice, Setback, Setbacks
+from extender.state.attempts import AssumedPod, AttemptEvent, Attempts
 from extender.state.deadlines import Deadlines
 from extender.state.evictions import Evictions
 from extender.state.gangs import Gangs
 from extender.state.history import History
+from extender.state.node_pods import NodePods
 from extender.state.nodes import Nodes
 from extender.state.profiles import NodeProfiles
 from extender.state.reservations import Reservations
 from extender.state.reserved_bounds import ReservedBounds
-from extender.state.residents import Residents
 from extender.state.windows import Windows
 
 T = TypeVar("T", bound=Object)
@@ -66,20 +66,20 @@ class State:
         self._schedulers = schedulers
         self._records: defaultdict[type, dict[str, Object]] = defaultdict(dict)
         self.nodes = Nodes()
-        self.residents = Residents(self.nodes)
+        self.node_pods = NodePods(self.nodes)
         self.history = History()
         self.pods: dict[str, Pod] = {}
         """Every pod that has not finished, by UID."""
-        self.stuck: dict[str, Pod] = {}
+        self.unschedulable: dict[str, Pod] = {}
         """Berth's waiting pods that have failed an attempt."""
-        self.choices: dict[str, Choice] = {}
-        self.setbacks: dict[str, Setbacks] = {}
+        self.assumed: dict[str, AssumedPod] = {}
+        self.attempts: dict[str, Attempts] = {}
         self.reservations = Reservations()
         self.windows = Windows()
         self.gangs = Gangs()
         self.records_version = 0
         self.evictions = Evictions()
-        self.profiles = NodeProfiles(self.nodes, self.residents, self.reservations, self.all(Job), self.evictions)
+        self.profiles = NodeProfiles(self.nodes, self.node_pods, self.reservations, self.all(Job), self.evictions)
         self.bounds = ReservedBounds(self.nodes, self.reservations)
         self.deadlines = Deadlines()
         self._daemons: dict[str, set[str]] = {}
@@ -110,7 +110,7 @@ class State:
     @contextmanager
     def without(self, uids: Iterable[str]) -> Iterator[None]:
         """A what-if, for code that does not await: these pods, bound or assumed, are off their nodes."""
-        places = [(pod, self.nodes.names[row]) for pod, row in self.residents.find(set(uids))]
+        places = [(pod, self.nodes.names[row]) for pod, row in self.node_pods.find(set(uids))]
         for pod, _ in places:
             self._unsettle(pod.uid)
         try:
@@ -125,9 +125,9 @@ class State:
                 self._see(value)
             case Gone(kind, key):
                 self._remove(kind, key)
-            case Chosen() | Released() | Forgotten() | Posted() | Nominate():
-                self._change_choice(event)
-            case Refused() | Dropped() | Approved() | Wake() | Tell() | Progressed() | Cleared() | Reported():
+            case Assumed() | Released() | Forgotten() | BindSent() | Nominate():
+                self._change_assumed(event)
+            case Refused() | NodeBackedOff() | Approved() | Wake() | Tell() | Progressed() | Cleared() | Reported():
                 self._note(event)
             case Granted() | Withdrawn() | Advanced() | Awaited() | TermChanged():
                 self._change_plans(event)
@@ -167,7 +167,7 @@ class State:
             for uid in list(self._daemons.get(key, ())):
                 self._see(self.pods[uid])
         if isinstance(value, Job) and value.deadline != (old.deadline if isinstance(old, Job) else FOREVER):
-            for row in self.residents.controlled.rows(key).tolist():
+            for row in self.node_pods.controlled.rows(key).tolist():
                 self.profiles.outdate(row)
 
     def _remove(self, kind: type[Object], key: str) -> None:
@@ -220,16 +220,16 @@ class State:
         self._forget(pod.uid)
         if pod.gang and (plan := self.reservations.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
-        if old is None or (old.started, old.wishes) != (pod.started, pod.wishes):
+        if old is None or (old.started, old.annotations) != (pod.started, pod.annotations):
             self.deadlines.set(pod.uid, after(pod.started, self.profiles.run_time(pod)))
 
     def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
-        choice = self.choices.get(pod.uid)
-        if choice and choice.nominated and old and old.nominated == choice.node != pod.nominated:
-            choice.nominated = False
-            choice.cleared += 1
-        if pod.uid in self.setbacks or (pod.scheduler in self._schedulers and pod.unschedulable_since is not None):
-            self.stuck[pod.uid] = pod
+        assumed = self.assumed.get(pod.uid)
+        if assumed and assumed.nominated and old and old.nominated == assumed.node != pod.nominated:
+            assumed.nominated = False
+            assumed.cleared += 1
+        if pod.uid in self.attempts or (pod.scheduler in self._schedulers and pod.unschedulable_since is not None):
+            self.unschedulable[pod.uid] = pod
 
     def _remove_pod(self, uid: str) -> None:
         pod = self.pods.pop(uid, None)
@@ -249,13 +249,13 @@ class State:
                 del self._daemons[key]
 
     def _settle(self, pod: Pod, node: str) -> None:
-        self.profiles.outdate(self.residents.row_of(pod.uid))
-        self.residents.put(pod, node)
-        self.profiles.outdate(self.residents.row_of(pod.uid))
+        self.profiles.outdate(self.node_pods.row_of(pod.uid))
+        self.node_pods.put(pod, node)
+        self.profiles.outdate(self.node_pods.row_of(pod.uid))
 
     def _unsettle(self, uid: str) -> None:
-        self.profiles.outdate(self.residents.row_of(uid))
-        self.residents.remove(uid)
+        self.profiles.outdate(self.node_pods.row_of(uid))
+        self.node_pods.remove(uid)
 
     def _outdate(self, names: Iterable[str]) -> None:
         """The reservations on these nodes, or the nodes themselves, have changed."""
@@ -266,33 +266,33 @@ class State:
 
     def _forget(self, uid: str) -> None:
         self._release(uid)
-        self.stuck.pop(uid, None)
-        self.setbacks.pop(uid, None)
+        self.unschedulable.pop(uid, None)
+        self.attempts.pop(uid, None)
 
-    def _change_choice(self, event: Chosen | Released | Forgotten | Posted | Nominate) -> None:
+    def _change_assumed(self, event: Assumed | Released | Forgotten | BindSent | Nominate) -> None:
         match event:
-            case Chosen(pod, node, at, steered):
-                self._choose(Choice(pod, node, at, steered))
+            case Assumed(pod, node, at, steered):
+                self._assume(AssumedPod(pod, node, at, steered))
             case Released(uid):
                 self._release(uid)
             case Forgotten(uid):
                 self._forget(uid)
-            case Posted(uid) if uid in self.choices:
-                self.choices[uid].posted = True
-            case Nominate(pod, _, _) if pod.uid in self.choices:
-                self.choices[pod.uid].nominated = True
+            case BindSent(uid) if uid in self.assumed:
+                self.assumed[uid].bind_sent = True
+            case Nominate(pod, _, _) if pod.uid in self.assumed:
+                self.assumed[pod.uid].nominated = True
             case Nominate(pod, node, at):
-                self._choose(Choice(pod, node, at, steered=True, nominated=True))
+                self._assume(AssumedPod(pod, node, at, steered=True, nominated=True))
 
-    def _choose(self, choice: Choice) -> None:
-        if not self.is_bound(choice.pod.uid):
-            self._release(choice.pod.uid)
-            self.choices[choice.pod.uid] = choice
-            if choice.node:
-                self._settle(replace(self.vetted(choice.pod), started=choice.at), choice.node)
+    def _assume(self, assumed: AssumedPod) -> None:
+        if not self.is_bound(assumed.pod.uid):
+            self._release(assumed.pod.uid)
+            self.assumed[assumed.pod.uid] = assumed
+            if assumed.node:
+                self._settle(replace(self.vetted(assumed.pod), started=assumed.at), assumed.node)
 
     def _release(self, uid: str) -> None:
-        if self.choices.pop(uid, None) and not self.is_bound(uid):
+        if self.assumed.pop(uid, None) and not self.is_bound(uid):
             self._unsettle(uid)
 
     def _change_plans(self, event: Granted | Withdrawn | Advanced | Awaited | TermChanged) -> None:
@@ -317,7 +317,7 @@ class State:
 
     def _check_owners(self, booking: Reservation) -> None:
         for row in self.nodes.find({assignment.node for assignment in booking.status.assignments}).tolist():
-            for pod in filter(booking.selects, self.residents.on(row)):
+            for pod in filter(booking.selects, self.node_pods.on(row)):
                 self.deadlines.set(pod.uid, 0)
 
     def _change_eviction(self, event: Evict | EvictionRefused | EvictionForgotten) -> None:
@@ -331,12 +331,12 @@ class State:
                 self.evictions.refuse(event)
             case EvictionForgotten():
                 self.evictions.forget(uid)
-        self.profiles.outdate(self.residents.row_of(uid))
+        self.profiles.outdate(self.node_pods.row_of(uid))
 
-    def _note(self, event: Setback) -> None:
-        uid = event.uid if isinstance(event, Refused | Dropped | Approved) else event.pod.uid
-        if isinstance(event, Dropped):
+    def _note(self, event: AttemptEvent) -> None:
+        uid = event.uid if isinstance(event, Refused | NodeBackedOff | Approved) else event.pod.uid
+        if isinstance(event, NodeBackedOff):
             self._release(uid)
-        self.setbacks.setdefault(uid, Setbacks(at=0)).note(event)
+        self.attempts.setdefault(uid, Attempts(at=0)).note(event)
         if uid in self.pods and not self.is_bound(uid):
-            self.stuck[uid] = self.pods[uid]
+            self.unschedulable[uid] = self.pods[uid]

@@ -69,4 +69,4 @@ def _is_placed(pod: Pod) -> bool:
 
 
 def _standing(pod: Pod) -> tuple[object, ...]:
-    return pod.likeness, pod.gang, pod.node, pod.gated, pod.terminating, pod.finished, pod.unschedulable_since
+    return pod.equivalence_key, pod.gang, pod.node, pod.gated, pod.terminating, pod.finished, pod.unschedulable_since

@@ -2,14 +2,14 @@
 
 from collections import Counter, OrderedDict
 
-from extender.model.pod import Pod, Reach
+from extender.model.pod import NodeRequirements, Pod
 from extender.model.resources import Resources, has_accelerator
 
-Shape = tuple[Resources, Reach]
+Shape = tuple[Resources, NodeRequirements]
 
 _COMMONEST = 64
 _MAX_SHAPES = 2048
-_LARGEST_REACH = 16
+_MOST_REQUIREMENTS = 16
 """Every placement may test the common shapes on every node, so a costly one is not learnt."""
 _MAX_WEIGHT = 100_000
 _MAX_LAST_NODES = 50_000
@@ -32,9 +32,14 @@ class History:
         """The commonest shapes of pods that ask for accelerators, each with its count."""
 
     def learn(self, pod: Pod) -> None:
-        if pod.is_daemon or pod.error or pod.reach.size > _LARGEST_REACH or not has_accelerator(pod.requests):
+        if (
+            pod.is_daemon
+            or pod.error
+            or pod.node_requirements.size > _MOST_REQUIREMENTS
+            or not has_accelerator(pod.requests)
+        ):
             return
-        self._shapes[pod.requests, pod.reach] += 1
+        self._shapes[pod.requests, pod.node_requirements] += 1
         self._weight += 1
         if self._weight > _MAX_WEIGHT or len(self._shapes) > _MAX_SHAPES:
             # Halving lets the past fade, and bounds the memory.

@@ -31,7 +31,7 @@ class Nodes:
         self.resources = {"": 0, CPU: 1, MEMORY: 2, PODS: 3}
         """The place of each resource in the arrays. Place 0 stays empty and stands for one that no node has."""
         self._tables: Ints = np.zeros((5, len(self.resources), 0), dtype=np.int64)
-        # The last three are parts of `used`: that of terminating pods, of `is_exempt` ones and of `is_lasting` ones.
+        # The last three are parts of `used`: that of terminating pods, of `ignores_reservations` ones and of `never_ends` ones.
         self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
 
         self.memo = Memo(1024)
@@ -75,7 +75,7 @@ class Nodes:
 
     def charge(self, row: int, pod: Pod, sign: int) -> None:
         """Add a pod's requests to a node, or with sign -1 take them off."""
-        parts = ((1, True), (2, pod.terminating), (3, pod.is_exempt), (4, pod.is_lasting))
+        parts = ((1, True), (2, pod.terminating), (3, pod.ignores_reservations), (4, pod.never_ends))
         tables = [table for table, counts in parts if counts]
         for name, amount in pod.requests:
             resource_row = self._resource_row(name)

@@ -19,9 +19,9 @@ from extender.state.arrays import Ints, Rows
 from extender.state.charging import BookingCharges
 from extender.state.evictions import Evictions
 from extender.state.memo import Memo
+from extender.state.node_pods import NodePods
 from extender.state.nodes import Nodes
 from extender.state.reservations import Reservations
-from extender.state.residents import Residents
 
 ROW, TIME, STEP, TAG, AMOUNTS = range(5)
 """The fields of a table of steps. TAG is a reservation's number or a pod's priority. AMOUNTS has one for each resource."""
@@ -79,14 +79,14 @@ class NodeProfiles(dict[int, NodeProfile]):
     def __init__(
         self,
         nodes: Nodes,
-        residents: Residents,
+        node_pods: NodePods,
         reservations: Reservations,
         jobs: Mapping[str, Job],
         evictions: Evictions,
     ) -> None:
         self._evictions = evictions
         self._nodes = nodes
-        self._residents = residents
+        self._node_pods = node_pods
         self._reservations = reservations
         self._jobs = jobs
         self._now = 0
@@ -151,12 +151,12 @@ class NodeProfiles(dict[int, NodeProfile]):
     def run_time(self, pod: Pod) -> int:
         """How long after its start a pod is sure to be gone."""
         job = self._jobs.get(pod.controller.uid) if pod.controller else None
-        limit = pod.wishes.duration or min(pod.deadline, job.deadline if job else FOREVER)
+        limit = pod.annotations.duration or min(pod.deadline, job.deadline if job else FOREVER)
         return after(limit, pod.grace)
 
     def __missing__(self, row: int) -> NodeProfile:
         self._discarded.pop(row, None)
-        pods = self._residents.on(row)
+        pods = self._node_pods.on(row)
         ends = {pod.uid: after(pod.started, self.run_time(pod)) for pod in pods}
         assignments = self._reservations.on.get(self._nodes.names[row], {})
         rooms = [
@@ -226,7 +226,7 @@ class NodeProfiles(dict[int, NodeProfile]):
             # It does not name what the node lacks, so that devices that vanish put no owner out.
             return Counter({name: max(has - exempt, 0) for name, has, exempt in amounts if has})
         room = reservation.room_of(assignments)
-        for pod in self._residents.on(row) if reservation.kind is not Kind.BOOKING else ():
+        for pod in self._node_pods.on(row) if reservation.kind is not Kind.BOOKING else ():
             if any(pod.uid in assignment.pods for assignment in assignments):
                 room -= Counter(dict(pod.requests))
         return room
@@ -258,7 +258,7 @@ class NodeProfiles(dict[int, NodeProfile]):
         if charged:
             end = charged.status.end
         may_go = (pod.is_interruptible and not charged) or end <= now
-        if may_go and not pod.is_exempt and pod.uid not in self._evictions.refused:
+        if may_go and not pod.ignores_reservations and pod.uid not in self._evictions.refused:
             if pod.is_interruptible:
                 return PodEnd(Step.INTERRUPTIBLE, 0)
             return PodEnd(Step.OVERDUE, now + max(pod.grace, 1))

@@ -3,7 +3,7 @@
 import msgspec
 
 from extender.kube.decode.pods import read_pod
-from extender.model.events import Chosen, Dropped, Refused, Released
+from extender.model.events import Assumed, NodeBackedOff, Refused, Released
 from extender.model.pod import Pod
 from extender.model.reasons import STEERED, Cause, Reason
 from extender.placement.filters.prefilter import PREPARING, needs_preparing
@@ -31,28 +31,28 @@ async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
             refused_everywhere(state, PREPARING) if needs_preparing(state, pod) else place(state, pod, names, now)
         )
     if decision.node or decision.advised:
-        context.record(Chosen(pod, decision.node, now))
+        context.record(Assumed(pod, decision.node, now))
         return offer.reply([decision.node] if decision.node else list(decision.advised))
     verdict = refused_everywhere(state, STEERED).verdict if decision.steer_to else decision.verdict
     context.record(Refused(pod.uid, verdict.own_reasons(), now))
     if decision.steer_to:
-        context.record(Chosen(pod, decision.steer_to, now, steered=True))
+        context.record(Assumed(pod, decision.steer_to, now, steered=True))
     return offer.reply([]) | _failures(context, verdict, names)
 
 
 def _release(context: Context, pod: Pod, names: list[str], now: int) -> None:
     """End the pod's last choice. If this cycle began with our nomination and lacks the node, drop that node."""
-    choice = context.state.choices.get(pod.uid)
-    if choice is None:
+    assumed = context.state.assumed.get(pod.uid)
+    if assumed is None:
         return
     context.record(Released(pod.uid))
-    passed_over = choice.steered and pod.nominated == choice.node and choice.node not in names
-    if passed_over and accepts(context.state, pod, choice.node, now):
-        context.record(Dropped(pod.uid, choice.node, now))
+    passed_over = assumed.steered and pod.nominated == assumed.node and assumed.node not in names
+    if passed_over and accepts(context.state, pod, assumed.node, now):
+        context.record(NodeBackedOff(pod.uid, assumed.node, now))
         # An offer that is no sample shows every node that kube-scheduler rejects. A gang would meet them one by one.
         if pod.gang and len(names) < SMALLEST_SAMPLE:
             for node in passed_over_with_room(context.state, pod, names, now):
-                context.record(Dropped(pod.uid, node, now))
+                context.record(NodeBackedOff(pod.uid, node, now))
 
 
 def _failures(context: Context, verdict: Verdict, names: list[str]) -> dict[str, object]:

@@ -52,7 +52,9 @@ class Metrics(Collector):
         yield GaugeMetricFamily(
             "berth_claims_at_risk", "Bookings that lost room.", sum(bool(c.status.risk) for c in live)
         )
-        yield GaugeMetricFamily("berth_waiting_pods", "Pods that have failed an attempt.", len(self._state.stuck))
+        yield GaugeMetricFamily(
+            "berth_waiting_pods", "Pods that have failed an attempt.", len(self._state.unschedulable)
+        )
         silences = GaugeMetricFamily(
             "berth_watch_silence_seconds", "Time since a watch was last heard from.", labels=["resource"]
         )

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.decode.pods import read_pod
 from extender.kube.wire import Metadata
-from extender.model.events import Approved, Chosen, Released
+from extender.model.events import Approved, Assumed, Released
 from extender.placement.eviction.preempt import Candidate, approve, open_approval
 from extender.webhook.context import Context
 
@@ -44,7 +44,7 @@ async def preempt_for(context: Context, request: Preemption) -> dict[str, object
     # A veto clears the pod's nomination, so Berth keeps rivals off the room itself. On a reserved node the pod and
     # its victims together would look like an overfilled promise.
     if (kept := earlier or approved) and kept.node not in state.reservations.on:
-        context.record(Chosen(pod, kept.node, now))
+        context.record(Assumed(pod, kept.node, now))
     if approved is None:
         return {"NodeNameToMetaVictims": {}}
     victims = {"Pods": [{"UID": uid} for uid in approved.victims], "NumPDBViolations": approved.broken_budgets}

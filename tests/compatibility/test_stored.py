@@ -33,4 +33,4 @@ def test_what_v1alpha1_stored_opens_whole():
     assert window.progress.turns[1] == Turn(
         "gpu-3", "Draining", ("ml/notebook",), "waits", parse_time("2027-01-17T02:10:00Z"), "abc"
     )
-    assert (pod.error, pod.wishes.duration, pod.gang.size, len(pod.wishes.constraints)) == ("", 5400, 2, 2)
+    assert (pod.error, pod.annotations.duration, pod.gang.size, len(pod.annotations.constraints)) == ("", 5400, 2, 2)

@@ -1,6 +1,6 @@
 import pytest
 
-from extender.model.annotations import parse_wishes
+from extender.model.annotations import parse_annotations
 from tests.builders import pod
 
 
@@ -11,8 +11,8 @@ def test_spaces_blank_lines_and_case_do_not_matter():
         "constraints": "\r\n a=b \r\n\r\n DISTINCT_HOSTS\n",
         "drivers": " b , a,\n",
     }
-    assert pod(berth=typed).wishes == pod(berth=clean).wishes
-    assert not pod(berth=typed).wishes.error
+    assert pod(berth=typed).annotations == pod(berth=clean).annotations
+    assert not pod(berth=typed).annotations.error
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_spaces_blank_lines_and_case_do_not_matter():
     ],
 )
 def test_a_bad_annotation_is_named_and_the_rest_are_read(key, text, parts):
-    wishes = pod(berth={key: text, "policy": "gpu"}).wishes
+    wishes = pod(berth={key: text, "policy": "gpu"}).annotations
     assert all(part in wishes.error for part in parts), wishes.error
     assert wishes.policy == "gpu"
 
@@ -37,9 +37,9 @@ def test_a_pods_patterns_share_one_limit():
     line = "k regexp " + "a" * 1000
     names = ("a", "b", "c")
     annotations = [("berth.dev/constraints", line), *((f"berth.dev/constraints.{name}", line) for name in names)]
-    assert not parse_wishes(tuple(annotations[:3]), names).error
-    assert "limit of 4000" in parse_wishes(tuple(annotations), names).error
+    assert not parse_annotations(tuple(annotations[:3]), names).error
+    assert "limit of 4000" in parse_annotations(tuple(annotations), names).error
 
 
 def test_a_count_may_end_in_any_kind_of_space():
-    assert parse_wishes((("berth.dev/gang-size", "2\n\x1d"),), ()).gang_size == 2
+    assert parse_annotations((("berth.dev/gang-size", "2\n\x1d"),), ()).gang_size == 2

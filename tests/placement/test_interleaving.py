@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Advanced, Cordon, Evict, EvictionCause, Granted, Nominate, Tell, Wake, Withdrawn
-from extender.model.events import Chosen, Dropped, EvictionRefused, Gone, Posted, Refused, Released
+from extender.model.events import Assumed, BindSent, EvictionRefused, Gone, NodeBackedOff, Refused, Released
 from extender.model.maintenance import Drain, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
@@ -145,8 +145,8 @@ class World:
         see(self.state, DisruptionBudget("default/b", "default", selector_of({"app": "guarded"}), self.pick(0, 1, 5)))
 
     def drop(self):
-        for each in self.some(choice.pod for choice in self.state.choices.values()):
-            self.state.apply(Dropped(each.uid, self.state.choices[each.uid].node, self.now))
+        for each in self.some(choice.pod for choice in self.state.assumed.values()):
+            self.state.apply(NodeBackedOff(each.uid, self.state.assumed[each.uid].node, self.now))
 
     def add_foreign_pod(self):
         """Bound by another scheduler, perhaps to a node that has yet to be seen, with a resource that is new."""
@@ -163,22 +163,22 @@ class World:
         state.apply(Released(asking.uid))
         decision = place(state, asking, [each.name for each in self.nodes()[self.pick(0, 0, 0, 1) :]], self.now)
         if decision.node:
-            self.check_choice(Chosen(asking, decision.node, self.now))
+            self.check_choice(Assumed(asking, decision.node, self.now))
         else:
             state.apply(Refused(asking.uid, decision.verdict.own_reasons(), self.now))
             see(state, replace(asking, unschedulable_since=asking.unschedulable_since or self.now))
 
     def bind(self):
         state = self.state
-        for each in self.some(choice.pod for choice in state.choices.values()):
+        for each in self.some(choice.pod for choice in state.assumed.values()):
             uids = [each.uid]
             if not starts_singly(state, each):
                 reservation = state.reservations.live.get(each.gang.key)
                 uids = [uid for uid in (reservation.pods if reservation else ()) if not state.is_bound(uid)]
-            if all(uid in state.choices and uid in state.pods for uid in uids):
+            if all(uid in state.assumed and uid in state.pods for uid in uids):
                 for uid in uids[: self.pick(1, None, None, None)]:
-                    state.apply(Posted(uid))
-                    see(state, replace(state.pods[uid], node=state.choices[uid].node, started=self.now))
+                    state.apply(BindSent(uid))
+                    see(state, replace(state.pods[uid], node=state.assumed[uid].node, started=self.now))
 
     def write(self):
         """Carry out the oldest write, and show its result."""
@@ -255,7 +255,7 @@ class World:
         nodes, (resource_rows, _) = state.nodes, state.nodes.vector(action.pod.requests)
         free = (nodes.allocatable - nodes.used + nodes.leaving)[resource_rows, nodes.rows[action.node]]
         assert (free >= 0).all(), "a node is overfilled"
-        assert action.pod.is_exempt or (self.excess() <= before).all(), "booked room is given away"
+        assert action.pod.ignores_reservations or (self.excess() <= before).all(), "booked room is given away"
 
     def check_booking(self, action):
         nodes, before = self.state.nodes, self.excess()
@@ -268,7 +268,7 @@ class World:
     def check_eviction(self, action):
         state, victim = self.state, action.pod
         assert not victim.is_daemon
-        if action.cause is EvictionCause.RESERVATION and not victim.wishes.interruptible:
+        if action.cause is EvictionCause.RESERVATION and not victim.annotations.interruptible:
             plans = state.reservations.by_kind[Kind.GANG].values()
             members = (state.pods.get(uid) for each in plans for uid in planned_nodes(state, each))
             ends = [each.status.end for each in state.reservations.live.values() if each.selects(victim)]
@@ -280,7 +280,7 @@ class World:
         for row, profile in list(state.profiles.at(self.now).items()):
             state.profiles.outdate(row)
             assert profile.pod_ends == state.profiles[row].pod_ends, "a node is judged by an old load"
-        for each in state.stuck.values():
+        for each in state.unschedulable.values():
             with patch(
                 "extender.placement.filters.reservations._may_be_short", lambda _, rows: np.ones(len(rows), dtype=bool)
             ):
@@ -302,8 +302,8 @@ class World:
                 break
         assert not writes, f"writes go on: {sorted(Counter(type(each).__name__ for each in writes))}"
         state = self.state
-        for uid, each in state.stuck.items():
-            if uid not in state.choices and uid in state.setbacks and state.setbacks[uid].reasons is not None:
+        for uid, each in state.unschedulable.items():
+            if uid not in state.assumed and uid in state.attempts and state.attempts[uid].reasons is not None:
                 assert not place(state, each, None, self.now).node, "a pod that has a place is left asleep"
 
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Granted, Tell
-from extender.model.events import Chosen, EvictionRefused, Gone
+from extender.model.events import Assumed, EvictionRefused, Gone
 from extender.model.node import Node
 from extender.placement.planner import plan
 from tests.builders import (
@@ -63,8 +63,8 @@ def test_interruptible_owner_is_safe_only_from_the_start_of_its_booking():
 
 def test_owner_keeps_its_booking_from_one_placed_in_the_same_second():
     state = cluster(node("a", gpus=4), booking(on=["a"], gpus=4, cpu=4, start=0))
-    state.apply(Chosen(owner(name="z", cpu=2, gpus=4), "a", 5))
-    state.apply(Chosen(owner(name="y", cpu=4), "a", 5))
+    state.apply(Assumed(owner(name="z", cpu=2, gpus=4), "a", 5))
+    state.apply(Assumed(owner(name="y", cpu=4), "a", 5))
     assert state.profiles.at(5)[state.nodes.rows["a"]].charged_to.keys() == {"z"}
 
 
@@ -95,7 +95,7 @@ def test_plan_survives_the_loss_of_a_node_on_which_its_member_does_not_count():
     members = gang(2, gpus=8)
     state = cluster(node("a", gpus=8), node("b", gpus=8), node("c", gpus=8), *members)
     lost = planned(state)["g-0"]
-    state.apply(Chosen(members[0], "", 1))
+    state.apply(Assumed(members[0], "", 1))
     state.apply(Gone(Node, lost))
     assert set(planned(state, 2).values()) == {"a", "b", "c"} - {lost}
 

@@ -34,7 +34,7 @@ def plain_choice(nodes, pods, shapes, new, offer):
         after = before.copy()
         after.subtract(dict(new.requests))
         if fits(new.requests, before) and all(
-            rule.accepts(nodes[name].value(rule.key)) for rule in new.wishes.constraints
+            rule.accepts(nodes[name].value(rule.key)) for rule in new.annotations.constraints
         ):
             score = 20 - 10 ** (after["cpu"] / total["cpu"]) - 10 ** (after["memory"] / total["memory"])
             scored.append((stranded(+after) - stranded(+before), -round(score, 9), name))

@@ -1,6 +1,6 @@
 import pytest
 
-from extender.model.pod import Reach
+from extender.model.pod import NodeRequirements
 from extender.model.records import RuntimeClass
 from extender.model.selectors import Labels, Requirement
 from extender.placement.stack import place
@@ -39,7 +39,11 @@ def test_drivers_and_runtime_handlers():
         RuntimeClass("secure", "kata"),
     )
     assert feasible(state, pod(berth={"drivers": "kata"})) == {"label", "handler"}
-    assert feasible(state, pod(reach=Reach(runtime_class="secure"))) == {"label", "handler", "silent"}
+    assert feasible(state, pod(node_requirements=NodeRequirements(runtime_class="secure"))) == {
+        "label",
+        "handler",
+        "silent",
+    }
 
 
 def test_a_missing_policy_names_the_nearest():
@@ -71,4 +75,9 @@ def test_node_affinity_compares_whole_numbers_exactly():
     values = {"less": str(2**62), "more": str(2**62 + 1), "text": "x"}
     state = cluster(node("none"), *(node(name, labels={"k": value}) for name, value in values.items()))
     for operator, bound, expected in [("Gt", 2**62, {"more"}), ("Lt", 2**62 + 1, {"less"}), ("Gt", "x", set())]:
-        assert feasible(state, pod(reach=Reach(affinity=((Requirement("k", operator, (str(bound),)),),)))) == expected
+        assert (
+            feasible(
+                state, pod(node_requirements=NodeRequirements(affinity=((Requirement("k", operator, (str(bound),)),),)))
+            )
+            == expected
+        )

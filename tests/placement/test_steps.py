@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Advanced, Evict, Granted
-from extender.model.events import Chosen, Gone
+from extender.model.events import Assumed, Gone
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window
 from extender.model.names import TURN_MARK
 from extender.model.node import Node
@@ -70,7 +70,7 @@ def disturbed(objects, disturb):
 def fill(name):
     def as_a_verb_would(state):
         if accepts(state, endless := pod("endless", gpus=8), name, NOW):
-            state.apply(Chosen(endless, name, NOW))
+            state.apply(Assumed(endless, name, NOW))
 
     return as_a_verb_would
 
@@ -94,15 +94,15 @@ def test_a_booking_never_gets_room_that_a_pod_took_during_its_search(kinds, star
     slots = tuple(Slot(count=1, requests=parse_resources({GPU: 8, "cpu": i + 1})) for i in range(kinds))
     objects, taken = [*nodes("abcdefg"), booking(slots=slots, start=start, duration=60)], set()
     for state, _ in disturbed(objects, fill("a")):
-        taken.add("endless" in state.choices)
+        taken.add("endless" in state.assumed)
         assert len(booked_nodes(state)) == kinds
-        assert ("a" in booked_nodes(state)) != ("endless" in state.choices)
+        assert ("a" in booked_nodes(state)) != ("endless" in state.assumed)
     assert taken == {True, False}
 
 
 def test_a_gang_is_never_planned_onto_room_that_a_pod_took_during_its_search():
     for state, _ in disturbed([*nodes("abcde"), *gang(2, gpus=8, since=NOW)], fill("a")):
-        assert len({choice.node for choice in state.choices.values()}) == len(state.choices) >= 2
+        assert len({choice.node for choice in state.assumed.values()}) == len(state.assumed) >= 2
 
 
 def test_a_booking_that_is_deleted_during_its_search_is_not_granted():
@@ -165,7 +165,7 @@ def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_soug
 def test_a_booking_starts_at_the_end_of_a_pod_that_took_its_room_during_the_search():
     def start_a_short_pod(state):
         if accepts(state, short := timed(60, gpus=8), "a", NOW):
-            state.apply(Chosen(short, "a", NOW))
+            state.apply(Assumed(short, "a", NOW))
 
     objects = [*nodes("ab"), timed(hours(168), gpus=8, on="b", started=NOW), booking(duration=600)]
     assert {status(state).start for state, _ in disturbed(objects, start_a_short_pod)} == {NOW, NOW + 60}
@@ -194,7 +194,7 @@ def test_a_victim_that_ends_during_the_search_frees_its_room_only_once():
     low = [pod(name, gpus=8, on=name) for name in "ab"]
     objects = [*nodes("ab"), *low, *gang(2, gpus=8, priority=5, since=NOW)]
     for state, _ in disturbed(objects, lambda state: state.apply(Gone(Pod, "a"))):
-        assert not any(each.drops for each in state.setbacks.values())
+        assert not any(each.node_backoffs for each in state.attempts.values())
         assert sorted(planned(state, NOW).values()) == ["a", "b"]
 
 
@@ -210,5 +210,5 @@ def test_nobody_is_evicted_from_a_node_on_which_a_neighbour_has_just_made_room()
 
 def test_a_pod_that_is_placed_during_its_search_holds_no_other_node():
     holder = waiting("holder", gpus=8)
-    for _, later in disturbed([*nodes("abc"), holder], lambda state: state.apply(Chosen(holder, "c", NOW))):
+    for _, later in disturbed([*nodes("abc"), holder], lambda state: state.apply(Assumed(holder, "c", NOW))):
         assert not [action for action in later if isinstance(action, Granted)]

@@ -53,7 +53,7 @@ def test_a_bad_row_is_reported_with_its_file_and_line(tmp_path, name, text, mess
 
 def test_an_swf_job_falls_back_on_the_processors_allocated(tmp_path):
     (job,) = read(tmp_path, t_swf=JOB).submissions
-    assert (job.count, job.run_time, job.pod.wishes.duration) == (2, 10, 20)
+    assert (job.count, job.run_time, job.pod.annotations.duration) == (2, 10, 20)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from extender.model.events import Chosen, Gone, Released
+from extender.model.events import Assumed, Gone, Released
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
@@ -10,7 +10,7 @@ from tests.builders import cluster, feasible, node, pod, policy, run_pass, see, 
 
 def test_a_choice_counts_once_from_the_reply_until_the_pod_goes():
     state, first = cluster(node("a", cpu=2)), pod()
-    state.apply(Chosen(first, "a", at=0))
+    state.apply(Assumed(first, "a", at=0))
     assert not where(state, pod(cpu=2))
     see(state, replace(first, node="a"))
     state.apply(Released(first.uid))
@@ -22,7 +22,7 @@ def test_a_choice_counts_once_from_the_reply_until_the_pod_goes():
 
 def test_a_choice_that_never_binds_lapses():
     state = cluster(node("a", cpu=1))
-    state.apply(Chosen(pod(), "a", at=0))
+    state.apply(Assumed(pod(), "a", at=0))
     run_pass(state, now=30)
     assert not where(state, pod())
     run_pass(state, now=60)

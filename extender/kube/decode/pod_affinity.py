@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, field
 
 from extender.kube.wire import LabelSelector, NodeSelector, Wire
-from extender.model.pod import Aversion, Reach
+from extender.model.pod import AntiAffinityTerm, NodeRequirements
 from extender.model.selectors import HOSTNAME, Toleration, selector_of
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -41,26 +41,26 @@ class _Affinity(Wire):
 @lru_cache(maxsize=8192)
 def read_affinity(
     namespace: str, selector: bytes, affinity: bytes, tolerations: bytes, runtime_class: str
-) -> tuple[Reach, tuple[Aversion, ...], bool]:
+) -> tuple[NodeRequirements, tuple[AntiAffinityTerm, ...], bool]:
     """The pod's reach, its aversions, and whether any of its affinities is a preference."""
     rules: _Affinity = msgspec.json.decode(affinity, type=_Affinity | None) or _Affinity()
     required = rules.node_affinity.required if rules.node_affinity else None
-    reach = Reach(
+    node_requirements = NodeRequirements(
         selector=selector_of(msgspec.json.decode(selector, type=dict[str, str] | None) or {}),
         affinity=required.read() if required else None,
         tolerations=_tolerations(tolerations),
         runtime_class=runtime_class,
     )
     terms = rules.pod_anti_affinity.required if rules.pod_anti_affinity else None
-    aversions = tuple(
-        Aversion(term.label_selector.read(), _namespaces(term, namespace))
+    anti_affinity = tuple(
+        AntiAffinityTerm(term.label_selector.read(), _namespaces(term, namespace))
         for term in terms or ()
         if term.topology_key == HOSTNAME and term.label_selector
     )
-    if sum(1 + sum(1 + len(rule.values) for rule in each.selector) for each in aversions) > _MODELLED_SIZE:
-        aversions = ()
+    if sum(1 + sum(1 + len(rule.values) for rule in each.selector) for each in anti_affinity) > _MODELLED_SIZE:
+        anti_affinity = ()
     parts = (rules.node_affinity, rules.pod_affinity, rules.pod_anti_affinity)
-    return reach, aversions, any(part and part.preferred for part in parts)
+    return node_requirements, anti_affinity, any(part and part.preferred for part in parts)
 
 
 @lru_cache(maxsize=1024)

@@ -11,9 +11,9 @@ from extender.kube.decode.pod_wire import Container, ContainerStatus, PodSpec, P
 from extender.kube.integrations.gangs import read_membership
 from extender.kube.integrations.maintenance import undisruptable_for
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
-from extender.model.annotations import NO_WISHES, Wishes, misplaced, parse_wishes
+from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
 from extender.model.names import PREFIX, WAKE
-from extender.model.pod import Controller, HostPort, Pod, Reach
+from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
 
@@ -33,7 +33,7 @@ def read_pod(wire: WirePod) -> Pod:
     labels = read_labels(meta.labels)
     owner = next((owner for owner in meta.owner_references or () if owner.controller), None)
     failure = None if spec.node_name else _failure(status)
-    reach, aversions, prefers = read_affinity(
+    node_requirements, anti_affinity, prefers = read_affinity(
         meta.namespace,
         bytes(spec.node_selector),
         b"null" if len(spec.affinity) > _MAX_AFFINITY_BYTES else bytes(spec.affinity),
@@ -41,12 +41,17 @@ def read_pod(wire: WirePod) -> Pod:
         spec.runtime_class_name or "",
     )
     spreads = spec.topology_spread_constraints or ()
-    controller, wishes = _controller(owner.kind, owner.name, owner.uid) if owner else None, _wishes(meta, spec)
+    controller, annotations = (
+        _controller(owner.kind, owner.name, owner.uid) if owner else None,
+        _annotations(meta, spec),
+    )
     ports = _ports(spec)
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
     succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
-    if not spec.node_name and (error := _excess(spec, reach, ports) or misplaced(labels, meta.annotations or {})):
-        wishes = replace(wishes, error=error)
+    if not spec.node_name and (
+        error := _excess(spec, node_requirements, ports) or misplaced(labels, meta.annotations or {})
+    ):
+        annotations = replace(annotations, error=error)
     return Pod(
         uid=meta.uid or meta.path,
         name=meta.name,
@@ -54,16 +59,16 @@ def read_pod(wire: WirePod) -> Pod:
         labels=labels,
         controller=controller,
         is_orphan=owner is not None and owner.kind == "Node" and _MIRROR not in (meta.annotations or {}),
-        gang=read_membership(meta, labels, controller, wishes),
+        gang=read_membership(meta, labels, controller, annotations),
         preempts=spec.preemption_policy != "Never",
         index=labels.get(_JOB_INDEX) or labels.get(_REPLICA_INDEX, ""),
         scheduler=sys.intern(spec.scheduler_name),
         priority=spec.priority or 0,
         requests=_requests(spec, status),
-        reach=reach,
-        wishes=wishes,
+        node_requirements=node_requirements,
+        annotations=annotations,
         ports=ports,
-        aversions=aversions,
+        anti_affinity=anti_affinity,
         volume_claims=_volume_claims(meta, spec),
         has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
         undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
@@ -86,12 +91,12 @@ def read_pod(wire: WirePod) -> Pod:
     )
 
 
-def _excess(spec: PodSpec, reach: Reach, ports: tuple[HostPort, ...]) -> str:
+def _excess(spec: PodSpec, node_requirements: NodeRequirements, ports: tuple[HostPort, ...]) -> str:
     if len(spec.affinity) > _MAX_AFFINITY_BYTES:
         return f"the pod's affinity is larger than Berth's limit of {_MAX_AFFINITY_BYTES >> 10} KiB"
     if _has_too_many_containers(spec):
         return f"the pod has more containers than Berth's limit of {_MAX_CONTAINERS}"
-    if reach.size + len(ports) > _MAX_RULES:
+    if node_requirements.size + len(ports) > _MAX_RULES:
         return f"the pod has more selector requirements, tolerations and host ports than Berth's limit of {_MAX_RULES}"
     return ""
 
@@ -150,12 +155,12 @@ def _parts(containers: list[Container], statuses: list[ContainerStatus]) -> tupl
     )
 
 
-def _wishes(meta: Metadata, spec: PodSpec) -> Wishes:
+def _annotations(meta: Metadata, spec: PodSpec) -> Annotations:
     ours = [item for item in (meta.annotations or {}).items() if item[0].lower().startswith(PREFIX) and item[0] != WAKE]
     if not ours:
-        return NO_WISHES
+        return NO_ANNOTATIONS
     containers = (*(spec.containers or ()), *(spec.init_containers or ()))
-    return parse_wishes(tuple(sorted(ours)), tuple(container.name for container in containers))
+    return parse_annotations(tuple(sorted(ours)), tuple(container.name for container in containers))
 
 
 def _ports(spec: PodSpec) -> tuple[HostPort, ...]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
 from extender.model.errors import InputError, within
 from extender.model.names import KIND_LABEL
-from extender.model.pod import Reach
+from extender.model.pod import NodeRequirements
 from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, Slot
 from extender.model.resources import parse_resources
 from extender.model.selectors import Toleration
@@ -85,8 +85,8 @@ def _read_slot(index: int, slot: _Slot) -> Slot:
         requests = parse_resources(slot.requests)
         if bool(requests) == slot.whole_node:
             raise InputError("a slot needs either requests above zero or wholeNode")
-    reach = Reach(selector=slot.node_selector.read(), tolerations=slot.tolerations)
-    return Slot(count=slot.count, requests=requests, whole_node=slot.whole_node, reach=reach)
+    node_requirements = NodeRequirements(selector=slot.node_selector.read(), tolerations=slot.tolerations)
+    return Slot(count=slot.count, requests=requests, whole_node=slot.whole_node, node_requirements=node_requirements)
 
 
 def _read_status(status: _Status) -> ReservationStatus:

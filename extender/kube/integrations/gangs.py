@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from extender.kube.wire import Metadata
-from extender.model.annotations import Wishes
+from extender.model.annotations import Annotations
 from extender.model.errors import InputError, within
 from extender.model.gang import ALL, Membership, parse_size
 from extender.model.names import GANG_SIZE
@@ -24,10 +24,10 @@ _membership = lru_cache(maxsize=4096)(Membership)
 
 
 def read_membership(
-    meta: Metadata, labels: Mapping[str, str], controller: Controller | None, wishes: Wishes
+    meta: Metadata, labels: Mapping[str, str], controller: Controller | None, own: Annotations
 ) -> Membership | None:
     annotations = meta.annotations or {}
-    if not (wishes.gang_size or _COSCHEDULING in labels or _VOLCANO in annotations or _KUEUE_SIZE in annotations):
+    if not (own.gang_size or _COSCHEDULING in labels or _VOLCANO in annotations or _KUEUE_SIZE in annotations):
         return None
     marks = {**annotations, **labels}
     name, identity = _name(meta, marks, controller)
@@ -35,7 +35,7 @@ def read_membership(
     key = f"{meta.namespace}/berth-gang-{slug}-{zlib.crc32(identity.encode()):08x}"
     is_plain = controller is not None and identity == controller.uid
     try:
-        size = _size(marks, controller, wishes, is_named=bool(identity))
+        size = _size(marks, controller, own, is_named=bool(identity))
     except InputError as error:
         return _membership(key, name, error=str(error))
     return _membership(key, name, size, labels.get(_COSCHEDULING, ""), annotations.get(_VOLCANO, ""), is_plain)
@@ -53,14 +53,14 @@ def _name(meta: Metadata, marks: Mapping[str, str], controller: Controller | Non
     return (controller.name, controller.uid) if controller else (meta.name, "")
 
 
-def _size(marks: Mapping[str, str], controller: Controller | None, wishes: Wishes, *, is_named: bool) -> int:
+def _size(marks: Mapping[str, str], controller: Controller | None, own: Annotations, *, is_named: bool) -> int:
     if not is_named:
         raise InputError(f"annotation {GANG_SIZE!r}: a pod with no controller needs the label {_GANG}")
-    if wishes.gang_size == ALL and _LWS + "size" in marks:
+    if own.gang_size == ALL and _LWS + "size" in marks:
         return _read(marks, _LWS + "size")
-    if wishes.gang_size == ALL and (not controller or controller.kind != "Job" or _JOBSET + "jobset-uid" in marks):
+    if own.gang_size == ALL and (not controller or controller.kind != "Job" or _JOBSET + "jobset-uid" in marks):
         raise InputError(f"annotation {GANG_SIZE!r}: only a plain Job or a LeaderWorkerSet gives 'all'; state a number")
-    return wishes.gang_size or (_read(marks, _KUEUE_SIZE) if _KUEUE_SIZE in marks else 0)
+    return own.gang_size or (_read(marks, _KUEUE_SIZE) if _KUEUE_SIZE in marks else 0)
 
 
 def _read(marks: Mapping[str, str], key: str) -> int:

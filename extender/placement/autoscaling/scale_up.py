@@ -10,10 +10,10 @@ from extender.state.cluster import State
 _BUILT_IN_FILTERS = (
     node.refuse_cordoned,
     resources.refuse_too_small,
-    node.refuse_out_of_reach,
+    node.refuse_by_node_requirements,
     node.refuse_far_from_volumes,
     pod_conflicts.refuse_taken_ports,
-    pod_conflicts.refuse_averse,
+    pod_conflicts.refuse_by_anti_affinity,
     resources.refuse_full,
 )
 

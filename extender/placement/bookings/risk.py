@@ -137,11 +137,11 @@ def _owners_on(state: State, booking: Reservation, name: str, now: int) -> list[
     """Those that run in the booking, which those that are terminating do not."""
     row = state.nodes.rows[name]
     charged_to = state.profiles.at(now)[row].charged_to
-    return [pod for pod in state.residents.on(row) if pod.uid in charged_to and charged_to[pod.uid].key == booking.key]
+    return [pod for pod in state.node_pods.on(row) if pod.uid in charged_to and charged_to[pod.uid].key == booking.key]
 
 
 def _has_waiting_owner(state: State, booking: Reservation, now: int) -> bool:
-    return booking.is_due(now) and any(booking.selects(pod) and not pod.gated for pod in state.stuck.values())
+    return booking.is_due(now) and any(booking.selects(pod) and not pod.gated for pod in state.unschedulable.values())
 
 
 def _in_use(booking: Reservation, assignments: list[Assignment], owners: list[Pod]) -> list[Assignment]:

@@ -40,7 +40,9 @@ _NO_DEVICES = Reason(Cause.TOO_SMALL, "node(s) had lost their devices")
 def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
     """A slot goes where a pod with its requests could, under the default policy, if the node is sound."""
     nodes = state.nodes
-    verdict = static_filters(pod_context(state, Pod(uid="", name="", requests=slot.room, reach=slot.reach), now))
+    verdict = static_filters(
+        pod_context(state, Pod(uid="", name="", requests=slot.room, node_requirements=slot.node_requirements), now)
+    )
     refusals = [Refusal(_NOT_READY, nodes.column("down", lambda node: node.down_since).codes != 0)]
     if slot.whole_node:
         refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost_devices or None).codes != 0))

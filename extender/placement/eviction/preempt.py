@@ -35,8 +35,8 @@ def approve(state: State, pod: Pod, candidates: Sequence[Candidate], now: int) -
 
 def open_approval(state: State, pod: Pod, now: int) -> Candidate | None:
     """The pod's last approval, while its victims or the room that they left are there, up to a time limit."""
-    setbacks = state.setbacks.get(pod.uid)
-    approval = setbacks.approval if setbacks else None
+    attempts = state.attempts.get(pod.uid)
+    approval = attempts.approval if attempts else None
     if approval is None:
         return None
     victims = [state.pods[uid] for uid in approval.victims if uid in state.pods]

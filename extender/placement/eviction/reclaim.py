@@ -35,7 +35,7 @@ class HeldRoom(NamedTuple):
     def is_outdated(self, state: State, now: int) -> bool:
         """Whether one of them has just found a node. Its part may then serve another, with no eviction."""
         return any(
-            uid not in state.stuck or (uid in state.choices and now < state.choices[uid].at + _BINDING)
+            uid not in state.unschedulable or (uid in state.assumed and now < state.assumed[uid].at + _BINDING)
             for uid in self.counted
         )
 
@@ -60,7 +60,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         yield Pause()
     owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
     for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
-        options = _options(state, owner, picked, now) if owner.uid in state.stuck else []
+        options = _options(state, owner, picked, now) if owner.uid in state.unschedulable else []
         awaited.update(option.reservation.key for option in options)
         if clearable := [option for option in options if option.victims is not None]:
             best = min(clearable, key=lambda option: _preference(state, option, picked.get(option.node)))
@@ -81,8 +81,8 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
 def _preference(state: State, option: _Option, earlier: _Option | None) -> tuple[bool, bool, int, bool, str]:
     """Room that takes no further victim, then its booking, then the fewest victims, then where it has evicted."""
     more = len(option.victims or ()) - len(earlier.victims or () if earlier else ())
-    setbacks = state.setbacks.get(option.owners[-1].uid)
-    has_evicted = setbacks is not None and option.node in setbacks.cleared
+    attempts = state.attempts.get(option.owners[-1].uid)
+    has_evicted = attempts is not None and option.node in attempts.cleared
     return more > 0, option.reservation.kind is not Kind.BOOKING, more, not has_evicted, option.node
 
 
@@ -106,7 +106,7 @@ def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> list[
 
 
 def _still_waits(state: State, pod: Pod) -> bool:
-    return pod.uid in state.stuck and pod.uid not in state.choices
+    return pod.uid in state.unschedulable and pod.uid not in state.assumed
 
 
 def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
@@ -120,7 +120,7 @@ def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
 def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
     assignments = state.reservations.on.get(state.nodes.names[row], {}).get(plan.key, ())
     pods = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
-    return [pod for pod in pods if pod and state.residents.row_of(pod.uid) is None]
+    return [pod for pod in pods if pod and state.node_pods.row_of(pod.uid) is None]
 
 
 def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
@@ -142,15 +142,15 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
 
 def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance]]:
     """Empty, if some node cannot be cleared."""
-    absent = {node for uid, node in planned_nodes(state, plan).items() if state.residents.row_of(uid) is None}
+    absent = {node for uid, node in planned_nodes(state, plan).items() if state.node_pods.row_of(uid) is None}
 
     def read_node(row: int) -> tuple[list[Pod], list[Pod] | None]:
         coming = _coming(state, plan, row)
-        return state.residents.on(row), _victims(state, plan, coming, row, now) if coming else []
+        return state.node_pods.on(row), _victims(state, plan, coming, row, now) if coming else []
 
     rows, clearances = state.nodes.find(sorted(absent)).tolist(), []
-    for row, (residents, chosen) in zip(rows, (yield from map_in_steps(read_node, rows, 1)), strict=True):
-        victims = chosen if residents == state.residents.on(row) else read_node(row)[1]
+    for row, (node_pods, chosen) in zip(rows, (yield from map_in_steps(read_node, rows, 1)), strict=True):
+        victims = chosen if node_pods == state.node_pods.on(row) else read_node(row)[1]
         if victims is None:
             return []
         clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
@@ -160,7 +160,7 @@ def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[lis
 def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> list[_Option]:
     """Each node on which a due reservation has room for the owner."""
     due = [(reservation, where) for reservation, where in own_room(state, owner, now) if reservation.is_due(now)]
-    if not due or owner.uid in state.choices:
+    if not due or owner.uid in state.assumed:
         return [_Option(reservation, "", [owner], None) for reservation, _ in due]
     acceptable = filter_ignoring_capacity(pod_context(state, owner, now)).feasible
     options = []
@@ -213,5 +213,5 @@ def next_change(state: State, names: list[str], now: int) -> int:
     profiles, times = state.profiles.at(now), []
     for row in state.nodes.find(names).tolist():
         times += [each.time for each in profiles[row].pod_ends.values() if each.step is Step.ENDS]
-        times += [pod.outstays_at for pod in state.residents.on(row) if now < pod.outstays_at]
+        times += [pod.outstays_at for pod in state.node_pods.on(row) if now < pod.outstays_at]
     return min(times, default=FOREVER)

@@ -34,7 +34,7 @@ class Site:
 
     def __init__(self, state: State, row: int, rights: Rights, now: int) -> None:
         self._state, self._name, self._rights, self._now = state, state.nodes.names[row], rights, now
-        self._profile, self._pods = state.profiles.at(now)[row], state.residents.on(row)
+        self._profile, self._pods = state.profiles.at(now)[row], state.node_pods.on(row)
         self.leaving = [pod for pod in self._pods if self._is_waited_for(pod)]
         nodes = state.nodes
         free = (nodes.allocatable[:, row] - nodes.used[:, row]).tolist()
@@ -87,7 +87,11 @@ class Site:
             pod
             for pod in self._pods
             if pod.node and pod.priority < self._rights.preempts_below and self.step_of(pod) is Step.ENDS
-            if not (pod.is_exempt or pod.uid in self._profile.charged_to or pod.uid in self._state.evictions.refused)
+            if not (
+                pod.ignores_reservations
+                or pod.uid in self._profile.charged_to
+                or pod.uid in self._state.evictions.refused
+            )
             if self._rights.spares.isdisjoint(pod.kin)
         ]
         return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
@@ -106,7 +110,7 @@ class Site:
     def _dawdles(self, pod: Pod) -> bool:
         """Whether a pod with no right to booked room takes too long to terminate. An eviction shortens that."""
         state, now = self._state, self._now
-        if (pod.deleted_by or 0) <= now + LONGEST_GRACE + EXIT_MARGIN or pod.is_exempt:
+        if (pod.deleted_by or 0) <= now + LONGEST_GRACE + EXIT_MARGIN or pod.ignores_reservations:
             return False
         if pod.uid in state.evictions.refused or pod.uid in state.evictions.asked:
             return False

@@ -8,9 +8,9 @@ from extender.placement.framework import PodContext, Refusal
 _DROPPED = Reason(Cause.DROPPED, "node(s) were rejected by one of kube-scheduler's own filters")
 
 
-def refuse_dropped(context: PodContext) -> Iterator[Refusal]:
-    setbacks = context.state.setbacks.get(context.pod.uid)
-    if setbacks and setbacks.drops:
+def refuse_backed_off(context: PodContext) -> Iterator[Refusal]:
+    attempts = context.state.attempts.get(context.pod.uid)
+    if attempts and attempts.node_backoffs:
         yield Refusal(
-            _DROPPED, context.nodes.mask(context.nodes.find(setbacks.dropped(context.now))) & ~context.offered
+            _DROPPED, context.nodes.mask(context.nodes.find(attempts.backed_off(context.now))) & ~context.offered
         )

@@ -42,7 +42,7 @@ def overloaded(counts: Ints, expected: int) -> Mask:
 
 def rules_for(context: PodContext, mode: Strictness) -> list[Balance]:
     """A pod's rule for a label replaces the policy's, which replaces the default."""
-    stated = {rule.label: rule for rule in (*context.rules.balance, *context.pod.wishes.balance)}
+    stated = {rule.label: rule for rule in (*context.rules.balance, *context.pod.annotations.balance)}
     rules = _defaults(context) | stated if mode is Strictness.SOFT else stated
     return [rule for rule in rules.values() if rule.mode is mode and not _pinned(context, rule)]
 
@@ -53,7 +53,7 @@ def _defaults(context: PodContext) -> dict[str, Balance]:
     if not pod.is_replica or pod.gang or has_accelerator(pod.requests):
         return {}
     rules = {ZONE: Balance(ZONE, Strictness.SOFT)}
-    if len(context.state.residents.siblings.rows(pod.sibling_group)) < _HOSTS_FOR_A_SERVICE:
+    if len(context.state.node_pods.siblings.rows(pod.sibling_group)) < _HOSTS_FOR_A_SERVICE:
         rules[HOSTNAME] = Balance(NODE_NAME, Strictness.SOFT)
     return rules
 

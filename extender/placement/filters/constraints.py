@@ -42,16 +42,18 @@ def _refuse_by_value(context: PodContext, whose: str, constraint: Constraint) ->
 
 def _own(context: PodContext) -> Iterator[tuple[str, Constraint]]:
     yield from (("the policy's", constraint) for constraint in context.rules.constraints)
-    yield from (("the pod's", constraint) for constraint in context.pod.wishes.constraints)
+    yield from (("the pod's", constraint) for constraint in context.pod.annotations.constraints)
 
 
 def _containers(context: PodContext) -> Iterator[tuple[str, Constraint]]:
-    yield from ((f"container {name}'s", constraint) for name, constraint in context.pod.wishes.container_constraints)
+    yield from (
+        (f"container {name}'s", constraint) for name, constraint in context.pod.annotations.container_constraints
+    )
 
 
 def siblings_per_value(context: PodContext, column: Column[str]) -> Ints:
     """How many siblings run under each of the column's codes. Those on nodes without a value are not counted."""
-    siblings, group = context.state.residents.siblings, context.pod.sibling_group
+    siblings, group = context.state.node_pods.siblings, context.pod.sibling_group
     counts = np.bincount(column.codes[siblings.rows(group)], siblings.counts(group), minlength=len(column.values))
     counts[0] = 0
     return counts.astype(np.int64)

@@ -13,7 +13,7 @@ _LABEL = "driver.berth.dev/"
 
 
 def refuse_without_drivers(context: PodContext) -> Iterator[Refusal]:
-    for name in context.pod.wishes.drivers:
+    for name in context.pod.annotations.drivers:
         yield Refusal(Reason(Cause.DRIVER, f"node(s) didn't offer the driver {name}"), ~_offering(context.nodes, name))
     if handler := runtime_handler(context):
         publishing = _handlers(context.nodes).codes != 0
@@ -22,7 +22,7 @@ def refuse_without_drivers(context: PodContext) -> Iterator[Refusal]:
 
 
 def runtime_handler(context: PodContext) -> str:
-    runtime_class = context.state.all(RuntimeClass).get(context.pod.reach.runtime_class)
+    runtime_class = context.state.all(RuntimeClass).get(context.pod.node_requirements.runtime_class)
     return runtime_class.handler if runtime_class else ""
 
 

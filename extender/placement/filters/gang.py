@@ -33,18 +33,20 @@ def refuse_outside_the_plan(context: PodContext) -> Iterator[Refusal]:
 
 def refuse_apart_from_the_gang(context: PodContext) -> Iterator[Refusal]:
     """A late member or a replacement keeps the topology of those that are running."""
-    pod, topology = context.pod, context.pod.wishes.gang_topology
+    pod, topology = context.pod, context.pod.annotations.gang_topology
     running = _running(context)
     if running and topology and topology.hard:
         text = f"node(s) were outside the {topology.label} of the pod's gang"
         yield Refusal(Reason(Cause.GANG, text), outside_the_gangs_domain(context))
-    if pod.wishes.same_node and (peers := [p.node for p in running if p.wishes.same_node == pod.wishes.same_node]):
+    if pod.annotations.same_node and (
+        peers := [p.node for p in running if p.annotations.same_node == pod.annotations.same_node]
+    ):
         text = "node(s) didn't run the members with the same berth.dev/same-node"
         yield Refusal(Reason(Cause.GANG, text), ~context.nodes.mask(context.nodes.find(peers)))
 
 
 def outside_the_gangs_domain(context: PodContext) -> Mask:
-    topology = context.pod.wishes.gang_topology
+    topology = context.pod.annotations.gang_topology
     rows = context.nodes.find(pod.node for pod in _running(context))
     if topology is None or not len(rows):
         return context.nodes.mask([])

@@ -21,7 +21,7 @@ _OVERRUN = "node(s) would not see out the pod's berth.dev/duration before"
 def refuse_for_maintenance(context: PodContext) -> Iterator[Refusal]:
     """Keep new work off nodes that are being emptied, and work with a stated duration from running into a window."""
     schedule, pod = maintenance_schedule(context.state, context.now), context.pod
-    if schedule.is_clear or pod.is_daemon or pod.reach.tolerates_cordon:
+    if schedule.is_clear or pod.is_daemon or pod.node_requirements.tolerates_cordon:
         return
     yield from _by_window(schedule, schedule.draining & context.remaining, _DRAINING)
     if must_end_before_windows(pod):
@@ -33,7 +33,7 @@ def refuse_for_maintenance(context: PodContext) -> Iterator[Refusal]:
 
 
 def must_end_before_windows(pod: Pod) -> bool:
-    return bool(pod.wishes.duration) and not pod.is_interruptible
+    return bool(pod.annotations.duration) and not pod.is_interruptible
 
 
 def run_end(context: PodContext) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extender.model.pod import Pod, Reach
+from extender.model.pod import NodeRequirements, Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.records import Volume, VolumeClaim
 from extender.model.selectors import Affinity, Taint, tolerated
@@ -19,13 +19,13 @@ _FAR_FROM_VOLUME = Reason(Cause.VOLUME, "node(s) didn't match PersistentVolume's
 
 
 def refuse_cordoned(context: PodContext) -> Iterator[Refusal]:
-    if not context.pod.reach.tolerates_cordon:
+    if not context.pod.node_requirements.tolerates_cordon:
         yield Refusal(_CORDONED, context.nodes.cordoned)
 
 
-def refuse_out_of_reach(context: PodContext) -> Iterator[Refusal]:
-    yield Refusal(_NOT_SELECTED, ~selected(context.nodes, context.pod.reach))
-    yield Refusal(_TAINTED, tainted(context.nodes, context.pod.reach))
+def refuse_by_node_requirements(context: PodContext) -> Iterator[Refusal]:
+    yield Refusal(_NOT_SELECTED, ~selected(context.nodes, context.pod.node_requirements))
+    yield Refusal(_TAINTED, tainted(context.nodes, context.pod.node_requirements))
 
 
 def refuse_far_from_volumes(context: PodContext) -> Iterator[Refusal]:
@@ -33,29 +33,31 @@ def refuse_far_from_volumes(context: PodContext) -> Iterator[Refusal]:
         yield Refusal(_FAR_FROM_VOLUME, ~context.nodes.matching_any(affinity))
 
 
-def selected(nodes: Nodes, reach: Reach) -> Mask:
-    matching = nodes.matching(reach.selector)
-    return matching if reach.affinity is None else matching & nodes.matching_any(reach.affinity)
+def selected(nodes: Nodes, node_requirements: NodeRequirements) -> Mask:
+    matching = nodes.matching(node_requirements.selector)
+    return matching if node_requirements.affinity is None else matching & nodes.matching_any(node_requirements.affinity)
 
 
-def tainted(nodes: Nodes, reach: Reach) -> Mask:
+def tainted(nodes: Nodes, node_requirements: NodeRequirements) -> Mask:
     """The nodes with a taint that keeps the pod off."""
 
     def repels(taints: tuple[Taint, ...] | None) -> bool:
         hard = (taint for taint in taints or () if taint.effect != "PreferNoSchedule")
-        return not all(tolerated(taint, reach.tolerations) for taint in hard)
+        return not all(tolerated(taint, node_requirements.tolerations) for taint in hard)
 
-    return _taints(nodes).where(("hard", reach.tolerations), repels)
+    return _taints(nodes).where(("hard", node_requirements.tolerations), repels)
 
 
-def softly_tainted(nodes: Nodes, reach: Reach) -> Mask:
+def softly_tainted(nodes: Nodes, node_requirements: NodeRequirements) -> Mask:
     """The nodes with a `PreferNoSchedule` taint that the pod does not tolerate."""
 
     def discourages(taints: tuple[Taint, ...] | None) -> bool:
         soft = (taint for taint in taints or () if taint.effect == "PreferNoSchedule")
-        return not all(tolerated(taint, reach.tolerations) for taint in soft)
+        return not all(tolerated(taint, node_requirements.tolerations) for taint in soft)
 
-    return nodes.memo.get(("soft", reach), lambda: _taints(nodes).where(("soft", reach.tolerations), discourages))
+    return nodes.memo.get(
+        ("soft", node_requirements), lambda: _taints(nodes).where(("soft", node_requirements.tolerations), discourages)
+    )
 
 
 def volume_affinities(state: State, pod: Pod) -> tuple[Affinity, ...]:

@@ -4,48 +4,50 @@ from collections.abc import Iterator
 from itertools import compress, islice, repeat
 
 from extender.model.constraints import DISTINCT_HOSTS
-from extender.model.pod import Aversion, HostPort, Pod
+from extender.model.pod import AntiAffinityTerm, HostPort, Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import HOSTNAME, matches
 from extender.placement.framework import PodContext, Refusal
-from extender.state.residents import Residents
+from extender.state.node_pods import NodePods
 
 _PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
-_AVERSE = Reason(Cause.ANTI_AFFINITY, "node(s) didn't match pod anti-affinity rules")
+_ANTI_AFFINITY = Reason(Cause.ANTI_AFFINITY, "node(s) didn't match pod anti-affinity rules")
 _MOST_TERMS = 2
 _MOST_LABEL_SETS = 1000
 
 
 def refuse_taken_ports(context: PodContext) -> Iterator[Refusal]:
-    taken = context.state.residents.ports
+    taken = context.state.node_pods.ports
     for wanted in context.pod.ports:
         for port in taken:
             if _collide(port, wanted):
                 yield Refusal(_PORT_TAKEN, context.nodes.mask(taken.rows(port)) & ~context.offered)
 
 
-def refuse_averse(context: PodContext) -> Iterator[Refusal]:
-    residents, pod = context.state.residents, context.pod
-    if not (pod.aversions or residents.aversions) or not (context.remaining & ~context.offered).any():
+def refuse_by_anti_affinity(context: PodContext) -> Iterator[Refusal]:
+    node_pods, pod = context.state.node_pods, context.pod
+    if not (pod.anti_affinity or node_pods.anti_affinity) or not (context.remaining & ~context.offered).any():
         return
-    where = context.nodes.mask(residents.aversions.rows_of(each for each in residents.aversions if _repels(each, pod)))
-    for aversion in pod.aversions[:_MOST_TERMS]:
-        where[_rows_of_the_disliked(residents, aversion)] = True
-    yield Refusal(_AVERSE, where & ~context.offered & (context.nodes.attribute(HOSTNAME).codes != 0))
+    where = context.nodes.mask(
+        node_pods.anti_affinity.rows_of(each for each in node_pods.anti_affinity if _repels(each, pod))
+    )
+    for term in pod.anti_affinity[:_MOST_TERMS]:
+        where[_rows_of_the_disliked(node_pods, term)] = True
+    yield Refusal(_ANTI_AFFINITY, where & ~context.offered & (context.nodes.attribute(HOSTNAME).codes != 0))
 
 
-def _rows_of_the_disliked(residents: Residents, aversion: Aversion) -> list[int]:
+def _rows_of_the_disliked(node_pods: NodePods, term: AntiAffinityTerm) -> list[int]:
     """There may be a set of labels for every pod. What is too costly to find is left to kube-scheduler."""
-    naming = next((each for each in aversion.selector if each.operator == "In"), None)
+    naming = next((each for each in term.selector if each.operator == "In"), None)
     if naming is None:
         return []
     rows: list[int] = []
     left = _MOST_LABEL_SETS
-    for namespace, tally in residents.labelled.items():
-        if aversion.namespaces is None or namespace in aversion.namespaces:
+    for namespace, tally in node_pods.labelled.items():
+        if term.namespaces is None or namespace in term.namespaces:
             values = map(dict.get, tally, repeat(naming.key))
             named = list(islice(compress(tally, map(set(naming.values).__contains__, values)), left))
-            rows += tally.rows_of(labels for labels in named if matches(aversion.selector, labels)).tolist()
+            rows += tally.rows_of(labels for labels in named if matches(term.selector, labels)).tolist()
             left -= len(named)
     return rows
 
@@ -55,16 +57,16 @@ def _collide(one: HostPort, other: HostPort) -> bool:
     return same_address and (one.protocol, one.port) == (other.protocol, other.port)
 
 
-def _repels(aversion: Aversion, pod: Pod) -> bool:
-    in_scope = aversion.namespaces is None or pod.namespace in aversion.namespaces
-    return in_scope and matches(aversion.selector, pod.labels)
+def _repels(term: AntiAffinityTerm, pod: Pod) -> bool:
+    in_scope = term.namespaces is None or pod.namespace in term.namespaces
+    return in_scope and matches(term.selector, pod.labels)
 
 
 def cannot_share_a_node(one: Pod, other: Pod) -> bool:
     are_siblings = bool(one.sibling_group) and one.sibling_group == other.sibling_group
     return (
         any(_collide(left, right) for left in one.ports for right in other.ports)
-        or any(_repels(aversion, other) for aversion in one.aversions)
-        or any(_repels(aversion, one) for aversion in other.aversions)
-        or (are_siblings and DISTINCT_HOSTS in one.wishes.constraints + other.wishes.constraints)
+        or any(_repels(term, other) for term in one.anti_affinity)
+        or any(_repels(term, one) for term in other.anti_affinity)
+        or (are_siblings and DISTINCT_HOSTS in one.annotations.constraints + other.annotations.constraints)
     )

@@ -49,12 +49,12 @@ def _cost(constraint: Constraint) -> int:
 
 def _unread_keys(state: State, pod: Pod) -> set[str]:
     rules: Iterable[Constraint | Requirement] = chain(
-        _constraints(state, pod), pod.reach.selector, *(pod.reach.affinity or ())
+        _constraints(state, pod), pod.node_requirements.selector, *(pod.node_requirements.affinity or ())
     )
     return state.nodes.unread({rule.key for rule in rules})
 
 
 def _constraints(state: State, pod: Pod) -> tuple[Constraint, ...]:
-    wishes = pod.wishes
-    of_containers = (constraint for _, constraint in wishes.container_constraints)
-    return (*rules_of(state, wishes.policy).constraints, *wishes.constraints, *of_containers)
+    annotations = pod.annotations
+    of_containers = (constraint for _, constraint in annotations.container_constraints)
+    return (*rules_of(state, annotations.policy).constraints, *annotations.constraints, *of_containers)

@@ -23,7 +23,7 @@ _NAMED = 3
 
 def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
     state, pod = context.state, context.pod
-    if not state.reservations.on or pod.is_exempt:
+    if not state.reservations.on or pod.ignores_reservations:
         return
     end = context.now + 1 if pod.is_interruptible else after(context.now, state.profiles.run_time(pod))
     strange = (state.bounds.current().first_start < end) & context.remaining
@@ -142,7 +142,7 @@ def _consequence(context: PodContext, reservation: Reservation | None, *, endles
         return ", whose slots have too little left for this owner"
     if context.pod.is_interruptible:
         return ", and an owner is waiting"
-    if context.pod.wishes.interruptible:
+    if context.pod.annotations.interruptible:
         return f", and an interruptible pod may have a grace period of {format_duration(LONGEST_GRACE)} at most"
     if reservation and reservation.status.start is None:
         return ", which lets only berth.dev/interruptible pods in"

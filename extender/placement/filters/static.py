@@ -8,7 +8,7 @@ from extender.placement.framework import PodContext, Verdict
 FILTERS = (
     node.refuse_cordoned,
     resources.refuse_too_small,
-    node.refuse_out_of_reach,
+    node.refuse_by_node_requirements,
     node.refuse_far_from_volumes,
     constraints.refuse_by_constraints,
     drivers.refuse_without_drivers,
@@ -17,16 +17,16 @@ FILTERS = (
 
 
 def static_filters(context: PodContext) -> Verdict:
-    pod, wishes = context.pod, context.pod.wishes
+    pod, annotations = context.pod, context.pod.annotations
     everything_the_filters_read = (
         pod.requests,
-        pod.reach,
+        pod.node_requirements,
         node.volume_affinities(context.state, pod) if pod.volume_claims else (),
-        drivers.runtime_handler(context) if pod.reach.runtime_class else "",
+        drivers.runtime_handler(context) if pod.node_requirements.runtime_class else "",
         context.rules,
-        wishes.constraints,
-        wishes.container_constraints,
-        wishes.drivers,
+        annotations.constraints,
+        annotations.container_constraints,
+        annotations.drivers,
     )
     return context.nodes.memo.get(
         everything_the_filters_read,

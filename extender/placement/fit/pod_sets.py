@@ -115,9 +115,9 @@ class FitProblem:
         self.verdicts += verdicts
         applicable = reduce(np.logical_and, (verdict.feasible for verdict in verdicts), nodes.present)
         # What kube-scheduler rejected for one of them, it would reject for the others.
-        if not state.setbacks.keys().isdisjoint(self._workload.uids):
-            setbacks = filter(None, (state.setbacks.get(pod.uid) for chunk in kind for pod in chunk))
-            applicable[nodes.find({node for each in setbacks for node in each.dropped(self._now)})] = False
+        if not state.attempts.keys().isdisjoint(self._workload.uids):
+            attempts = filter(None, (state.attempts.get(pod.uid) for chunk in kind for pod in chunk))
+            applicable[nodes.find({node for each in attempts for node in each.backed_off(self._now)})] = False
         if any(cannot_share_a_node(*pair) for pair in combinations(sample, 2)):
             applicable[:] = False
         limit = np.ones(len(nodes), dtype=np.int64) if len(kind) > 1 and _clash(sample, kind[1][:most]) else None
@@ -135,7 +135,7 @@ class FitProblem:
         return np.array(tokens, dtype=np.int64).reshape(-1, len(self.kinds))
 
     def _topology(self) -> Topology | None:
-        stated = next(filter(None, (pod.wishes.gang_topology for pod in self._workload.members)), None)
+        stated = next(filter(None, (pod.annotations.gang_topology for pod in self._workload.members)), None)
         return Topology(self._nodes.domains(stated.label).codes, stated.hard) if stated else None
 
 
@@ -151,7 +151,7 @@ def has_too_many_shapes(state: State, workload: Workload) -> bool:
 def _kinds(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
     chunks: defaultdict[tuple[str, str], Chunk] = defaultdict(list)
     for pod in members:
-        chunks[pod.wishes.same_node, "" if pod.wishes.same_node else pod.uid].append(pod)
+        chunks[pod.annotations.same_node, "" if pod.annotations.same_node else pod.uid].append(pod)
     kinds: defaultdict[Hashable, list[Chunk]] = defaultdict(list)
     for chunk in chunks.values():
         kinds[tuple(_shape(state, pod) for pod in chunk)].append(chunk)
@@ -159,9 +159,9 @@ def _kinds(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
 
 
 def _shape(state: State, pod: Pod) -> Hashable:
-    wishes = replace(pod.wishes, same_node="") if pod.wishes.same_node else pod.wishes
+    annotations = replace(pod.annotations, same_node="") if pod.annotations.same_node else pod.annotations
     volumes = volume_affinities(state, pod) if pod.volume_claims else ()
-    return pod.requests, pod.reach, wishes, pod.ports, pod.aversions, volumes
+    return pod.requests, pod.node_requirements, annotations, pod.ports, pod.anti_affinity, volumes
 
 
 def _clash(one: Chunk, other: Chunk) -> bool:

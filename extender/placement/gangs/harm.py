@@ -27,7 +27,7 @@ def _preemption_harm(state: State, preempted: list[Pod]) -> int:
     if not preempted:
         return 0
     highest = max(pod.priority for pod in preempted)
-    rank = sum(priority <= highest for priority in state.residents.priorities)
+    rank = sum(priority <= highest for priority in state.node_pods.priorities)
     return rank * _PER_PRIORITY + any(pod.gang for pod in preempted) * _FOR_A_GANG
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
-from extender.model.events import Dropped, Released
+from extender.model.events import NodeBackedOff, Released
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
 from extender.model.times import FOREVER, after
@@ -93,7 +93,7 @@ def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
     """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
     rows = state.nodes.find({assignment.node for assignment in plan.status.assignments}).tolist()
     return plan.status.phase is not Phase.EXPIRED and any(
-        any(pod.evicted and now < pod.outstays_at for pod in state.residents.on(row))
+        any(pod.evicted and now < pod.outstays_at for pod in state.node_pods.on(row))
         and can_be_cleared(state, plan, row, now)
         for row in rows
     )
@@ -108,14 +108,14 @@ def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) 
         node = planned[pod.uid]
         if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.reservations.live:
             continue
-        if pod.uid in state.choices:
-            if not state.choices[pod.uid].posted and not _still_suits(state, pod, node, now):
+        if pod.uid in state.assumed:
+            if not state.assumed[pod.uid].bind_sent and not _still_suits(state, pod, node, now):
                 return False
             yield Pause()
         elif accepts(state, pod, node, now):
             yield Nominate(pod, node, now)
         elif not _awaits_evictions(state, plan, pod, node, now):
-            yield Dropped(pod.uid, node, now, by_scheduler=False)
+            yield NodeBackedOff(pod.uid, node, now, by_scheduler=False)
             return False
         else:
             yield Pause()
@@ -151,7 +151,7 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
         yield Granted(_plan(state, workload, bound + outcome.pod_nodes, plan.status.start or now))
         yield from _release(state, planned)  # any that filter has let in during the search
         yield from _keep(state, key, now, may_mend=False)
-    elif planned.keys() & state.choices.keys():
+    elif planned.keys() & state.assumed.keys():
         yield Revisit(now)  # the search took those for other pods' load
     elif not bound:
         yield Withdrawn(key)
@@ -161,12 +161,12 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
 
 
 def _is_binding(state: State, planned: dict[str, str]) -> bool:
-    return any(state.choices[uid].posted for uid in planned.keys() & state.choices.keys())
+    return any(state.assumed[uid].bind_sent for uid in planned.keys() & state.assumed.keys())
 
 
 def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
-    for uid in planned.keys() & state.choices.keys():
-        if uid in state.choices and not state.choices[uid].posted:
+    for uid in planned.keys() & state.assumed.keys():
+        if uid in state.assumed and not state.assumed[uid].bind_sent:
             yield Released(uid)
 
 
@@ -180,7 +180,9 @@ def _lapse(state: State, plan: Reservation, gang: GangStatus, now: int) -> Itera
         yield Granted(replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
         # Its nodes are closed to it for a while, so that others get their turn.
         yield from (
-            Dropped(pod.uid, planned[pod.uid], now, by_scheduler=False) for pod in gang.waiting if pod.uid in planned
+            NodeBackedOff(pod.uid, planned[pod.uid], now, by_scheduler=False)
+            for pod in gang.waiting
+            if pod.uid in planned
         )
     why = "to give its room back, since its gang did not start whole in time"
     for pod in gang.running:

@@ -62,7 +62,7 @@ def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
     def spare() -> tuple[dict[str, float], float]:
         """What is free in all, and the priority above which a gang has someone to evict."""
         has_evictable = any(profiles[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
-        lowest = -math.inf if has_evictable else min(state.residents.priorities, default=math.inf)
+        lowest = -math.inf if has_evictable else min(state.node_pods.priorities, default=math.inf)
         return nodes.totals(np.maximum(nodes.allocatable - nodes.used, 0)), lowest
 
     free, lowest = profiles.memo.get(("spare", nodes.version), spare)
@@ -76,7 +76,7 @@ def map_in_free_room(state: State, workload: Workload, now: int) -> list[tuple[P
 
 def _possible_victims(state: State, workload: Workload, now: int) -> Steps[list[Pod]]:
     """The pods of a lower priority, but no more under any disruption budget than it allows."""
-    priorities, rights, victims = state.residents.priorities, rights_of(state, workload.members, now, is_gang=True), []
+    priorities, rights, victims = state.node_pods.priorities, rights_of(state, workload.members, now, is_gang=True), []
     spent: Counter[DisruptionBudget] = Counter()
     rows = {
         row for priority in priorities if priority < rights.preempts_below for row in priorities.rows(priority).tolist()
@@ -131,7 +131,7 @@ class _Search:
             return not is_leaving
 
         def count(pod: Pod) -> None:
-            if (row := state.residents.row_of(pod.uid)) is not None and is_running(pod):
+            if (row := state.node_pods.row_of(pod.uid)) is not None and is_running(pod):
                 counted[row].append(pod)
                 freed[:, row] += demand_of(nodes, pod.requests)[:, 0]
 

@@ -82,7 +82,7 @@ def _single_holder(state: State, hold: Reservation, now: int) -> Pod | None:
     """Of a hold that is due, while it waits for room."""
     if len(hold.pods) != 1 or not hold.has_begun(now) or not state.nodes.get(hold.status.assignments[0].node):
         return None
-    return None if hold.pods[0] in state.choices else state.stuck.get(hold.pods[0])
+    return None if hold.pods[0] in state.assumed else state.unschedulable.get(hold.pods[0])
 
 
 def _fit(state: State, pods: list[Pod], row: int, now: int) -> bool:

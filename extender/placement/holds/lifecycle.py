@@ -33,7 +33,7 @@ class Holds:
         self._rules = rules_of(state).holds
         self._picked: dict[str, Reservation] = {}
         self._clearing = {
-            key: state.stuck[hold.pods[0]].priority
+            key: state.unschedulable[hold.pods[0]].priority
             for key, hold in state.reservations.by_kind[Kind.HOLD].items()
             if is_being_cleared(state, hold, now)
         }
@@ -62,13 +62,13 @@ class Holds:
             return False
         hold = old = state.reservations.live.get(workload.hold_key)
         if not (old and old.key in self._clearing):
-            if workload.likeness in self._hopeless:
-                self.notes[workload.first.uid] = self._hopeless[workload.likeness]
+            if workload.equivalence_key in self._hopeless:
+                self.notes[workload.first.uid] = self._hopeless[workload.equivalence_key]
                 return False
-            if not workload.gang and workload.first.uid not in state.choices and self.surplus.take(workload.first):
+            if not workload.gang and workload.first.uid not in state.assumed and self.surplus.take(workload.first):
                 self.deferred.add(workload.first.uid)
                 return False
-            if workload.first.uid not in state.choices and not self._stands(workload, old):
+            if workload.first.uid not in state.assumed and not self._stands(workload, old):
                 hold = yield from self._pick(workload, old)
         if hold is None:
             yield Pause()
@@ -132,19 +132,21 @@ class Holds:
             and workload.last.crowded_out == self._prospects
             and workload.exceeds(nodes.totals(nodes.allocatable * ~held))
         ):
-            self._hopeless[workload.likeness] = ""
+            self._hopeless[workload.equivalence_key] = ""
             return None
         began_in = self._search_inputs(workload)
         found = yield from unless_outdated(
             state,
             pick_hold(state, workload, now, held),
-            lambda: workload.is_waiting(state) and workload.first.uid not in state.choices,
+            lambda: workload.is_waiting(state) and workload.first.uid not in state.assumed,
         )
         if found is None:
             return state.reservations.live.get(workload.hold_key)
         pick, usable = found
         if not pick.pod_nodes:
-            self._hopeless[workload.likeness] = self.notes[workload.first.uid] = NEVER_FITS if pick.never_fits else ""
+            self._hopeless[workload.equivalence_key] = self.notes[workload.first.uid] = (
+                NEVER_FITS if pick.never_fits else ""
+            )
             workload.last.crowded_out = None if pick.never_fits else self._prospects
             return None
         if pick.start is None:
@@ -181,8 +183,8 @@ class Holds:
     def _is_patient(self, workload: Workload, gap: float) -> Steps[bool]:
         """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""
         now, patience = self._now, self._rules.patience
-        setbacks = self._state.setbacks.get(workload.first.uid)
-        least, since = setbacks.progress if setbacks and setbacks.progress else (math.inf, now)
+        attempts = self._state.attempts.get(workload.first.uid)
+        least, since = attempts.progress if attempts and attempts.progress else (math.inf, now)
         if now >= since + 2 * patience or (gap < least and now < since + patience):
             since = now
             yield Progressed(workload.first, gap, now)

@@ -115,7 +115,7 @@ class _Search:
         """For a single pod. Only a node that is being cleared can beat one victim, so those are looked at first."""
         state, pod_set, asked = self._state, self._problem.pod_sets[0], dict(self._workload.requests)
         is_clearing = self._nodes.leaving[self._nodes.resources[PODS]] > 0
-        is_clearing[[row for _, row in state.residents.find(state.evictions.asked)]] = True
+        is_clearing[[row for _, row in state.node_pods.find(state.evictions.asked)]] = True
         rows = pod_set.nodes[pod_set.capacity(room) > 0]
         best, fewest = None, math.inf
         for number, row in enumerate(rows[np.lexsort([key[rows] for key in (*keys, ~is_clearing)])].tolist()):

@@ -31,9 +31,9 @@ class Occupants(NamedTuple):
 def occupants(state: State, node: str, now: int, since: int | None = None) -> Occupants:
     """`since` is when the node's turn began."""
     found = Occupants([], [], [], [])
-    for pod in sorted(state.residents.on(state.nodes.rows[node]), key=lambda pod: pod.path):
-        choice = state.choices.get(pod.uid)
-        if pod.is_daemon or (choice and choice.steered):
+    for pod in sorted(state.node_pods.on(state.nodes.rows[node]), key=lambda pod: pod.path):
+        assumed = state.assumed.get(pod.uid)
+        if pod.is_daemon or (assumed and assumed.steered):
             continue
         if why_it_blocks(pod, now, since):
             found.blockers.append(pod)
@@ -53,6 +53,6 @@ def why_it_blocks(pod: Pod, now: int, since: int | None = None) -> str:
         return "has no controller"
     if pod.undisruptable_for and now < (until := after(pod.started, pod.undisruptable_for)):
         return "is marked against disruption" + (f" until {format_time(until)}" if until < FOREVER else "")
-    if since is not None and pod.created > since and pod.reach.tolerates_cordon:
+    if since is not None and pod.created > since and pod.node_requirements.tolerates_cordon:
         return "tolerates the cordon and came back"
     return ""

@@ -65,7 +65,7 @@ def starts_singly(state: State, pod: Pod) -> bool:
 
 def waiting_singly(state: State) -> list[Pod]:
     """The pods that have failed an attempt, and may start without a gang's plan."""
-    return [pod for pod in state.stuck.values() if not pod.gated and starts_singly(state, pod)]
+    return [pod for pod in state.unschedulable.values() if not pod.gated and starts_singly(state, pod)]
 
 
 def members_to_start(state: State, gang: GangStatus) -> tuple[Pod, ...]:
@@ -116,7 +116,7 @@ def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: t
     """Members that have succeeded are not replaced, so those that follow them may be fewer than the size."""
     lead = waiting[0]
     job = state.all(Job).get(lead.controller.uid) if lead.controller else None
-    if job and job.succeeded and lead.gang and lead.gang.is_one_controllers:
+    if job and job.succeeded and lead.gang and lead.gang.has_one_controller:
         return max(min(size, job.completions - job.succeeded), 1)
     succeeded = sum(pod.succeeded for pod in finished)
     replacing = {pod.controller for pod in finished if pod.controller}

@@ -42,7 +42,7 @@ def spare_in(state: State, booking: Reservation, row: int, now: int, gang: str =
         if key != gang and key in state.reservations.by_kind[Kind.GANG]:
             coming = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
             for pod in coming:
-                if pod and booking.selects(pod) and state.residents.row_of(pod.uid) is None:
+                if pod and booking.selects(pod) and state.node_pods.row_of(pod.uid) is None:
                     spare.subtract({name: amount for name, amount in pod.requests if name in spare})
     return spare
 

@@ -14,7 +14,7 @@ def rules_of(state: State, name: str = "") -> Rules:
 
 def spec_error(state: State, pod: Pod) -> str:
     """What the pod's author must mend before it can be placed."""
-    name, policies = pod.wishes.policy, state.all(Policy)
+    name, policies = pod.annotations.policy, state.all(Policy)
     if pod.error or name in ("", DEFAULT):
         return pod.error
     if name not in policies:

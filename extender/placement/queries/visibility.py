@@ -26,9 +26,9 @@ NO_RIGHTS = Rights(-ANY_PRIORITY)
 
 def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = False, is_booked: bool = False) -> Rights:
     """Of a hold, or of a gang's plan. `is_booked` tells that the room is in a due booking of theirs."""
-    setbacks = [state.setbacks[pod.uid] for pod in pods if pod.uid in state.setbacks]
-    is_reported = rules_of(state).evictions is Evictions.REPORTED and any(each.reported for each in setbacks)
-    was_in_vain = not is_booked and any(now < each.evicts_from for each in setbacks)
+    attempts = [state.attempts[pod.uid] for pod in pods if pod.uid in state.attempts]
+    is_reported = rules_of(state).evictions is Evictions.REPORTED and any(each.reported for each in attempts)
+    was_in_vain = not is_booked and any(now < each.evicts_from for each in attempts)
     if is_reported or was_in_vain or any(pod.is_interruptible or _lacks_a_volume(state, pod) for pod in pods):
         return NO_RIGHTS
     priority = min(pod.priority for pod in pods)
@@ -41,7 +41,7 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
 def _kin_at_work(state: State, pods: Sequence[Pod]) -> frozenset[str]:
     """Only the kin that has pods on nodes, so that most workloads share one timeline."""
     samples = {(pod.controller, pod.gang): pod for pod in pods}.values()
-    return frozenset(key for pod in samples for key in pod.kin if key in state.residents.kin)
+    return frozenset(key for pod in samples for key in pod.kin if key in state.node_pods.kin)
 
 
 def _lacks_a_volume(state: State, pod: Pod) -> bool:

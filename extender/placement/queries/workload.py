@@ -58,8 +58,8 @@ class Workload:
         return -self.priority, self.members[-1].created, self.hold_key not in state.reservations.live, self.first.path
 
     @cached_property
-    def likeness(self) -> Hashable:
-        return self.gang or self.first.likeness
+    def equivalence_key(self) -> Hashable:
+        return self.gang or self.first.equivalence_key
 
     @property
     def unschedulable_since(self) -> int | None:
@@ -76,7 +76,7 @@ class Workload:
     def is_waiting(self, state: State) -> bool:
         """Whether it still is, since events come between the steps of a pass."""
         if not self.gang:
-            return self.first.uid in state.stuck
+            return self.first.uid in state.unschedulable
         return self.uids <= state.gangs.waiting.get(self.gang, set())
 
     @cached_property
@@ -89,10 +89,10 @@ def search_inputs(state: State, workload: Workload, now: int) -> Hashable:
 
     Maintenance and dropped nodes depend on the time itself, so with either they equal nothing else.
     """
-    troubled = state.setbacks.keys() & workload.uids
-    if not maintenance_schedule(state, now).is_clear or any(state.setbacks[uid].drops for uid in troubled):
+    troubled = state.attempts.keys() & workload.uids
+    if not maintenance_schedule(state, now).is_clear or any(state.attempts[uid].node_backoffs for uid in troubled):
         return object()
-    is_reported = any(state.setbacks[uid].reported for uid in troubled)
+    is_reported = any(state.attempts[uid].reported for uid in troubled)
     return (
         state.profiles.at(now).version,
         state.nodes.version,

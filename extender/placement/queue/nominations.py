@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from extender.model.actions import Action, Nominate, Revisit
-from extender.model.events import Dropped, Forgotten, Released
+from extender.model.events import Forgotten, NodeBackedOff, Released
 from extender.model.reasons import STEERED
-from extender.state.attempts import Choice
+from extender.state.attempts import AssumedPod
 from extender.state.cluster import State
 
 _PATIENCE = 45
@@ -16,26 +16,26 @@ _CLEARINGS = 3
 """The attempt during which a nomination was made may clear it, so one clearing proves nothing."""
 
 
-def follow_choices(state: State, now: int) -> Iterator[Action]:
-    for uid, choice in list(state.choices.items()):
-        if state.choices.get(uid) is not choice:
+def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
+    for uid, assumed in list(state.assumed.items()):
+        if state.assumed.get(uid) is not assumed:
             continue
-        slow = choice.posted or (choice.pod.volume_claims and not choice.steered)
-        lapses = choice.at + (_LONG_PATIENCE if slow else _PATIENCE)
-        if now >= lapses or choice.cleared >= _CLEARINGS:
-            yield Dropped(uid, choice.node, now) if choice.steered else Released(uid)
+        slow = assumed.bind_sent or (assumed.pod.volume_claims and not assumed.steered)
+        lapses = assumed.at + (_LONG_PATIENCE if slow else _PATIENCE)
+        if now >= lapses or assumed.cleared >= _CLEARINGS:
+            yield NodeBackedOff(uid, assumed.node, now) if assumed.steered else Released(uid)
             continue
-        if choice.steered and not choice.nominated:
-            yield _nominate(state, choice, now)
+        if assumed.steered and not assumed.nominated:
+            yield _nominate(state, assumed, now)
         yield Revisit(lapses)
-    for uid in state.setbacks.keys() - state.stuck.keys():
-        if uid in state.setbacks and now >= state.setbacks[uid].at + _LONG_PATIENCE:
+    for uid in state.attempts.keys() - state.unschedulable.keys():
+        if uid in state.attempts and now >= state.attempts[uid].at + _LONG_PATIENCE:
             yield Forgotten(uid)
 
 
-def _nominate(state: State, choice: Choice, now: int) -> Action:
+def _nominate(state: State, assumed: AssumedPod, now: int) -> Action:
     """The failed attempt would clear the nomination, so wait for it. A repeated failure never shows."""
-    pod = state.pods.get(choice.pod.uid, choice.pod)
-    if STEERED.text in pod.message or choice.cleared or now > choice.at + 1:
-        return Nominate(pod, choice.node, now)
-    return Revisit(choice.at + 2)
+    pod = state.pods.get(assumed.pod.uid, assumed.pod)
+    if STEERED.text in pod.message or assumed.cleared or now > assumed.at + 1:
+        return Nominate(pod, assumed.node, now)
+    return Revisit(assumed.at + 2)

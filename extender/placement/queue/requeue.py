@@ -27,11 +27,11 @@ class Waker:
     def attend(self, pod: Pod, note: str, *, holding: bool) -> Iterator[Action]:
         """A holder is nominated even if Berth never refused it: only so can kube-scheduler reject its node."""
         state, now = self._state, self._now
-        if pod.uid in state.choices or pod.uid not in state.stuck:
+        if pod.uid in state.assumed or pod.uid not in state.unschedulable:
             return
-        setbacks = state.setbacks.get(pod.uid)
-        dropped = setbacks.dropped(now) if setbacks else {}
-        alike = pod.uid if dropped or holding else pod.likeness
+        attempts = state.attempts.get(pod.uid)
+        backed_off = attempts.backed_off(now) if attempts else {}
+        alike = pod.uid if backed_off or holding else pod.equivalence_key
         if alike not in self._refused:
             decision = place(state, pod, None, now)
             if decision.node:
@@ -39,41 +39,41 @@ class Waker:
                 return
             self._refused[alike] = decision.verdict.own_reasons()
         yield from self._inform(pod, self._refused[alike], note, tell=True)
-        if setbacks and (time := setbacks.next_lapse(now)):
+        if attempts and (time := attempts.next_lapse(now)):
             yield Revisit(time)
 
     def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
         state = self._state
-        for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.stuck.keys())):
+        for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.unschedulable.keys())):
             if number % AT_ONCE == 0:
                 yield Pause()
-            gang, pod, setbacks = gang_status(state, key), state.stuck.get(uid), state.setbacks.get(uid)
-            if not gang or not pod or starts_singly(state, pod) or uid in state.choices:
+            gang, pod, attempts = gang_status(state, key), state.unschedulable.get(uid), state.attempts.get(uid)
+            if not gang or not pod or starts_singly(state, pod) or uid in state.assumed:
                 continue
             if spec_error(state, pod):
                 yield from self.attend(pod, "", holding=False)
             elif not (planned_node(state, pod) and is_complete(state, gang)):
                 reasons = frozenset([what_is_missing(state, gang, pod)])
-                tell = uid in notes or setbacks is None or setbacks.reasons is None
+                tell = uid in notes or attempts is None or attempts.reasons is None
                 yield from self._inform(
                     pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in gang.waiting[:1])
                 )
-            if setbacks and (time := setbacks.next_lapse(self._now)):
+            if attempts and (time := attempts.next_lapse(self._now)):
                 yield Revisit(time)
 
     def _inform(self, pod: Pod, reasons: frozenset[Reason], note: str, *, tell: bool) -> Iterator[Action]:
-        setbacks = self._state.setbacks.get(pod.uid)
-        in_message = setbacks.reasons if setbacks else None
+        attempts = self._state.attempts.get(pod.uid)
+        in_message = attempts.reasons if attempts else None
         news = _news(reasons, note, met_filter=in_message is not None)
         yield Wake(pod, reasons) if in_message is not None and in_message != reasons else Pause()
-        if tell and news and news != (setbacks.told if setbacks else ""):
+        if tell and news and news != (attempts.told if attempts else ""):
             yield Tell(pod, news)
 
     def _awaits_berth(self, pod: Pod) -> bool:
         """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""
-        setbacks = self._state.setbacks.get(pod.uid)
-        if (setbacks and setbacks.reasons is not None) or own_bookings(self._state, pod, self._now):
+        attempts = self._state.attempts.get(pod.uid)
+        if (attempts and attempts.reasons is not None) or own_bookings(self._state, pod, self._now):
             return True
         # After a restart, only the time tells that an earlier process may have refused it.
         return (pod.unschedulable_since or 0) <= self._state.started

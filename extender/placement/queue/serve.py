@@ -24,8 +24,8 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     workloads = yield from _workloads(state)
     if workloads and state.reservations.bookings_in:
         yield from warm_up(state, now, state.nodes.find(state.reservations.on))
-    waiting = (*state.stuck.values(), *(workload.first for workload in workloads if workload.gang))
-    unlike = {(pod.wishes, pod.reach): pod for pod in waiting if not pod.wishes.error}
+    waiting = (*state.unschedulable.values(), *(workload.first for workload in workloads if workload.gang))
+    unlike = {(pod.annotations, pod.node_requirements): pod for pod in waiting if not pod.annotations.error}
     for pod in unlike.values():
         yield from prepare(state, pod)
     others = []
@@ -44,7 +44,7 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     for workload in others:
         if workload.is_waiting(state):
             yield from _try(state, workload, waker, holds, now, holding=workload.first.uid in holds.deferred)
-    for key in {pod.gang.key for pod in state.stuck.values() if pod.gang}:
+    for key in {pod.gang.key for pod in state.unschedulable.values() if pod.gang}:
         yield from waker.attend_gang(key, holds.notes)
     return holds.surplus.held_room
 
@@ -70,8 +70,8 @@ def _workloads(state: State) -> Steps[list[Workload]]:
 
 def _alone(state: State, pod: Pod) -> Workload:
     """Kept between passes, since thousands may wait. The workload keeps its pod alive, so the id stays that pod's."""
-    setbacks = state.setbacks.get(pod.uid)
-    return setbacks.memo.get(id(pod), lambda: Workload((pod,))) if setbacks else Workload((pod,))
+    attempts = state.attempts.get(pod.uid)
+    return attempts.memo.get(id(pod), lambda: Workload((pod,))) if attempts else Workload((pod,))
 
 
 def _workload(state: State, gang: GangStatus) -> Workload:

@@ -21,7 +21,7 @@ class _Demand(NamedTuple):
     """The resources that some shape asks for."""
     requests: Ints
     """Resources by shapes."""
-    reach: Mask
+    node_requirements: Mask
     """Shapes by nodes."""
     accelerators: Mask
     """Which of `resource_rows` are accelerators."""
@@ -39,14 +39,14 @@ def stranding(context: PodContext, rows: Rows) -> Floats:
     _, demand = nodes.memo.get(("demand", id(shapes)), lambda: (shapes, _demand(nodes, shapes)))
     free = np.repeat((nodes.allocatable.take(rows, axis=1) - nodes.used.take(rows, axis=1))[None], 2, axis=0)
     free[1, context.resource_rows] -= context.amounts
-    before, after = _stranded(demand, np.maximum(free[:, demand.resource_rows], 0), demand.reach[:, rows])
+    before, after = _stranded(demand, np.maximum(free[:, demand.resource_rows], 0), demand.node_requirements[:, rows])
     growth: Floats = after - before
     return growth
 
 
-def _stranded(demand: _Demand, free: Ints, reach: Mask) -> Floats:
+def _stranded(demand: _Demand, free: Ints, node_requirements: Mask) -> Floats:
     """`free` is cases by resources by nodes."""
-    fits = reach & (demand.requests[:, :, None] <= free[:, :, None, :]).all(axis=1)
+    fits = node_requirements & (demand.requests[:, :, None] <= free[:, :, None, :]).all(axis=1)
     stranded: Floats = (free[:, demand.accelerators] * (demand.total - demand.weights @ fits)).sum(axis=1)
     return stranded
 
@@ -59,7 +59,17 @@ def _demand(nodes: Nodes, shapes: tuple[tuple[Shape, int], ...]) -> _Demand:
     resource_rows = np.flatnonzero(requests.any(axis=1))
     accelerators = np.array([is_accelerator(name) for name in nodes.resources])[resource_rows]
     weights = (requests[resource_rows][accelerators] > 0) * np.array([count for _, count in shapes], dtype=np.float64)
-    reach = np.array([selected(nodes, reach) & ~tainted(nodes, reach) for (_, reach), _ in shapes])
+    node_requirements = np.array(
+        [
+            selected(nodes, node_requirements) & ~tainted(nodes, node_requirements)
+            for (_, node_requirements), _ in shapes
+        ]
+    )
     return _Demand(
-        resource_rows, requests[resource_rows], reach, accelerators, weights, weights.max(axis=0, initial=0).sum()
+        resource_rows,
+        requests[resource_rows],
+        node_requirements,
+        accelerators,
+        weights,
+        weights.max(axis=0, initial=0).sum(),
     )

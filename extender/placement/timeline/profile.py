@@ -192,7 +192,7 @@ def _sparing(state: State, rows: Rows, resource_rows: Ints, now: int, assumption
     profiles, names = state.profiles.at(now), list(state.nodes.resources)
     steps = []
     for row in [row for row in rows.tolist() if profiles[row].has_evictable]:
-        for pod in state.residents.on(row):
+        for pod in state.node_pods.on(row):
             is_absent = (
                 profiles[row].pod_ends.get(pod.uid, STAYS).step >= Step.OVERDUE
                 and pod.priority <= assumptions.may_evict

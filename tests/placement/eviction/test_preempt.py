@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from extender.model.events import Approved, Chosen, Gone
+from extender.model.events import Approved, Assumed, Gone
 from extender.model.pod import Pod
 from extender.placement.eviction.preempt import Candidate, approve
 from tests.builders import booking, cluster, gang, node, planned, pod, see, where
@@ -48,6 +48,6 @@ def test_a_gang_can_be_preempted_before_the_next_pass_withdraws_its_plan():
 
 def test_a_victim_whose_binding_the_watch_has_yet_to_show_counts_as_one():
     state = cluster(node("a", gpus=8))
-    state.apply(Chosen(pod("on-a", gpus=8), "a", 0))
+    state.apply(Assumed(pod("on-a", gpus=8), "a", 0))
     assert approve(state, pod(gpus=8), [A], 0) == A
     assert not where(state, pod(gpus=8)), "the victim is still there"

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Granted, Nominate, Notify, Revisit
-from extender.model.events import Chosen, Dropped, Gone
+from extender.model.events import Assumed, Gone, NodeBackedOff
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
 from extender.model.reservation import Kind, Reservation
@@ -157,7 +157,7 @@ def test_a_pod_that_is_rejected_where_it_has_evicted_backs_off():
     state = cluster(EAGER, *full([8], [8]), waiting("picky", gpus=8))
     assert len(run_pass(state, NOW, Evict)) == 1
     state.apply(Gone(Pod, "v0-0"))
-    state.apply(Dropped("picky", "n0", NOW + 1))
+    state.apply(NodeBackedOff("picky", "n0", NOW + 1))
     see(state, pod(gpus=8, on="n0"))
     assert run_pass(state, NOW + 600, (Evict, Revisit)).count(Revisit(NOW + 601)) == 1
     assert not state.evictions.asked
@@ -325,5 +325,5 @@ def test_nobody_is_evicted_for_room_that_a_hold_is_about_to_give_back():
     assert len(run_pass(state, NOW, Evict)) == 1
     state.apply(Gone(Pod, "v0-0"))
     see(state, node("z", gpus=8), waiting("second", gpus=8, since=2))
-    state.apply(Chosen(first, "z", NOW))
+    state.apply(Assumed(first, "z", NOW))
     assert not run_pass(state, NOW, Evict)

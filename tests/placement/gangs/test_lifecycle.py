@@ -52,8 +52,8 @@ def test_a_member_is_told_what_is_missing():
 def test_same_node_members_add_up_and_all_their_constraints_apply():
     first, second, third = gang(3)
     pair = [
-        replace(first, wishes=pod(berth={"same-node": "x", "constraints": "metadata.name != a"}).wishes),
-        replace(second, wishes=pod(berth={"same-node": "x", "constraints": "metadata.name != b"}).wishes),
+        replace(first, annotations=pod(berth={"same-node": "x", "constraints": "metadata.name != a"}).annotations),
+        replace(second, annotations=pod(berth={"same-node": "x", "constraints": "metadata.name != b"}).annotations),
     ]
     nodes = planned(cluster(node("a"), node("b"), node("c", cpu=1), node("d"), *pair, third))
     assert nodes["g-0"] == nodes["g-1"] == "d"
@@ -98,7 +98,7 @@ def test_topology(size, mode, zones):
 def test_members_keep_apart_from_each_other(options, spread):
     state = cluster(*zoned("AABC"), *gang(4, **options))
     assert sorted(Counter(name[0] for name in planned(state).values()).values()) == spread
-    assert len(state.choices) == 4
+    assert len(state.assumed) == 4
 
 
 def test_members_return_to_their_last_nodes():

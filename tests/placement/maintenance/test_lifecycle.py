@@ -1,7 +1,7 @@
 import pytest
 
 from extender.model.maintenance import Drain, Mode, NodeClaim, Sign
-from extender.model.pod import Reach
+from extender.model.pod import NodeRequirements
 from extender.model.reservation import Kind
 from extender.model.selectors import Toleration
 from extender.model.times import format_time
@@ -53,7 +53,10 @@ def test_none_then_later_then_sooner_then_unknown_and_never_draining():
         pytest.param(360, timed(1), "b", id="in the lead time"),
         pytest.param(0, pod(controller=DAEMON_SET, scheduler="other"), "ba", id="a daemon"),
         pytest.param(
-            0, pod(reach=Reach(tolerations=(Toleration(operator="Exists"),))), "ba", id="tolerates the cordon"
+            0,
+            pod(node_requirements=NodeRequirements(tolerations=(Toleration(operator="Exists"),))),
+            "ba",
+            id="tolerates the cordon",
         ),
     ],
 )

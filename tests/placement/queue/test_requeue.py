@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from extender.model.actions import Nominate, Tell, Wake
-from extender.model.events import Chosen, Dropped, Refused
+from extender.model.events import Assumed, NodeBackedOff, Refused
 from extender.model.reasons import STEERED
 from extender.placement.filters.prefilter import needs_preparing
 from extender.placement.planner import plan
@@ -45,21 +45,21 @@ def test_a_pod_that_never_reached_filter_is_told_once():
 def test_steering_waits_for_the_failed_attempt_and_renews_a_cleared_nomination():
     pod = waiting()
     state = cluster(node("a"), pod)
-    state.apply(Chosen(pod, "a", at=10, steered=True))
+    state.apply(Assumed(pod, "a", at=10, steered=True))
     assert not run_pass(state, 10, Nominate)
     see(state, pod := replace(pod, message=STEERED.text))
     for _ in range(3):
         assert run_pass(state, 10, Nominate)
         see(state, replace(pod, nominated="a"), pod)
-    assert run_pass(state, 10, Dropped)
+    assert run_pass(state, 10, NodeBackedOff)
 
 
 def test_a_drop_doubles_from_ten_seconds():
     pod = waiting()
     state = cluster(node("a"), pod)
-    state.apply(Dropped(pod.uid, "a", at=0))
+    state.apply(NodeBackedOff(pod.uid, "a", at=0))
     assert (where(state, pod, 9), where(state, pod, 10)) == ("", "a")
-    state.apply(Dropped(pod.uid, "a", at=10))
+    state.apply(NodeBackedOff(pod.uid, "a", at=10))
     assert (where(state, pod, 29), where(state, pod, 30)) == ("", "a")
 
 

@@ -99,7 +99,7 @@ class Naive:
     def profile(self, name, second):
         profile = Counter()
         for each in self.state.pods.values():
-            if each.node == name and second < each.started + (each.wishes.duration or 10**9) + each.grace:
+            if each.node == name and second < each.started + (each.annotations.duration or 10**9) + each.grace:
                 profile.update(dict(each.requests))
         for reservation in self.state.reservations.by_kind[Kind.BOOKING].values():
             if reservation.status.assignments and reservation.status.start <= second < reservation.status.end:
@@ -125,7 +125,7 @@ def test_no_node_is_promised_more_than_it_has(seed):
     naive = Naive(state)
     for now in range(0, 60, 2):
         for each in list(state.pods.values()):
-            if now >= each.started + (each.wishes.duration or 10**9) + each.grace or rng.random() < 0.03:
+            if now >= each.started + (each.annotations.duration or 10**9) + each.grace or rng.random() < 0.03:
                 state.apply(Gone(Pod, each.uid))
         size, length = {"cpu": rng.randint(1, 3), "gpus": rng.randint(0, 4)}, rng.randint(1, 25)
         if rng.random() < 0.35:
@@ -143,7 +143,7 @@ def test_no_node_is_promised_more_than_it_has(seed):
             assert bool(state.reservations.live[made.key].status.assignments) == fits
         else:
             new = timed(length, grace=rng.randint(0, 2), **size) if rng.random() < 0.9 else pod(**size)
-            end = now + (new.wishes.duration or 10**9) + new.grace
+            end = now + (new.annotations.duration or 10**9) + new.grace
             assert feasible(state, new, now) == {n for n in names if naive.how_many_fit(n, new.requests, now, end) > 0}
             assert feasible(state, new, now) == {n for n in names if accepts(state, new, n, now)}
             if chosen := where(state, new, now):
@@ -176,7 +176,7 @@ def test_a_daemon_is_exempt_only_while_its_daemon_set_exists():
     state = cluster(node("a"), pod("agent", on="a", controller=DAEMON_SET))
     assert not state.nodes.exempt.any()
     see(state, DaemonSet(DAEMON_SET.uid, "default"))
-    assert state.pods["agent"].is_exempt
+    assert state.pods["agent"].ignores_reservations
     assert state.nodes.exempt.any()
     state.apply(Gone(DaemonSet, DAEMON_SET.uid))
     assert not state.nodes.exempt.any()

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from extender.model.pod import Aversion, HostPort, Pod
+from extender.model.pod import AntiAffinityTerm, HostPort, Pod
 from extender.model.selectors import Labels
 from extender.state.arrays import Ints, Rows
 from extender.state.nodes import Nodes
@@ -47,7 +47,7 @@ class Tally(Generic[K]):
         return np.fromiter(self._counts.get(key, {}).values(), dtype=np.int64)
 
 
-class Residents:
+class NodePods:
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
         self._rows: dict[str, int] = {}
@@ -59,7 +59,7 @@ class Residents:
         self.kin: Counter[str] = Counter()
         """How many pods each controller and each gang has on nodes."""
         self.ports: Tally[HostPort] = Tally()
-        self.aversions: Tally[Aversion] = Tally()
+        self.anti_affinity: Tally[AntiAffinityTerm] = Tally()
         self.labelled: dict[str, Tally[Labels]] = {}
         """By namespace."""
 
@@ -101,8 +101,8 @@ class Residents:
                 del self.kin[key]
         for port in pod.ports:
             self.ports.add(port, row, sign)
-        for aversion in pod.aversions:
-            self.aversions.add(aversion, row, sign)
+        for term in pod.anti_affinity:
+            self.anti_affinity.add(term, row, sign)
         if pod.namespace not in self.labelled:
             self.labelled[pod.namespace] = Tally()
         self.labelled[pod.namespace].add(pod.labels, row, sign)
@@ -119,7 +119,7 @@ def _footprint(pod: Pod) -> tuple[object, ...]:
         pod.controller,
         pod.gang,
         pod.terminating,
-        pod.is_lasting,
+        pod.never_ends,
         pod.is_orphan,
-        pod.aversions,
+        pod.anti_affinity,
     )
