@@ -10,7 +10,7 @@ import numpy as np
 from bench import synthetic
 from bench.rig import spread
 from extender.kube.kinds import NODES, PODS, RESERVATIONS
-from extender.model.events import Gone, Seen
+from extender.model.events import Deleted, Upserted
 from extender.model.pod import Pod
 from extender.model.selectors import ZONE
 from extender.placement.planner import plan
@@ -32,7 +32,7 @@ def build(size: int) -> Context:
         (RESERVATIONS, synthetic.bookings(size // 25)),
     ):
         for body in bodies:
-            state.apply(Seen(source.decode(body)))
+            state.apply(Upserted(source.decode(body)))
     for action in plan(state, now):
         state.apply(action)
     return context_of(state)
@@ -52,14 +52,14 @@ async def latencies(context: Context, size: int) -> np.ndarray:
             f"new-{number}", cpu=number % 8 + 1, gpus=number % 2, labels={"berth.dev/group": "g"}, berth=wishes
         )
         body = msgspec.json.encode({"Pod": pod, "NodeNames": [f"n{(number * 100 + i) % size}" for i in range(100)]})
-        context.record(Seen(PODS.decode(msgspec.json.encode(pod))))
+        context.record(Upserted(PODS.decode(msgspec.json.encode(pod))))
         began = time.perf_counter()
         reply = await filter_nodes(context, decode(body))
         msgspec.json.encode(reply)
         times.append(time.perf_counter() - began)
-        context.record(Gone(Pod, f"default/new-{number - 500}"))
+        context.record(Deleted(Pod, f"default/new-{number - 500}"))
     for number in range(CALLS):
-        context.record(Gone(Pod, f"default/new-{number}"))
+        context.record(Deleted(Pod, f"default/new-{number}"))
     return np.array(times) * 1000
 
 

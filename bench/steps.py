@@ -13,7 +13,7 @@ from bench.rig import spread
 from bench.synthetic import long_unschedulable
 from extender.kube.kinds import SOURCES
 from extender.kube.wire import Manifest
-from extender.model.events import Gone, Seen
+from extender.model.events import Deleted, Upserted
 from extender.model.gang import MAX_SHAPES, MAX_SIZE
 from extender.model.reservation import Kind, Reservation
 from extender.model.resources import GPU
@@ -81,12 +81,12 @@ def longest_step(state: State, manifests: list[Manifest]) -> float:
     sources = {source.kind: source for source in SOURCES}
     values = [sources[made["kind"]].decode(msgspec.json.encode(made)) for made in manifests]
     for value in values:
-        state.apply(Seen(value))
+        state.apply(Upserted(value))
     longest = max(step_times(state))
     for value in values:
-        state.apply(Gone(type(value), value.key))
+        state.apply(Deleted(type(value), value.key))
     for key in [key for key, reservation in state.reservations.live.items() if reservation.kind is not Kind.BOOKING]:
-        state.apply(Gone(Reservation, key))
+        state.apply(Deleted(Reservation, key))
     return longest * 1000
 
 

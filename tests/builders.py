@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from extender.kube.decode.policies import read_rules
 from extender.model.annotations import parse_annotations
-from extender.model.events import Seen
+from extender.model.events import Upserted
 from extender.model.gang import Membership
 from extender.model.maintenance import Window
 from extender.model.names import PREFIX
@@ -63,7 +63,7 @@ def cluster(*objects):
 
 def see(state, *objects):
     for value in objects:
-        state.apply(Seen(value))
+        state.apply(Upserted(value))
 
 
 def where(state, pod, now=0):

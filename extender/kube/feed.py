@@ -8,7 +8,7 @@ from extender.kube.api.client import Client
 from extender.kube.api.resource import Source
 from extender.kube.api.watch import T, Watch
 from extender.kube.kinds import SOURCES
-from extender.model.events import Event, Gone, Object, Seen
+from extender.model.events import Deleted, Event, Object, Upserted
 
 STALE_AFTER = 60
 """Seconds of silence after which a watch cannot be trusted. A healthy one is heard from every 20."""
@@ -17,7 +17,9 @@ STALE_AFTER = 60
 class Feed:
     def __init__(self, client: Client, record: Callable[[Event], None]) -> None:
         def watch(source: Source[Object]) -> Watch[Object]:
-            return Watch(client, source, lambda value: record(Seen(value)), lambda key: record(Gone(source.model, key)))
+            return Watch(
+                client, source, lambda value: record(Upserted(value)), lambda key: record(Deleted(source.model, key))
+            )
 
         self._watches = [watch(source) for source in SOURCES]
         self._tasks: list[asyncio.Task[None]] = []

@@ -26,14 +26,14 @@ class Wake(Struct, frozen=True):
     reasons: frozenset[Reason]
 
 
-class Tell(Struct, frozen=True):
+class PostEvent(Struct, frozen=True):
     """Post an Event on a waiting pod."""
 
     pod: Pod
     message: str
 
 
-class Notify(Struct, frozen=True):
+class PostEventOnce(Struct, frozen=True):
     """Post an Event on a pod, unless it already has one with this reason."""
 
     pod: Pod
@@ -79,25 +79,25 @@ class EndChecked(Struct, frozen=True):
     again: int
 
 
-class Granted(Struct, frozen=True):
+class WriteReservation(Struct, frozen=True):
     """Give a reservation its new status, and create it if it is one of Berth's own."""
 
     reservation: Reservation
 
 
-class Withdrawn(Struct, frozen=True):
+class DeleteReservation(Struct, frozen=True):
     """Delete one of Berth's own reservations."""
 
     key: str
 
 
-class Annotate(Struct, frozen=True):
+class SyncScaleDownGuards(Struct, frozen=True):
     """Bring a node's guards against scale-down up to date."""
 
     node: str
 
 
-class Advanced(Struct, frozen=True):
+class WriteWindowStatus(Struct, frozen=True):
     """Give a maintenance window its new status."""
 
     key: str
@@ -124,7 +124,7 @@ class Progressed(Struct, frozen=True):
     at: int
 
 
-class Revisit(Struct, frozen=True):
+class RequeueAt(Struct, frozen=True):
     """Plan again at this time, even if nothing happens."""
 
     at: int
@@ -134,5 +134,16 @@ class Pause(Struct, frozen=True):
     """Nothing to do, but a verb may run here."""
 
 
-Write = Nominate | Wake | Tell | Notify | Evict | Granted | Withdrawn | Annotate | Advanced | Cordon
-Action = Write | Event | Awaited | Progressed | Cleared | Reported | EndChecked | Revisit | Pause
+Write = (
+    Nominate
+    | Wake
+    | PostEvent
+    | PostEventOnce
+    | Evict
+    | WriteReservation
+    | DeleteReservation
+    | SyncScaleDownGuards
+    | WriteWindowStatus
+    | Cordon
+)
+Action = Write | Event | Awaited | Progressed | Cleared | Reported | EndChecked | RequeueAt | Pause

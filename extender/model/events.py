@@ -13,13 +13,13 @@ from extender.model.reservation import Reservation
 Object = Node | Pod | Policy | Reservation | Window | NodeClaim | Record
 
 
-class Seen(Struct, frozen=True):
+class Upserted(Struct, frozen=True):
     """The API server shows this object."""
 
     value: Object
 
 
-class Gone(Struct, frozen=True):
+class Deleted(Struct, frozen=True):
     """The API server no longer shows the object."""
 
     kind: type[Object]
@@ -103,8 +103,8 @@ class EvictionForgotten(Struct, frozen=True):
 
 
 Event = (
-    Seen
-    | Gone
+    Upserted
+    | Deleted
     | Assumed
     | BindSent
     | Released

@@ -16,21 +16,21 @@ from extender.kube.writes import reservations as reservation_writes
 from extender.kube.writes.windows import status_of
 from extender.model.actions import (
     Action,
-    Advanced,
-    Annotate,
     Cordon,
+    DeleteReservation,
     Evict,
-    Granted,
     Nominate,
-    Notify,
-    Tell,
+    PostEvent,
+    PostEventOnce,
+    SyncScaleDownGuards,
     Wake,
-    Withdrawn,
+    WriteReservation,
+    WriteWindowStatus,
 )
-from extender.model.events import EvictionForgotten, EvictionRefused, Gone
+from extender.model.events import Deleted, EvictionForgotten, EvictionRefused
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
-from extender.operator.workqueue import Lane, NotYetError
+from extender.operator.workqueue import NotYetError, WorkQueue
 from extender.placement.autoscaling.scale_down import guard_changes
 from extender.placement.maintenance.cordons import cordon_change
 from extender.state.cluster import State
@@ -56,19 +56,26 @@ class Executor:
         self._state = state
         self._client = client
         self._record = record
-        self._pods = Lane(width=16)
-        self._evictions = Lane(width=16)
+        self._pods = WorkQueue(width=16)
+        self._evictions = WorkQueue(width=16)
         # One at a time and in order, so that room is not stored as given before it is stored as taken back.
-        self._reservations = Lane(width=1)
-        self._cordons = Lane(width=4)
-        self._guards = Lane(width=1)
-        self._events = Lane(width=1)
+        self._reservations = WorkQueue(width=1)
+        self._cordons = WorkQueue(width=4)
+        self._guards = WorkQueue(width=1)
+        self._events = WorkQueue(width=1)
 
     async def run(self) -> None:
         await asyncio.gather(
             *(
-                lane.run()
-                for lane in (self._pods, self._evictions, self._reservations, self._cordons, self._guards, self._events)
+                queue.run()
+                for queue in (
+                    self._pods,
+                    self._evictions,
+                    self._reservations,
+                    self._cordons,
+                    self._guards,
+                    self._events,
+                )
             )
         )
 
@@ -81,17 +88,17 @@ class Executor:
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
             case Evict(pod):
                 self._evictions.put(f"evict {pod.path}", partial(self._evict, action, time.monotonic()))
-            case Notify(pod, reason, message):
+            case PostEventOnce(pod, reason, message):
                 self._post(pod, reason, message)
-            case Tell(pod, message):
+            case PostEvent(pod, message):
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
-            case Granted(Reservation(key=key)) | Withdrawn(key):
+            case WriteReservation(Reservation(key=key)) | DeleteReservation(key):
                 self._reservations.put(f"write Reservation {key}", partial(self._store, key))
-            case Advanced(key):
+            case WriteWindowStatus(key):
                 self._reservations.put(f"write MaintenanceWindow {key}", partial(self._report, key))
             case Cordon(node):
                 self._cordons.put(f"cordon or uncordon node {node}", partial(self._cordon, node))
-            case Annotate(node):
+            case SyncScaleDownGuards(node):
                 self._guards.put(f"annotate node {node}", partial(self._annotate, node))
 
     async def _wake(self, pod: Pod, node: str) -> None:
@@ -166,7 +173,7 @@ class Executor:
             await reservation_writes.write_status(self._client, reservation, stored)
         except ApiError as error:
             if error.status == HTTPStatus.NOT_FOUND and reservations.live.get(key) is reservation:
-                self._record(Gone(Reservation, key))
+                self._record(Deleted(Reservation, key))
             raise
 
     async def _annotate(self, name: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 
 from extender.kube.feed import Feed
-from extender.model.actions import Pause, Revisit
+from extender.model.actions import Pause, RequeueAt
 from extender.model.times import FOREVER
 from extender.operator.executor import Executor
 from extender.placement.eviction.overdue import announce_overdue
@@ -54,7 +54,7 @@ async def _one_pass(state: State, executor: Executor) -> int:
     actions = chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now))
     with state.profiles.planning(now):
         for action in actions:
-            if isinstance(action, Revisit):
+            if isinstance(action, RequeueAt):
                 again = min(again, action.at)
             elif not isinstance(action, Pause):
                 executor.execute(action)

@@ -18,7 +18,7 @@ class NotYetError(Exception):
     """A job must wait for another write, and is to be run again."""
 
 
-class Lane:
+class WorkQueue:
     """Runs jobs in order, `width` at a time. Of those that share a name only the latest waits, and one runs at once."""
 
     def __init__(self, width: int) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from extender.model.actions import Action
 from extender.placement.autoscaling.scale_down import guard_promised_nodes
-from extender.placement.bookings.lifecycle import grant_bookings, keep_bookings
+from extender.placement.bookings.lifecycle import grant_bookings, reconcile_bookings
 from extender.placement.eviction.budgets import retry_refused_evictions
 from extender.placement.eviction.reclaim import clear_due_reservations
-from extender.placement.gangs.lifecycle import keep_plans
-from extender.placement.maintenance.cordons import settle_cordons
+from extender.placement.gangs.lifecycle import reconcile_plans
+from extender.placement.maintenance.cordons import reconcile_cordons
 from extender.placement.maintenance.lifecycle import advance_windows
 from extender.placement.queue.nominations import follow_assumed_pods
 from extender.placement.queue.serve import serve_the_queue
@@ -24,9 +24,9 @@ def plan(state: State, now: int) -> Iterator[Action]:
     yield from follow_assumed_pods(state, now)
     yield from retry_refused_evictions(state, now)
     yield from advance_windows(state, now)
-    yield from settle_cordons(state)
-    yield from keep_bookings(state, now)
-    yield from keep_plans(state, now)
+    yield from reconcile_cordons(state)
+    yield from reconcile_bookings(state, now)
+    yield from reconcile_plans(state, now)
     yield from grant_bookings(state, now)
     held_room = yield from serve_the_queue(state, now)
     yield from clear_due_reservations(state, held_room, now)

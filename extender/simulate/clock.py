@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Evict, Granted, Nominate, Pause, Revisit, Withdrawn
-from extender.model.events import Gone, Seen
+from extender.model.actions import Action, DeleteReservation, Evict, Nominate, Pause, RequeueAt, WriteReservation
+from extender.model.events import Deleted, Upserted
 from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
@@ -48,27 +48,27 @@ class Clock:
         while self._ends and self._ends[0][0] <= now:
             if pod := self.state.pods.get(heapq.heappop(self._ends)[1]):
                 if last is None or last.controller != pod.controller:  # one pod shows how long a whole job took
-                    self.state.apply(Seen(replace(pod, finished=True, succeeded=True, ended=now)))
-                self.state.apply(Gone(Pod, pod.uid))
+                    self.state.apply(Upserted(replace(pod, finished=True, succeeded=True, ended=now)))
+                self.state.apply(Deleted(Pod, pod.uid))
                 last = pod
         if last:
             self._retry()
         return last is not None
 
     def submit(self, pod: Pod) -> None:
-        self.state.apply(Seen(pod))
+        self.state.apply(Upserted(pod))
         if pod.gang:
             return
         if node := place(self.state, pod, None, self.now).node:
             self._bind(pod, node)
         else:
-            self.state.apply(Seen(replace(pod, unschedulable_since=self.now)))
+            self.state.apply(Upserted(replace(pod, unschedulable_since=self.now)))
 
-    def settle(self) -> None:
+    def run_pass(self) -> None:
         """One planning pass. Every write and bind takes no time."""
         self._revisit = FOREVER
         for action in plan(self.state, self.now):
-            if isinstance(action, Revisit):
+            if isinstance(action, RequeueAt):
                 self._revisit = min(self._revisit, max(action.at, self.now + 1))
             elif not isinstance(action, Pause):
                 self._carry_out(action)
@@ -96,13 +96,13 @@ class Clock:
             case Nominate(pod, node):
                 self._bind(pod, node)
                 self._withdraw_holds_of(pod)
-            case Granted(reservation) if reservation.kind is Kind.GANG and self._has_room_now(reservation):
+            case WriteReservation(reservation) if reservation.kind is Kind.GANG and self._has_room_now(reservation):
                 self._start_gang(reservation.key, planned_nodes(state, reservation))
-            case Withdrawn(key):
-                state.apply(Gone(Reservation, key))
+            case DeleteReservation(key):
+                state.apply(Deleted(Reservation, key))
             case Evict(pod, grace=grace):
                 gone = self.now + (grace or pod.grace)
-                state.apply(Seen(replace(pod, deleted_by=gone, evicted=True)))
+                state.apply(Upserted(replace(pod, deleted_by=gone, evicted=True)))
                 self._end_at(pod, gone)
                 self.on_eviction(pod)
 
@@ -119,7 +119,7 @@ class Clock:
         )
 
     def _start_gang(self, key: str, planned: dict[str, str]) -> None:
-        self.state.apply(Gone(Reservation, key))
+        self.state.apply(Deleted(Reservation, key))
         for uid, node in planned.items():
             if uid in self.state.pods and not self.state.is_bound(uid):
                 self._bind(self.state.pods[uid], node)
@@ -127,11 +127,11 @@ class Clock:
     def _withdraw_holds_of(self, pod: Pod) -> None:
         for hold in list(self.state.reservations.by_kind[Kind.HOLD].values()):
             if pod.uid in hold.pods:
-                self.state.apply(Gone(Reservation, hold.key))
+                self.state.apply(Deleted(Reservation, hold.key))
 
     def _bind(self, pod: Pod, node: str) -> None:
         bound = replace(pod, node=node, started=self.now, unschedulable_since=None)
-        self.state.apply(Seen(bound))
+        self.state.apply(Upserted(bound))
         self._end_at(bound, after(self.now, self._run_time(bound)))
         self.on_start(bound)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from extender.model.events import Seen
+from extender.model.events import Upserted
 from extender.model.pod import Pod
 from extender.model.times import FOREVER
 from extender.simulate.clock import Clock
@@ -26,9 +26,9 @@ def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
     clock.on_start = lambda pod: pod.uid in uids and started.setdefault(pod.uid, pod)
     for pod in [state.pods[uid] for uid in uids if uid in state.pods]:
         if pod.unschedulable_since is None and not pod.node:
-            state.apply(Seen(replace(pod, unschedulable_since=now)))
+            state.apply(Upserted(replace(pod, unschedulable_since=now)))
     for _ in range(_MOST_PASSES):
-        clock.settle()
+        clock.run_pass()
         if len(started) == len(uids) or (time := clock.next_time()) >= FOREVER:
             break
         clock.advance(time)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from extender.model.events import Seen
+from extender.model.events import Upserted
 from extender.model.pod import Pod
 from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy, Rules
 from extender.model.reasons import Cause
@@ -65,7 +65,7 @@ class _Replay:
     def __init__(self, trace: Trace, rules: Rules) -> None:
         self._state = state = State()
         for value in (*trace.objects, Policy(name=DEFAULT, rules=rules)):
-            state.apply(Seen(value))
+            state.apply(Upserted(value))
         self._submissions = sorted(trace.submissions, key=lambda each: each.time)
         self._unbound: dict[str, Submission] = {}
         self._clock = Clock(state, self._submissions[0].time if self._submissions else trace.origin, self._run_time)
@@ -82,16 +82,16 @@ class _Replay:
 
     def run(self, name: str, progress: Callable[[], object]) -> Outcome:
         clock, queue = self._clock, deque(self._submissions)
-        clock.settle()
+        clock.run_pass()
         while (now := min(clock.next_time(), queue[0].time if queue else FOREVER)) < FOREVER:
             # Room that has just been freed goes to those that waited for it. A gang waits for the pass anyway.
             if clock.advance(now) and self._waiting and queue and queue[0].time == now and not queue[0].pod.gang:
-                clock.settle()
+                clock.run_pass()
             while queue and queue[0].time == now:
                 self._submit(queue.popleft())
                 progress()
             if self._waiting or self._state.reservations.live or self._state.windows.live:
-                clock.settle()
+                clock.run_pass()
             self._sample(now)
         return Outcome(self._summary(name), self._starts, self._samples, self._faults())
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from extender.model.actions import Cleared, Progressed, Reported, Tell, Wake
+from extender.model.actions import Cleared, PostEvent, Progressed, Reported, Wake
 from extender.model.events import Approved, NodeBackedOff, Refused
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 from extender.state.memo import Memo
 
-AttemptEvent = Refused | NodeBackedOff | Approved | Wake | Tell | Progressed | Cleared | Reported
+AttemptEvent = Refused | NodeBackedOff | Approved | Wake | PostEvent | Progressed | Cleared | Reported
 _FIRST_BACKOFF = 10
 _LONGEST_BACKOFF = 3600
 _AFTER_A_VAIN_EVICTION = 600
@@ -76,7 +76,7 @@ class Attempts:
                 self.approval, self.at = event, event.at
             case Wake(_, reasons):
                 self.reasons = reasons
-            case Tell(_, message):
+            case PostEvent(_, message):
                 self.told = message
             case Progressed(_, shortfall, at):
                 self.progress = shortfall, at

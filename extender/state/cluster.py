@@ -9,33 +9,33 @@ from msgspec.structs import replace
 
 from extender.model.actions import (
     Action,
-    Advanced,
     Awaited,
     Cleared,
+    DeleteReservation,
     EndChecked,
     Evict,
-    Granted,
     Nominate,
+    PostEvent,
     Progressed,
     Reported,
-    Tell,
     Wake,
-    Withdrawn,
+    WriteReservation,
+    WriteWindowStatus,
 )
 from extender.model.events import (
     Approved,
     Assumed,
     BindSent,
+    Deleted,
     EvictionForgotten,
     EvictionRefused,
     Forgotten,
-    Gone,
     NodeBackedOff,
     Object,
     Refused,
     Released,
-    Seen,
     TermChanged,
+    Upserted,
 )
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
@@ -112,24 +112,26 @@ class State:
         """A what-if, for code that does not await: these pods, bound or assumed, are off their nodes."""
         places = [(pod, self.nodes.names[row]) for pod, row in self.node_pods.find(set(uids))]
         for pod, _ in places:
-            self._unsettle(pod.uid)
+            self._take_off_node(pod.uid)
         try:
             yield
         finally:
             for pod, node in places:
-                self._settle(pod, node)
+                self._put_on_node(pod, node)
 
     def apply(self, event: Action) -> None:
         match event:
-            case Seen(value):
+            case Upserted(value):
                 self._see(value)
-            case Gone(kind, key):
+            case Deleted(kind, key):
                 self._remove(kind, key)
             case Assumed() | Released() | Forgotten() | BindSent() | Nominate():
                 self._change_assumed(event)
-            case Refused() | NodeBackedOff() | Approved() | Wake() | Tell() | Progressed() | Cleared() | Reported():
+            case (
+                Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
+            ):
                 self._note(event)
-            case Granted() | Withdrawn() | Advanced() | Awaited() | TermChanged():
+            case WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged():
                 self._change_plans(event)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(event)
@@ -216,7 +218,7 @@ class State:
     def _see_bound(self, pod: Pod, old: Pod | None) -> None:
         if pod.evicted and old and old.deleted_by != pod.deleted_by:
             self.evictions.forget(pod.uid)  # the pod itself now shows it
-        self._settle(pod, pod.node)
+        self._put_on_node(pod, pod.node)
         self._forget(pod.uid)
         if pod.gang and (plan := self.reservations.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
@@ -237,7 +239,7 @@ class State:
             self._unindex_daemon(pod)
         if pod and pod.node:
             self.history.left(pod)
-        self._unsettle(uid)
+        self._take_off_node(uid)
         self._forget(uid)
         self.evictions.forget(uid)
         self.deadlines.set(uid, FOREVER)
@@ -248,12 +250,12 @@ class State:
             if not self._daemons[key]:
                 del self._daemons[key]
 
-    def _settle(self, pod: Pod, node: str) -> None:
+    def _put_on_node(self, pod: Pod, node: str) -> None:
         self.profiles.outdate(self.node_pods.row_of(pod.uid))
         self.node_pods.put(pod, node)
         self.profiles.outdate(self.node_pods.row_of(pod.uid))
 
-    def _unsettle(self, uid: str) -> None:
+    def _take_off_node(self, uid: str) -> None:
         self.profiles.outdate(self.node_pods.row_of(uid))
         self.node_pods.remove(uid)
 
@@ -289,22 +291,24 @@ class State:
             self._release(assumed.pod.uid)
             self.assumed[assumed.pod.uid] = assumed
             if assumed.node:
-                self._settle(replace(self.vetted(assumed.pod), started=assumed.at), assumed.node)
+                self._put_on_node(replace(self.vetted(assumed.pod), started=assumed.at), assumed.node)
 
     def _release(self, uid: str) -> None:
         if self.assumed.pop(uid, None) and not self.is_bound(uid):
-            self._unsettle(uid)
+            self._take_off_node(uid)
 
-    def _change_plans(self, event: Granted | Withdrawn | Advanced | Awaited | TermChanged) -> None:
+    def _change_plans(
+        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | TermChanged
+    ) -> None:
         match event:
-            case Granted(reservation):
+            case WriteReservation(reservation):
                 self._outdate(self.reservations.plan(reservation.key, reservation))
                 if reservation.status.phase is Phase.EXPIRED:
                     self._check_owners(reservation)
-            case Withdrawn(key):
+            case DeleteReservation(key):
                 self.gangs.whole.discard(key)
                 self._outdate(self.reservations.plan(key, None))
-            case Advanced(key, progress):
+            case WriteWindowStatus(key, progress):
                 self.windows.plan(key, progress)
             case Awaited(keys):
                 self.reservations.awaited = keys

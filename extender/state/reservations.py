@@ -43,22 +43,22 @@ class Reservations:
         planned = self.planned.get(reservation.key)
         if planned and planned.kind is Kind.BOOKING and planned.uid != reservation.uid:
             del self.planned[reservation.key]
-        return self._settle(reservation.key)
+        return self._reconcile(reservation.key)
 
     def remove(self, key: str) -> set[str]:
         self.stored.pop(key, None)
         self.planned.pop(key, None)
-        return self._settle(key)
+        return self._reconcile(key)
 
     def plan(self, key: str, reservation: Reservation | None) -> set[str]:
         self.planned[key] = reservation
-        return self._settle(key)
+        return self._reconcile(key)
 
     def forget_plans(self) -> set[str]:
         keys, self.planned = self.planned, {}
-        return {node for key in keys for node in self._settle(key)}
+        return {node for key in keys for node in self._reconcile(key)}
 
-    def _settle(self, key: str) -> set[str]:
+    def _reconcile(self, key: str) -> set[str]:
         stored = self.stored.get(key)
         new = self.planned.get(key, stored)
         if new and stored and new.kind is Kind.BOOKING:

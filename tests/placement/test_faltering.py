@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Revisit
-from extender.model.events import Gone
+from extender.model.actions import Evict, RequeueAt
+from extender.model.events import Deleted
 from extender.model.maintenance import Mode, NodeClaim, Sign
 from extender.model.pod import Pod
 from extender.model.reservation import Kind
@@ -44,7 +44,7 @@ def after_pass(state, now):
 @pytest.mark.parametrize("faulty", FAULTS)
 def test_a_booking_is_at_risk_at_once_and_moves_after_two_minutes(faulty, whole):
     state = cluster(faulty, node("b", gpus=8), booking(on=["a"], whole=whole))
-    assert Revisit(220) in run_pass(state, 100)
+    assert RequeueAt(220) in run_pass(state, 100)
     assert after_pass(state, 219) == (["a"], "NodeMayReturn")
     state = cluster(faulty, node("b", gpus=8), *state.reservations.live.values())
     assert after_pass(state, 220) == (["b"], None)
@@ -118,7 +118,7 @@ def test_a_member_that_its_kubelet_rejects_is_replaced_on_another_node():
 def test_a_gang_whose_rejected_member_is_not_replaced_gives_its_room_back_in_ten_minutes():
     state, (running, rejected) = bound_gang()
     see(state, replace(running, starting=False), replace(rejected, starting=False, finished=True, rejected=True))
-    state.apply(Gone(Pod, rejected.uid))
+    state.apply(Deleted(Pod, rejected.uid))
     assert [[each.pod.uid for each in run_pass(state, now, Evict)] for now in (600, 601)] == [[], [running.uid]]
 
 

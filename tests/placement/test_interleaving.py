@@ -9,8 +9,18 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Advanced, Cordon, Evict, EvictionCause, Granted, Nominate, Tell, Wake, Withdrawn
-from extender.model.events import Assumed, BindSent, EvictionRefused, Gone, NodeBackedOff, Refused, Released
+from extender.model.actions import (
+    Cordon,
+    DeleteReservation,
+    Evict,
+    EvictionCause,
+    Nominate,
+    PostEvent,
+    Wake,
+    WriteReservation,
+    WriteWindowStatus,
+)
+from extender.model.events import Assumed, BindSent, Deleted, EvictionRefused, NodeBackedOff, Refused, Released
 from extender.model.maintenance import Drain, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
@@ -41,7 +51,7 @@ from tests.builders import (
 SEEDS = range(30)
 ROUNDS = 20
 NODES = "abcd"
-WRITES = (Nominate, Wake, Tell, Evict, Granted, Withdrawn, Advanced, Cordon)
+WRITES = (Nominate, Wake, PostEvent, Evict, WriteReservation, DeleteReservation, WriteWindowStatus, Cordon)
 
 
 class World:
@@ -78,7 +88,7 @@ class World:
     def change_node(self):
         for each in self.some(self.nodes()):
             if self.pick(True, False):
-                self.state.apply(Gone(Node, each.name))
+                self.state.apply(Deleted(Node, each.name))
             else:
                 see(self.state, replace(each, cordoned=not each.cordoned))
 
@@ -117,7 +127,7 @@ class World:
                 ending = self.pick({"deleted_by": self.now + each.grace}, {"finished": True, "succeeded": True})
                 see(self.state, replace(each, **ending))
             else:
-                self.state.apply(Gone(Pod, each.uid))
+                self.state.apply(Deleted(Pod, each.uid))
 
     def add_booking(self):
         size = self.pick({"gpus": 4}, {"gpus": 8}, {"gpus": 2, "cpu": 2, "count": 2}, {"whole": True})
@@ -130,12 +140,12 @@ class World:
             if each.kind is Kind.BOOKING and self.pick(True, True, False):
                 see(self.state, replace(each, duration=self.pick(30, 200, 900), generation=each.generation + 1))
             elif each.kind is not Kind.GANG:
-                self.state.apply(Gone(Reservation, each.key))
+                self.state.apply(Deleted(Reservation, each.key))
 
     def change_window(self):
         name = self.pick("v", "w")
         if name in self.state.windows.live:
-            self.state.apply(Gone(Window, name))
+            self.state.apply(Deleted(Window, name))
             return
         times = {"created": self.now, "start": self.now + self.pick(0, 100), "duration": self.pick(100, FOREVER)}
         drain = self.pick(None, Drain(job_wait=30))
@@ -184,12 +194,12 @@ class World:
         """Carry out the oldest write, and show its result."""
         state = self.state
         match self.unwritten.pop(0) if self.unwritten else None:
-            case Granted(Reservation(key=key)) | Withdrawn(key) if key in state.reservations.planned:
+            case WriteReservation(Reservation(key=key)) | DeleteReservation(key) if key in state.reservations.planned:
                 if reservation := state.reservations.live.get(key):
                     see(state, reservation)
                 else:
-                    state.apply(Gone(Reservation, key))
-            case Advanced(key) if key in state.windows.live:
+                    state.apply(Deleted(Reservation, key))
+            case WriteWindowStatus(key) if key in state.windows.live:
                 see(state, state.windows.live[key])
             case Cordon(name) if (old := state.nodes.get(name)) and (change := cordon_change(state, old)):
                 cordoned = old.cordoned if change.cordoned is None else change.cordoned
@@ -228,7 +238,7 @@ class World:
             match action:
                 case Nominate():
                     self.check_choice(action)
-                case Granted(reservation) if reservation.kind is Kind.BOOKING:
+                case WriteReservation(reservation) if reservation.kind is Kind.BOOKING:
                     self.check_booking(action)
                 case _:
                     if isinstance(action, Evict):

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Granted, Tell
-from extender.model.events import Assumed, EvictionRefused, Gone
+from extender.model.actions import Evict, PostEvent, WriteReservation
+from extender.model.events import Assumed, Deleted, EvictionRefused
 from extender.model.node import Node
 from extender.placement.planner import plan
 from tests.builders import (
@@ -86,7 +86,7 @@ def test_gang_is_complete_when_its_last_member_comes_during_a_pass():
     state = cluster(node("a"), *early)
     for action in plan(state, 1):
         state.apply(action)
-        if isinstance(action, Tell) and last.uid not in state.pods:
+        if isinstance(action, PostEvent) and last.uid not in state.pods:
             see(state, last)
     assert "waiting for room" in messages(state, last)
 
@@ -96,13 +96,13 @@ def test_plan_survives_the_loss_of_a_node_on_which_its_member_does_not_count():
     state = cluster(node("a", gpus=8), node("b", gpus=8), node("c", gpus=8), *members)
     lost = planned(state)["g-0"]
     state.apply(Assumed(members[0], "", 1))
-    state.apply(Gone(Node, lost))
+    state.apply(Deleted(Node, lost))
     assert set(planned(state, 2).values()) == {"a", "b", "c"} - {lost}
 
 
 def test_hold_behind_a_pod_that_never_finishes_terminating_is_seldom_rewritten():
     state = cluster(node("a", gpus=8), pod(gpus=8, on="a", deleted_by=10), waiting(gpus=8))
-    assert sum(len(run_pass(state, now, Granted)) for now in range(1000, 1060)) <= 6
+    assert sum(len(run_pass(state, now, WriteReservation)) for now in range(1000, 1060)) <= 6
 
 
 def test_booking_does_not_keep_an_owner_on_cpus_that_another_has_booked():

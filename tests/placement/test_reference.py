@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from extender.model.events import Gone
+from extender.model.events import Deleted
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import DEFAULT_RULES
@@ -65,9 +65,9 @@ def test_the_fast_path_decides_as_the_plain_one(seed):
             nodes[name] = node(name, **size, labels={"gen": str(rng.randrange(3))})
             see(state, nodes[name])
         elif rng.random() < 0.1:
-            state.apply(Gone(Node, nodes.pop(name).name))
+            state.apply(Deleted(Node, nodes.pop(name).name))
         if pods and rng.random() < 0.3:
-            state.apply(Gone(Pod, pods.pop(rng.choice(sorted(pods))).uid))
+            state.apply(Deleted(Pod, pods.pop(rng.choice(sorted(pods))).uid))
         size = {"cpu": rng.choice([1, 4, 9]), "memory": rng.choice([4, 20]), "gpus": rng.choice([0, 1, 2, 8])}
         new, offer = (
             pod(**size, berth={"constraints": rng.choice(["", "gen >= 1"])}),

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Advanced, Evict, Granted
-from extender.model.events import Assumed, Gone
+from extender.model.actions import Evict, WriteReservation, WriteWindowStatus
+from extender.model.events import Assumed, Deleted
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window
 from extender.model.names import TURN_MARK
 from extender.model.node import Node
@@ -81,7 +81,7 @@ def test_a_survey_gives_the_room_as_it_is_now_whenever_it_was_read():
     reader = TimelineReader(state, rows, 0, Assumptions(), resource_rows)
     run_to_end(reader.read())
     see(state, pod(gpus=1, on="a"), booking(gpus=4, start=20, duration=10, on=["c"]))
-    state.apply(Gone(Pod, "leaves"))
+    state.apply(Deleted(Pod, "leaves"))
     room = reader.room(10, 60)[:, rows]
     assert len(reader.parts) == 3
     assert room[state.nodes.resources[GPU]].tolist() == [7, 6, 4, 8, 8]
@@ -107,15 +107,15 @@ def test_a_gang_is_never_planned_onto_room_that_a_pod_took_during_its_search():
 
 def test_a_booking_that_is_deleted_during_its_search_is_not_granted():
     for state, later in disturbed(
-        [*nodes("abcde"), booking(count=2)], lambda s: s.apply(Gone(Reservation, "default/b"))
+        [*nodes("abcde"), booking(count=2)], lambda s: s.apply(Deleted(Reservation, "default/b"))
     ):
         assert not state.reservations.live
-        assert not [action for action in later if isinstance(action, Granted)]
+        assert not [action for action in later if isinstance(action, WriteReservation)]
 
 
 def test_a_younger_booking_does_not_pass_one_whose_search_was_cut_short():
     objects = [*nodes("abc"), node("spare"), booking("old", count=3, created=1), booking("young", count=3, created=2)]
-    for state, _ in disturbed(objects, lambda state: state.apply(Gone(Node, "spare"))):
+    for state, _ in disturbed(objects, lambda state: state.apply(Deleted(Node, "spare"))):
         run_pass(state, NOW)
         assert (booked_nodes(state, "old"), booked_nodes(state, "young")) == (["a", "b", "c"], [])
 
@@ -123,7 +123,7 @@ def test_a_younger_booking_does_not_pass_one_whose_search_was_cut_short():
 @pytest.mark.parametrize(
     "disturb",
     [
-        lambda state: state.apply(Gone(Node, "a")),
+        lambda state: state.apply(Deleted(Node, "a")),
         lambda state: see(state, *(node(f"more-{i}") for i in range(20))),
         lambda state: see(state, node("odd", more={"example.com/odd": 1})),
     ],
@@ -143,9 +143,9 @@ def test_the_next_pass_finishes_what_a_change_of_nodes_cut_short(disturb):
 def test_a_window_that_is_paused_or_deleted_while_its_line_is_drawn_up_begins_no_turn():
     drain = window(on="abcde", drain=Drain())
     paused = replace(drain, drain=Drain(paused=True))
-    for disturb in (lambda state: see(state, paused), lambda state: state.apply(Gone(Window, "w"))):
+    for disturb in (lambda state: see(state, paused), lambda state: state.apply(Deleted(Window, "w"))):
         for _, later in disturbed([*nodes("abcde"), drain], disturb):
-            assert not [action for action in later if isinstance(action, Advanced)]
+            assert not [action for action in later if isinstance(action, WriteWindowStatus)]
 
 
 def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_sought():
@@ -153,7 +153,7 @@ def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_soug
 
     def lose_a_member(state):
         if not state.evictions.asked:
-            state.apply(Gone(Pod, "g-0"))
+            state.apply(Deleted(Pod, "g-0"))
 
     outcomes = set()
     for state, later in disturbed([*nodes("abc"), *low, *gang(3, gpus=8, priority=5, since=NOW)], lose_a_member):
@@ -184,7 +184,7 @@ def test_a_drain_evicts_nobody_once_its_window_is_deleted():
     drain = window(on="abc", drain=Drain(max_unavailable=3), progress=Progress(turns=turns))
     cordoned = [node(name, cordoned=True, annotations=Labels({TURN_MARK: "w"})) for name in "abc"]
     objects, evicted = [*cordoned, drain, *(pod(on=name, controller=REPLICA_SET) for name in "abc")], set()
-    for state, later in disturbed(objects, lambda state: state.apply(Gone(Window, "w"))):
+    for state, later in disturbed(objects, lambda state: state.apply(Deleted(Window, "w"))):
         evicted.add(len(state.evictions.asked))
         assert not [action for action in later if isinstance(action, Evict)]
     assert evicted == {0, 1, 2, 3}
@@ -193,7 +193,7 @@ def test_a_drain_evicts_nobody_once_its_window_is_deleted():
 def test_a_victim_that_ends_during_the_search_frees_its_room_only_once():
     low = [pod(name, gpus=8, on=name) for name in "ab"]
     objects = [*nodes("ab"), *low, *gang(2, gpus=8, priority=5, since=NOW)]
-    for state, _ in disturbed(objects, lambda state: state.apply(Gone(Pod, "a"))):
+    for state, _ in disturbed(objects, lambda state: state.apply(Deleted(Pod, "a"))):
         assert not any(each.node_backoffs for each in state.attempts.values())
         assert sorted(planned(state, NOW).values()) == ["a", "b"]
 
@@ -201,7 +201,7 @@ def test_a_victim_that_ends_during_the_search_frees_its_room_only_once():
 def test_nobody_is_evicted_from_a_node_on_which_a_neighbour_has_just_made_room():
     def end_the_neighbours(state):
         for name in "" if state.evictions.asked else "ab":
-            state.apply(Gone(Pod, f"high-{name}"))
+            state.apply(Deleted(Pod, f"high-{name}"))
 
     pods = [pod(f"{rank}-{on}", gpus=4, on=on, priority=p) for rank, p in (("low", 0), ("high", 9)) for on in "ab"]
     for state, _ in disturbed([*nodes("ab"), *pods, *gang(2, gpus=4, priority=5, since=NOW)], end_the_neighbours):
@@ -211,4 +211,4 @@ def test_nobody_is_evicted_from_a_node_on_which_a_neighbour_has_just_made_room()
 def test_a_pod_that_is_placed_during_its_search_holds_no_other_node():
     holder = waiting("holder", gpus=8)
     for _, later in disturbed([*nodes("abc"), holder], lambda state: state.apply(Assumed(holder, "c", NOW))):
-        assert not [action for action in later if isinstance(action, Granted)]
+        assert not [action for action in later if isinstance(action, WriteReservation)]

@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from extender.model.events import Assumed, Gone, Released
+from extender.model.events import Assumed, Deleted, Released
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
@@ -16,7 +16,7 @@ def test_a_choice_counts_once_from_the_reply_until_the_pod_goes():
     state.apply(Released(first.uid))
     assert where(state, pod(cpu=1))
     assert not where(state, pod(cpu=2))
-    state.apply(Gone(Pod, first.uid))
+    state.apply(Deleted(Pod, first.uid))
     assert where(state, pod(cpu=2))
 
 
@@ -31,7 +31,7 @@ def test_a_choice_that_never_binds_lapses():
 
 def test_deleting_an_old_uid_leaves_the_new_pod_of_that_name():
     state = cluster(node("a", cpu=1), pod("p", uid="old", on="a"), pod("p", uid="new", on="a"))
-    state.apply(Gone(Pod, "old"))
+    state.apply(Deleted(Pod, "old"))
     assert not where(state, pod())
 
 
@@ -42,7 +42,7 @@ def test_terminating_pods_use_room_and_finished_ones_do_not():
 
 def test_pods_count_on_a_node_that_comes_later_or_comes_back():
     state = cluster(pod(on="a"), node("a", cpu=1))
-    state.apply(Gone(Node, "a"))
+    state.apply(Deleted(Node, "a"))
     see(state, node("b", cpu=1), node("a", cpu=1))
     assert feasible(state, pod()) == {"b"}
 

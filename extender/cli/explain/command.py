@@ -18,7 +18,7 @@ from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of
 from extender.kube.manifests.files import read_manifests
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
-from extender.model.events import Object, Seen
+from extender.model.events import Object, Upserted
 from extender.model.names import SCHEDULER_NAME
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
@@ -58,7 +58,7 @@ def explain(
         state = await snapshot(client)
         ours = [replace(each, scheduler=SCHEDULER_NAME) for each in pods]
         for value in (*records, *ours):
-            state.apply(Seen(value))
+            state.apply(Upserted(value))
         return work_out(state, ours, pods[0].scheduler, pod if file else node, now)
 
     report = with_client(kubeconfig, context, run)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extender.model.actions import Action, Annotate, Pause
+from extender.model.actions import Action, Pause, SyncScaleDownGuards
 from extender.model.names import GUARD_MARK
 from extender.model.node import Node
 from extender.model.reservation import Kind, Phase
@@ -23,7 +23,7 @@ def guard_promised_nodes(state: State) -> Iterator[Action]:
     )
     for number, name in enumerate({*marked, *promised}):
         if (node := nodes.get(name)) and guard_changes(state, node):
-            yield Annotate(name)
+            yield SyncScaleDownGuards(name)
         elif number % AT_ONCE == 0:
             yield Pause()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Granted, Pause, Revisit
+from extender.model.actions import Action, Pause, RequeueAt, WriteReservation
 from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, RiskReason
 from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.bookings.risk import PATIENCE, NodeRisk, Stay, node_risks, overfilled_nodes, stay_on
@@ -17,7 +17,7 @@ _LISTED = 3
 _TRIES = 3
 
 
-def keep_bookings(state: State, now: int) -> Iterator[Action]:
+def reconcile_bookings(state: State, now: int) -> Iterator[Action]:
     """What is Booked is never displaced, so these come first. Where a node is overfilled, the youngest moves."""
     booked = [each for each in _by_age(state) if each.status.assignments and each.status.phase is not Phase.EXPIRED]
     if not booked:
@@ -25,7 +25,7 @@ def keep_bookings(state: State, now: int) -> Iterator[Action]:
     suspects = yield from overfilled_nodes(state, now)
     for key in [booking.key for booking in reversed(booked)]:
         if (booking := state.reservations.live.get(key)) and booking.status.assignments:
-            yield from _decide(state, booking, _kept(state, booking, suspects, now), now)
+            yield from _decide(state, booking, _reconciled(state, booking, suspects, now), now)
 
 
 def grant_bookings(state: State, now: int) -> Iterator[Action]:
@@ -53,7 +53,7 @@ def _decide(state: State, booking: Reservation, search: Steps[ReservationStatus]
 
     status = yield from unless_outdated(state, search, is_unchanged)
     if status:
-        yield from _settle(state.reservations.live[booking.key], status, now)
+        yield from _write_status(state.reservations.live[booking.key], status, now)
     return status is not None
 
 
@@ -61,15 +61,15 @@ def _by_age(state: State) -> list[Reservation]:
     return sorted(state.reservations.by_kind[Kind.BOOKING].values(), key=lambda booking: (booking.created, booking.key))
 
 
-def _settle(booking: Reservation, status: ReservationStatus, now: int) -> Iterator[Action]:
+def _write_status(booking: Reservation, status: ReservationStatus, now: int) -> Iterator[Action]:
     if status.assignments:
         started = Phase.ACTIVE if (status.start or 0) <= now else Phase.BOOKED
         status = replace(status, phase=started) if now < status.end else replace(status, phase=Phase.EXPIRED, risk=None)
     status = replace(status, generation=booking.generation)
-    yield Granted(replace(booking, status=status)) if status != booking.status else Pause()
+    yield WriteReservation(replace(booking, status=status)) if status != booking.status else Pause()
     for time in (status.start or 0, status.end if status.assignments else _wanted_end(booking)):
         if now < time < FOREVER:
-            yield Revisit(time)
+            yield RequeueAt(time)
 
 
 def _wanted_end(booking: Reservation) -> int:
@@ -116,7 +116,7 @@ def _why_never(state: State, booking: Reservation, now: int) -> str:
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
 
 
-def _kept(state: State, booking: Reservation, suspects: set[str], now: int) -> Steps[ReservationStatus]:
+def _reconciled(state: State, booking: Reservation, suspects: set[str], now: int) -> Steps[ReservationStatus]:
     status = _booked(replace(booking.status, risk=None))
     if booking.error:
         status = replace(status, reason="InvalidEdit", message=f"It stays booked as it was. {booking.error}")
@@ -156,7 +156,7 @@ def _moved(
         return {node: stay for node, stay in stays.items() if stay}
 
     stays = staying()
-    yield from (Revisit(stay.until) for stay in stays.values() if stay.until < FOREVER)
+    yield from (RequeueAt(stay.until) for stay in stays.values() if stay.until < FOREVER)
     sound = [assignment for assignment in status.assignments if assignment.node not in risks]
     kept = (*sound, *(assignment for stay in stays.values() for assignment in stay.assignments))
     if set(kept) != set(status.assignments):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from extender.model.actions import Action, Revisit
+from extender.model.actions import Action, RequeueAt
 from extender.model.events import EvictionForgotten, EvictionRefused
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
@@ -46,7 +46,7 @@ def refuse_beyond_budgets(state: State, pods: list[Pod], now: int) -> list[Actio
     refusals = [
         EvictionRefused(pod.uid, now, tuple(budgets_over(state, pod))) for pod in pods if pod.uid not in allowed
     ]
-    return [*refusals, Revisit(now)] if refusals else []
+    return [*refusals, RequeueAt(now)] if refusals else []
 
 
 def why_budgets_keep(state: State, pod: Pod) -> str:
@@ -66,4 +66,4 @@ def retry_refused_evictions(state: State, now: int) -> Iterator[Action]:
         if pod and budgets_allow(state, [pod]):
             budgets = tuple(budgets_over(state, pod))
             retry = refusal.at + (_RETRY_UNTRIED if budgets == refusal.budgets else 1 if budgets else _RETRY)
-            yield Revisit(retry) if now < retry else EvictionForgotten(uid)
+            yield RequeueAt(retry) if now < retry else EvictionForgotten(uid)

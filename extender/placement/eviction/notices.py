@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from extender.model.actions import Action, Cleared, Evict, Notify, Reported, Revisit
+from extender.model.actions import Action, Cleared, Evict, PostEventOnce, Reported, RequeueAt
 from extender.model.pod import LONGEST_GRACE, Pod
 from extender.model.policy import Evictions
 from extender.model.reservation import Kind, Reservation
@@ -26,8 +26,8 @@ def only_reports(state: State) -> bool:
     return rules_of(state).evictions is Evictions.REPORTED
 
 
-def report(victim: Pod, why: str) -> Notify:
-    return Notify(
+def report(victim: Pod, why: str) -> PostEventOnce:
+    return PostEventOnce(
         victim, "WouldEvict", f"It would have been evicted {why}. The policy has evictions: Reported, so it stays."
     )
 
@@ -57,12 +57,12 @@ def _reports(state: State, reservation: Reservation, clearances: list[Clearance]
         yield from map(Reported, gainers)
     first = clearances[0].gainers[0]
     listed = _listed([victim for each in clearances for victim in each.victims], first.namespace)
-    yield Notify(
+    yield PostEventOnce(
         first,
         "WouldEvictOthers",
         f"Berth would have evicted {listed} for it. The policy has evictions: Reported, so it waits.",
     )
-    yield Revisit(now)
+    yield RequeueAt(now)
 
 
 def _listed(victims: list[Pod], namespace: str) -> str:

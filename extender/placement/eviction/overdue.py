@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extender.model.actions import Action, EndChecked, Notify, Revisit
+from extender.model.actions import Action, EndChecked, PostEventOnce, RequeueAt
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after, format_time
 from extender.state.cluster import State
@@ -14,7 +14,7 @@ def announce_overdue(state: State, now: int) -> Iterator[Action]:
     while True:
         time, uid = state.deadlines.first()
         if now < time:
-            yield Revisit(time)
+            yield RequeueAt(time)
             return
         pod = state.pods.get(uid)
         if pod is None or not pod.node:
@@ -29,7 +29,7 @@ def announce_overdue(state: State, now: int) -> Iterator[Action]:
                 if charged
                 else _own_end(state, pod)
             )
-            yield Notify(
+            yield PostEventOnce(
                 pod, "Overdue", f"It is overdue: {ended}. It runs on, but may be evicted when its room is needed."
             )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from extender.model.actions import Action, Awaited, Pause, Revisit
+from extender.model.actions import Action, Awaited, Pause, RequeueAt
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER
@@ -66,11 +66,11 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
             best = min(clearable, key=lambda option: _preference(state, option, picked.get(option.node)))
             picked[best.node] = best
         if options:
-            yield Revisit(next_change(state, [option.node for option in options], now))
+            yield RequeueAt(next_change(state, [option.node for option in options], now))
         yield Pause()
     for option in picked.values():
         if option.victims and option.reservation.kind is Kind.HOLD and held_room.is_outdated(state, now):
-            yield Revisit(now + 1)
+            yield RequeueAt(now + 1)
         else:
             yield from _clear(state, option, held_room.sharers.get(option.reservation.key, []), now)
         yield Pause()
@@ -137,7 +137,7 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
     if clearances:
         refusals = refuse_beyond_budgets(state, [victim for each in clearances for victim in each.victims], now)
         yield from refusals or evict_or_report(state, plan, clearances, now)
-        yield Revisit(next_change(state, [each.node for each in clearances], now))
+        yield RequeueAt(next_change(state, [each.node for each in clearances], now))
 
 
 def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance]]:

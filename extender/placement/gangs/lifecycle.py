@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Evict, EvictionCause, Granted, Nominate, Pause, Revisit, Withdrawn
+from extender.model.actions import (
+    Action,
+    DeleteReservation,
+    Evict,
+    EvictionCause,
+    Nominate,
+    Pause,
+    RequeueAt,
+    WriteReservation,
+)
 from extender.model.events import NodeBackedOff, Released
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
@@ -37,16 +46,16 @@ def start_gang(state: State, workload: Workload, now: int) -> Steps[Outcome]:
     if not outcome.pod_nodes:
         workload.last.plan = present, outcome.note
     else:
-        yield Granted(_plan(state, workload, outcome.pod_nodes, now))
+        yield WriteReservation(_plan(state, workload, outcome.pod_nodes, now))
         if workload.hold_key in state.reservations.live:
-            yield Withdrawn(workload.hold_key)
-        yield from _keep(state, workload.gang, now, may_mend=False)
+            yield DeleteReservation(workload.hold_key)
+        yield from _reconcile(state, workload.gang, now, may_replan=False)
     return outcome
 
 
-def keep_plans(state: State, now: int) -> Iterator[Action]:
+def reconcile_plans(state: State, now: int) -> Iterator[Action]:
     for key in list(state.reservations.by_kind[Kind.GANG]):
-        yield from _keep(state, key, now, may_mend=True)
+        yield from _reconcile(state, key, now, may_replan=True)
 
 
 def _plan(state: State, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int) -> Reservation:
@@ -56,33 +65,33 @@ def _plan(state: State, workload: Workload, pod_nodes: list[tuple[Pod, str]], st
     return own_reservation(workload.gang, Kind.GANG, pod_nodes, status)
 
 
-def _keep(state: State, key: str, now: int, *, may_mend: bool) -> Iterator[Action]:
+def _reconcile(state: State, key: str, now: int, *, may_replan: bool) -> Iterator[Action]:
     plan, gang = state.reservations.live.get(key), gang_status(state, key)
     if plan is None:
         return
     planned = planned_nodes(state, plan)
     if gang is None or not planned or state.gangs.is_whole(plan) or not (gang.waiting or gang.running):
         yield from _release(state, planned)
-        yield Withdrawn(key)
+        yield DeleteReservation(key)
         return
     lapses = (plan.status.start or 0) + LIFETIME
     if state.gangs.is_bound(plan):
         # Members that are still pulling an image are left alone. The plan stays only in case a kubelet rejects one.
-        yield Revisit(lapses) if now < lapses else Withdrawn(key)
+        yield RequeueAt(lapses) if now < lapses else DeleteReservation(key)
     elif now >= lapses - LIFETIME // 2 and not gang.bound and _awaits_victims(state, plan, now):
-        yield Granted(replace(plan, status=replace(plan.status, start=now, end=after(now, _length(plan)))))
-        yield Revisit(now)
+        yield WriteReservation(replace(plan, status=replace(plan.status, start=now, end=after(now, _length(plan)))))
+        yield RequeueAt(now)
     elif now >= lapses:
         yield from _lapse(state, plan, gang, now)
     else:
         if now < lapses - LIFETIME // 2:
-            yield Revisit(lapses - LIFETIME // 2)
-        yield Revisit(lapses)
+            yield RequeueAt(lapses - LIFETIME // 2)
+        yield RequeueAt(lapses)
         members = members_to_start(state, gang)
         if not members:
             yield from _release(state, planned)
         elif not (yield from _steer(state, plan, members, now)):
-            yield from _mend(state, key, now) if may_mend else [Revisit(now)]
+            yield from _replan(state, key, now) if may_replan else [RequeueAt(now)]
 
 
 def _length(plan: Reservation) -> int:
@@ -133,7 +142,7 @@ def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now:
     return can_be_cleared(state, plan, row, now)
 
 
-def _mend(state: State, key: str, now: int) -> Iterator[Action]:
+def _replan(state: State, key: str, now: int) -> Iterator[Action]:
     """Map the members that are not bound afresh, on the same nodes where that can be."""
     plan, gang = state.reservations.live.get(key), gang_status(state, key)
     if plan is None or gang is None or not (members := members_to_start(state, gang)):
@@ -148,16 +157,16 @@ def _mend(state: State, key: str, now: int) -> Iterator[Action]:
         return
     bound = [(pod, pod.node) for pod in gang.bound if pod.uid in planned]
     if outcome.pod_nodes:
-        yield Granted(_plan(state, workload, bound + outcome.pod_nodes, plan.status.start or now))
+        yield WriteReservation(_plan(state, workload, bound + outcome.pod_nodes, plan.status.start or now))
         yield from _release(state, planned)  # any that filter has let in during the search
-        yield from _keep(state, key, now, may_mend=False)
+        yield from _reconcile(state, key, now, may_replan=False)
     elif planned.keys() & state.assumed.keys():
-        yield Revisit(now)  # the search took those for other pods' load
+        yield RequeueAt(now)  # the search took those for other pods' load
     elif not bound:
-        yield Withdrawn(key)
+        yield DeleteReservation(key)
     elif plan.status.reason == "Planned":
         stranded = replace(plan.status, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
-        yield Granted(own_reservation(key, Kind.GANG, bound, stranded))
+        yield WriteReservation(own_reservation(key, Kind.GANG, bound, stranded))
 
 
 def _is_binding(state: State, planned: dict[str, str]) -> bool:
@@ -177,7 +186,9 @@ def _lapse(state: State, plan: Reservation, gang: GangStatus, now: int) -> Itera
         return
     if plan.status.phase is not Phase.EXPIRED:
         message = "The gang did not start whole in time."
-        yield Granted(replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason="Lapsed", message=message)))
+        yield WriteReservation(
+            replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason="Lapsed", message=message))
+        )
         # Its nodes are closed to it for a while, so that others get their turn.
         yield from (
             NodeBackedOff(pod.uid, planned[pod.uid], now, by_scheduler=False)
@@ -191,4 +202,4 @@ def _lapse(state: State, plan: Reservation, gang: GangStatus, now: int) -> Itera
         elif pod.uid not in state.evictions.asked and pod.uid not in state.evictions.refused:
             yield Evict(pod, f"Evicted {why}.", EvictionCause.LAPSED_GANG)
     if not gang.running or only_reports(state):
-        yield Withdrawn(plan.key)
+        yield DeleteReservation(plan.key)

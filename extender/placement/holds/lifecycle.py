@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from extender.model.actions import Action, Granted, Pause, Progressed, Revisit, Withdrawn
+from extender.model.actions import Action, DeleteReservation, Pause, Progressed, RequeueAt, WriteReservation
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
 from extender.model.times import FOREVER, after
@@ -58,7 +58,7 @@ class Holds:
             return False
         is_replacement = workload.first.gang is not None and not workload.gang
         if now < since + self._rules.after and not is_replacement:
-            yield Revisit(since + self._rules.after)
+            yield RequeueAt(since + self._rules.after)
             return False
         hold = old = state.reservations.live.get(workload.hold_key)
         if not (old and old.key in self._clearing):
@@ -81,7 +81,7 @@ class Holds:
 
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
-            yield Withdrawn(key)
+            yield DeleteReservation(key)
 
     def _ahead_of(self, workload: Workload) -> dict[str, Reservation]:
         """The holds whose nodes it cannot take."""
@@ -110,12 +110,12 @@ class Holds:
         reservations = self._state.reservations
         self._picked[hold.key] = hold
         if old is None or old.status != hold.status:
-            yield Granted(hold)
+            yield WriteReservation(hold)
             rivals = {key for assignment in hold.status.assignments for key in reservations.on.get(assignment.node, ())}
             for key in (rivals & reservations.by_kind[Kind.HOLD].keys()) - {hold.key}:
-                yield Withdrawn(key)
+                yield DeleteReservation(key)
         if hold.status.start is not None and hold.status.start > self._now:
-            yield Revisit(hold.status.start)
+            yield RequeueAt(hold.status.start)
 
     def _pick(self, workload: Workload, old: Reservation | None) -> Steps[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
@@ -189,5 +189,5 @@ class Holds:
             since = now
             yield Progressed(workload.first, gap, now)
         holding = now < since + patience
-        yield Revisit(since + (patience if holding else 2 * patience))
+        yield RequeueAt(since + (patience if holding else 2 * patience))
         return holding

@@ -25,7 +25,7 @@ class _UnderWay(NamedTuple):
     stored: dict[str, tuple[str, Turn]]
 
 
-def settle_cordons(state: State) -> Iterator[Action]:
+def reconcile_cordons(state: State) -> Iterator[Action]:
     nodes = state.nodes
     marked = nodes.named(nodes.annotated(TURN_MARK))
     for name in {*marked, *_under_way(state).planned}:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, Advanced, Evict, EvictionCause, Pause, Revisit
+from extender.model.actions import Action, Evict, EvictionCause, Pause, RequeueAt, WriteWindowStatus
 from extender.model.maintenance import Drain, Progress, Turn, TurnState, Window, WindowPhase
 from extender.model.names import CORDON_MARK, TURN_MARK
 from extender.model.node import Node
@@ -26,10 +26,10 @@ def advance_windows(state: State, now: int) -> Iterator[Action]:
     for key in sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)):
         if window := state.windows.live.get(key):
             progress = yield from _while_unchanged(state, window, _progress_of(state, window, now))
-            yield Advanced(key, progress) if progress and progress != window.progress else Pause()
+            yield WriteWindowStatus(key, progress) if progress and progress != window.progress else Pause()
         if window := state.windows.live.get(key):
             yield from _while_unchanged(state, window, _evictions(state, window, now))
-    yield from (Revisit(time) for time in turning_points(state) if time > now)
+    yield from (RequeueAt(time) for time in turning_points(state) if time > now)
 
 
 def _while_unchanged(state: State, window: Window, work: Steps[T]) -> Steps[T | None]:
@@ -195,15 +195,15 @@ def _evictions(state: State, window: Window, now: int) -> Steps[None]:
         if node is None or not _is_cordoned_for(window, node):
             continue
         left, deadline = occupants(state, turn.node, now, turn.since), _job_deadline(window, turn)
-        yield Revisit(left.next_change(now))
+        yield RequeueAt(left.next_change(now))
         if window.drain.paused:
             continue
         if left.jobs and now < deadline:
-            yield Revisit(deadline)
+            yield RequeueAt(deadline)
         for pod in left.movable + (left.jobs if now >= deadline else []):
             refusal = state.evictions.refused.get(pod.uid)
             if refusal and now < refusal.at + _RETRY:
-                yield Revisit(refusal.at + _RETRY)
+                yield RequeueAt(refusal.at + _RETRY)
             elif pod.uid not in state.evictions.asked:
                 yield Evict(
                     pod,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extender.model.actions import Action, Nominate, Revisit
+from extender.model.actions import Action, Nominate, RequeueAt
 from extender.model.events import Forgotten, NodeBackedOff, Released
 from extender.model.reasons import STEERED
 from extender.state.attempts import AssumedPod
@@ -27,7 +27,7 @@ def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
             continue
         if assumed.steered and not assumed.nominated:
             yield _nominate(state, assumed, now)
-        yield Revisit(lapses)
+        yield RequeueAt(lapses)
     for uid in state.attempts.keys() - state.unschedulable.keys():
         if uid in state.attempts and now >= state.attempts[uid].at + _LONG_PATIENCE:
             yield Forgotten(uid)
@@ -38,4 +38,4 @@ def _nominate(state: State, assumed: AssumedPod, now: int) -> Action:
     pod = state.pods.get(assumed.pod.uid, assumed.pod)
     if STEERED.text in pod.message or assumed.cleared or now > assumed.at + 1:
         return Nominate(pod, assumed.node, now)
-    return Revisit(assumed.at + 2)
+    return RequeueAt(assumed.at + 2)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 
-from extender.model.actions import Action, Nominate, Pause, Revisit, Tell, Wake
+from extender.model.actions import Action, Nominate, Pause, PostEvent, RequeueAt, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly, what_is_missing
@@ -24,7 +24,7 @@ class Waker:
         self._now = now
         self._refused: dict[Hashable, frozenset[Reason]] = {}
 
-    def attend(self, pod: Pod, note: str, *, holding: bool) -> Iterator[Action]:
+    def requeue_or_report(self, pod: Pod, note: str, *, holding: bool) -> Iterator[Action]:
         """A holder is nominated even if Berth never refused it: only so can kube-scheduler reject its node."""
         state, now = self._state, self._now
         if pod.uid in state.assumed or pod.uid not in state.unschedulable:
@@ -40,9 +40,9 @@ class Waker:
             self._refused[alike] = decision.verdict.own_reasons()
         yield from self._inform(pod, self._refused[alike], note, tell=True)
         if attempts and (time := attempts.next_lapse(now)):
-            yield Revisit(time)
+            yield RequeueAt(time)
 
-    def attend_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
+    def report_to_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
         state = self._state
         for number, uid in enumerate(sorted(state.gangs.waiting.get(key, set()) & state.unschedulable.keys())):
@@ -52,7 +52,7 @@ class Waker:
             if not gang or not pod or starts_singly(state, pod) or uid in state.assumed:
                 continue
             if spec_error(state, pod):
-                yield from self.attend(pod, "", holding=False)
+                yield from self.requeue_or_report(pod, "", holding=False)
             elif not (planned_node(state, pod) and is_complete(state, gang)):
                 reasons = frozenset([what_is_missing(state, gang, pod)])
                 tell = uid in notes or attempts is None or attempts.reasons is None
@@ -60,7 +60,7 @@ class Waker:
                     pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in gang.waiting[:1])
                 )
             if attempts and (time := attempts.next_lapse(self._now)):
-                yield Revisit(time)
+                yield RequeueAt(time)
 
     def _inform(self, pod: Pod, reasons: frozenset[Reason], note: str, *, tell: bool) -> Iterator[Action]:
         attempts = self._state.attempts.get(pod.uid)
@@ -68,7 +68,7 @@ class Waker:
         news = _news(reasons, note, met_filter=in_message is not None)
         yield Wake(pod, reasons) if in_message is not None and in_message != reasons else Pause()
         if tell and news and news != (attempts.told if attempts else ""):
-            yield Tell(pod, news)
+            yield PostEvent(pod, news)
 
     def _awaits_berth(self, pod: Pod) -> bool:
         """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""

@@ -45,7 +45,7 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
         if workload.is_waiting(state):
             yield from _try(state, workload, waker, holds, now, holding=workload.first.uid in holds.deferred)
     for key in {pod.gang.key for pod in state.unschedulable.values() if pod.gang}:
-        yield from waker.attend_gang(key, holds.notes)
+        yield from waker.report_to_gang(key, holds.notes)
     return holds.surplus.held_room
 
 
@@ -82,7 +82,7 @@ def _workload(state: State, gang: GangStatus) -> Workload:
 
 def _try(state: State, workload: Workload, waker: Waker, holds: Holds, now: int, *, holding: bool) -> Iterator[Action]:
     if not workload.gang:
-        yield from waker.attend(workload.first, holds.notes.get(workload.first.uid, ""), holding=holding)
+        yield from waker.requeue_or_report(workload.first, holds.notes.get(workload.first.uid, ""), holding=holding)
         return
     outcome = yield from start_gang(state, workload, now)
     if outcome.note:

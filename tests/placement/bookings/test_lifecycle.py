@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
-from extender.model.actions import Annotate, Evict, Granted, Revisit
-from extender.model.events import EvictionRefused, Gone
+from extender.model.actions import Evict, RequeueAt, SyncScaleDownGuards, WriteReservation
+from extender.model.events import Deleted, EvictionRefused
 from extender.model.node import Node
 from extender.model.records import DaemonSet
 from extender.model.reservation import Phase
@@ -36,11 +36,11 @@ def evicted(state, now):
 
 def test_phases_follow_the_clock_and_the_pass_asks_to_be_woken_for_each():
     state = cluster(node("a", gpus=8), booking(start=10, duration=10))
-    assert {each.at for each in run_pass(state, 0, Revisit)} == {10, 20}
+    assert {each.at for each in run_pass(state, 0, RequeueAt)} == {10, 20}
     for now, phase in [(9, Phase.BOOKED), (10, Phase.ACTIVE), (20, Phase.EXPIRED)]:
         run_pass(state, now)
         assert status(state).phase is phase
-        assert not run_pass(state, now, Granted)
+        assert not run_pass(state, now, WriteReservation)
 
 
 def test_all_slots_or_none_with_the_earliest_start():
@@ -77,13 +77,13 @@ def test_a_whole_node_leaves_room_for_daemons_only():
     assert booked_nodes(state) == ["b"]
     assert where(state, owner(cpu=7)) == "b"
     see(state, pod(on="b", controller=DAEMON_SET))
-    assert not run_pass(state, 1, Granted)
+    assert not run_pass(state, 1, WriteReservation)
 
 
 def test_a_moved_slot_keeps_the_topology_and_running_owners_stay():
     nodes = [node(name, gpus=8, zone=zone) for name, zone in zip("abcd", "1121", strict=True)]
     state = cluster(*nodes, booking(count=2, topology=ZONE, on=["a", "b"]), owner(gpus=8, on="a"))
-    state.apply(Gone(Node, "b"))
+    state.apply(Deleted(Node, "b"))
     run_pass(state, 5)
     assert booked_nodes(state) == ["a", "d"]
 
@@ -144,4 +144,4 @@ def test_a_refused_eviction_moves_the_booking():
 
 def test_only_booked_nodes_are_guarded():
     state = cluster(node("a", gpus=8), node("b", gpus=8), booking())
-    assert run_pass(state, 0, Annotate) == [Annotate("a")]
+    assert run_pass(state, 0, SyncScaleDownGuards) == [SyncScaleDownGuards("a")]

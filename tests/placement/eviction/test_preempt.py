@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from extender.model.events import Approved, Assumed, Gone
+from extender.model.events import Approved, Assumed, Deleted
 from extender.model.pod import Pod
 from extender.placement.eviction.preempt import Candidate, approve
 from tests.builders import booking, cluster, gang, node, planned, pod, see, where
@@ -31,7 +31,7 @@ def test_no_other_node_is_approved_until_the_victims_are_gone_or_time_is_up():
     state, urgent = full(), pod(gpus=8)
     state.apply(Approved(urgent.uid, "a", A.victims, at=0))
     assert [approve(state, urgent, each, now) for each, now in [([B, A], 1), ([B], 29), ([B], 30)]] == [None, None, B]
-    state.apply(Gone(Pod, "on-a"))
+    state.apply(Deleted(Pod, "on-a"))
     assert approve(state, urgent, [B], 1) is None, "the room is there now"
     see(state, pod("rival", gpus=8, on="a"))
     assert approve(state, urgent, [B], 1) == B

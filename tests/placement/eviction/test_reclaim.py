@@ -6,8 +6,8 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Granted, Nominate, Notify, Revisit
-from extender.model.events import Assumed, Gone, NodeBackedOff
+from extender.model.actions import Evict, Nominate, PostEventOnce, RequeueAt, WriteReservation
+from extender.model.events import Assumed, Deleted, NodeBackedOff
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
 from extender.model.reservation import Kind, Reservation
@@ -55,7 +55,7 @@ def play(state, until, *, exit_after=6, restart=False, step=1):
     evicted, started, exits = [], [], {}
     for now in range(NOW, NOW + until, step):
         for uid in [uid for uid, time in exits.items() if time <= now and uid in state.pods]:
-            state.apply(Gone(Pod, uid))
+            state.apply(Deleted(Pod, uid))
         for action in run_pass(state, now) + run_pass(state, now):
             if isinstance(action, Evict):
                 evicted.append(action.pod.name)
@@ -111,7 +111,7 @@ def test_a_small_senior_leaves_the_room_that_a_large_junior_has_cleared():
     kept = [pod(gpus=4, on="n0")]
     state = cluster(EAGER, *full([4], [8]), *kept, waiting("small", gpus=4), waiting("large", gpus=8, since=2))
     assert play(state, 1)[0] == ["v0-0", "v1-0"]
-    state.apply(Gone(Pod, "v1-0"))
+    state.apply(Deleted(Pod, "v1-0"))
     assert [(each.pod.name, each.node) for each in run_pass(state, NOW + 2, Nominate)] == [("large", "n1")]
 
 
@@ -156,10 +156,10 @@ def test_nobody_is_evicted_for_a_pod_whose_volume_claim_is_missing():
 def test_a_pod_that_is_rejected_where_it_has_evicted_backs_off():
     state = cluster(EAGER, *full([8], [8]), waiting("picky", gpus=8))
     assert len(run_pass(state, NOW, Evict)) == 1
-    state.apply(Gone(Pod, "v0-0"))
+    state.apply(Deleted(Pod, "v0-0"))
     state.apply(NodeBackedOff("picky", "n0", NOW + 1))
     see(state, pod(gpus=8, on="n0"))
-    assert run_pass(state, NOW + 600, (Evict, Revisit)).count(Revisit(NOW + 601)) == 1
+    assert run_pass(state, NOW + 600, (Evict, RequeueAt)).count(RequeueAt(NOW + 601)) == 1
     assert not state.evictions.asked
     assert len(run_pass(state, NOW + 601, Evict)) == 1
 
@@ -207,7 +207,7 @@ def test_a_day_of_grace_keeps_no_owner_from_its_booking(options):
 )
 def test_reported_evictions_name_only_who_would_have_gone(others):
     state = cluster(policy(holds={"after": 0}, evictions="Reported"), *full([8], [8], [8]), *others)
-    actions = [action for now in range(NOW, NOW + 900, 20) for action in run_pass(state, now, (Evict, Notify))]
+    actions = [action for now in range(NOW, NOW + 900, 20) for action in run_pass(state, now, (Evict, PostEventOnce))]
     assert [(each.reason, each.pod.name) for each in actions] == [
         ("WouldEvict", "v0-0"),
         ("WouldEvictOthers", others[-1].name),
@@ -221,7 +221,7 @@ def announced(state, now):
     found = []
     for action in announce_overdue(state, now):
         state.apply(action)
-        found += [action.message] if isinstance(action, Notify) else []
+        found += [action.message] if isinstance(action, PostEventOnce) else []
     return found
 
 
@@ -274,7 +274,7 @@ def test_a_booking_that_a_budget_blocks_is_at_risk_and_stays_so(allowed, owners)
     state = cluster(*full([4, 4], **GUARDED), budget(allowed), booking(on=["n0"], start=0), *owners)
     play(state, 2)
     assert status(state).risk.reason == "CannotMove"
-    assert not [action for now in range(NOW + 2, NOW + 90) for action in run_pass(state, now, Granted)]
+    assert not [action for now in range(NOW + 2, NOW + 90) for action in run_pass(state, now, WriteReservation)]
 
 
 def test_a_gang_spends_a_budget_only_once_over_all_its_nodes():
@@ -315,7 +315,7 @@ def test_an_owner_that_terminates_slowly_is_cut_short_only_once_its_booking_has_
 def test_an_owner_whose_booking_is_deleted_goes_by_its_own_duration():
     state = cluster(node("a", gpus=8), booking(on=["a"], start=0), owner(gpus=4, on="a", berth={"duration": 5}))
     assert announced(state, 50) == []
-    state.apply(Gone(Reservation, "default/b"))
+    state.apply(Deleted(Reservation, "default/b"))
     assert len(announced(state, 51)) == 1
 
 
@@ -323,7 +323,7 @@ def test_nobody_is_evicted_for_room_that_a_hold_is_about_to_give_back():
     first = waiting("first", gpus=8)
     state = cluster(EAGER, *full([8], [8]), first)
     assert len(run_pass(state, NOW, Evict)) == 1
-    state.apply(Gone(Pod, "v0-0"))
+    state.apply(Deleted(Pod, "v0-0"))
     see(state, node("z", gpus=8), waiting("second", gpus=8, since=2))
     state.apply(Assumed(first, "z", NOW))
     assert not run_pass(state, NOW, Evict)

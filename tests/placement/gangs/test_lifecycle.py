@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Nominate, Tell
-from extender.model.events import Gone
+from extender.model.actions import Evict, Nominate, PostEvent
+from extender.model.events import Deleted
 from extender.model.node import Node
 from extender.model.pod import HostPort, Pod
 from extender.model.records import DisruptionBudget
@@ -130,7 +130,7 @@ def test_a_lost_node_is_replaced_beside_the_bound_members():
     members = gang(2, cpu=8)
     state = cluster(*map(node, "abc"), *members)
     bind(state, members[:1], planned(state))
-    state.apply(Gone(Node, "b"))
+    state.apply(Deleted(Node, "b"))
     assert planned(state, 2) == {"g-0": "a", "g-1": "c"}
 
 
@@ -138,12 +138,12 @@ def test_a_plan_that_lapses_evicts_its_bound_members_and_frees_its_room():
     members = gang(2, cpu=8)
     state = cluster(node("a"), node("b"), *members)
     bind(state, members[:1], planned(state))
-    state.apply(Gone(Pod, "g-1"))
+    state.apply(Deleted(Pod, "g-1"))
     assert not run_pass(state, LIFETIME, Evict)
     assert not where(state, pod(), LIFETIME)
     assert [each.pod.name for each in run_pass(state, LIFETIME + 1, Evict)] == ["g-0"]
     assert where(state, pod(), LIFETIME + 1) == "b"
-    state.apply(Gone(Pod, "g-0"))
+    state.apply(Deleted(Pod, "g-0"))
     assert not planned(state, LIFETIME + 2)
 
 
@@ -172,18 +172,18 @@ def test_a_gang_of_higher_priority_evicts(size, options, more, victims):
     assert [each.pod.name for each in run_pass(state, 1, Evict)] == victims
     assert not run_pass(state, 2, Evict)
     for name in victims:
-        state.apply(Gone(Pod, name))
+        state.apply(Deleted(Pod, name))
         assert run_pass(state, 3, Nominate)
 
 
 def test_a_gang_is_told_when_no_node_suits_a_member():
     state = cluster(node("a"), *gang(2, berth={"drivers": "x"}))
-    assert "didn't offer the driver x" in run_pass(state, 1, Tell)[0].message
+    assert "didn't offer the driver x" in run_pass(state, 1, PostEvent)[0].message
 
 
 def test_a_gang_that_was_whole_only_between_two_passes_is_not_evicted():
     members = gang(2)
     state = cluster(node("a"), *members)
     bind(state, members, planned(state))
-    state.apply(Gone(Pod, "g-1"))
+    state.apply(Deleted(Pod, "g-1"))
     assert not run_pass(state, LIFETIME + 1, Evict)

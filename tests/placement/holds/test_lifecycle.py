@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Nominate, Revisit, Tell
-from extender.model.events import Gone, Refused
+from extender.model.actions import Evict, Nominate, PostEvent, RequeueAt
+from extender.model.events import Deleted, Refused
 from extender.model.pod import Controller, Pod
 from extender.model.reservation import Kind
 from extender.placement.holds.search import shortfall
@@ -44,7 +44,7 @@ def test_a_pod_holds_after_two_minutes_where_it_can_start_soonest():
     state = cluster(
         *map(node, "abc"), timed(900, on="a"), timed(500, cpu=7, on="b"), pod(on="c"), waiting("big", cpu=8)
     )
-    assert Revisit(121) in run_pass(state, 120)
+    assert RequeueAt(121) in run_pass(state, 120)
     assert held(state, 120) == {}
     assert held(state, 121) == {"big": ("b", 500)}
     assert "b" in feasible(state, timed(379), 121)
@@ -73,14 +73,14 @@ def test_a_hold_keeps_its_node_on_a_tie_and_moves_for_a_sooner_one():
     assert held(state) == {"big": ("b", 100)}
     see(state, node("a"), timed(100, name="other", on="a"))
     assert held(state) == {"big": ("b", 100)}
-    state.apply(Gone(Pod, "other"))
+    state.apply(Deleted(Pod, "other"))
     assert [each.node for each in run_pass(state, 2, Nominate)] == ["a"]
 
 
 def test_a_hold_lapses_without_progress_and_returns():
     state = cluster(eager(patience=100), node("a"), pod("one", on="a"), pod(on="a"), waiting("big", cpu=8))
     assert held(state, 1)
-    state.apply(Gone(Pod, "one"))
+    state.apply(Deleted(Pod, "one"))
     assert [bool(held(state, now)) for now in (50, 149, 150, 249, 250)] == [True, True, False, False, True]
 
 
@@ -93,7 +93,7 @@ def test_who_holds_nothing(options):
 
 def test_a_pod_that_would_never_fit_beside_a_service_is_told_so():
     state = cluster(eager(), node("a"), pod(on="a", controller=REPLICA_SET), waiting(cpu=8))
-    assert "holds no node" in run_pass(state, 1, Tell)[0].message
+    assert "holds no node" in run_pass(state, 1, PostEvent)[0].message
     assert where(state, pod(), 1)
 
 

@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from extender.model.actions import Nominate, Tell, Wake
+from extender.model.actions import Nominate, PostEvent, Wake
 from extender.model.events import Assumed, NodeBackedOff, Refused
 from extender.model.reasons import STEERED
 from extender.placement.filters.prefilter import needs_preparing
@@ -36,10 +36,10 @@ def test_room_for_one_wakes_the_highest_priority_alone():
 
 def test_a_pod_that_never_reached_filter_is_told_once():
     state = cluster(node("a"), waiting(cpu=99, berth={"polcy": "x"}))
-    (told,) = run_pass(state, 1, Tell)
+    (told,) = run_pass(state, 1, PostEvent)
     assert "berth.dev/policy" in told.message
     assert "autoscaler" not in told.message
-    assert not run_pass(state, 2, Tell)
+    assert not run_pass(state, 2, PostEvent)
 
 
 def test_steering_waits_for_the_failed_attempt_and_renews_a_cleared_nomination():

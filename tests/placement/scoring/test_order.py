@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from extender.model.events import Gone
+from extender.model.events import Deleted
 from extender.model.pod import Pod
 from extender.model.selectors import Taint
 from extender.placement.framework import pod_context
@@ -66,6 +66,6 @@ def test_a_soft_taint_outranks_order():
 )
 def test_a_pod_returns_to_its_last_node(before, after):
     state = cluster(node("a"), node("b"), pod(on="a"), pod(uid="old", on="b", **before))
-    state.apply(Gone(Pod, "old"))
+    state.apply(Deleted(Pod, "old"))
     assert where(state, pod(**after)) == "b"
     assert where(state, pod(controller=JOB, index="4")) == "a"

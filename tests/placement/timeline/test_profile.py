@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.events import Gone
+from extender.model.events import Deleted
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.records import DaemonSet, Job
@@ -126,7 +126,7 @@ def test_no_node_is_promised_more_than_it_has(seed):
     for now in range(0, 60, 2):
         for each in list(state.pods.values()):
             if now >= each.started + (each.annotations.duration or 10**9) + each.grace or rng.random() < 0.03:
-                state.apply(Gone(Pod, each.uid))
+                state.apply(Deleted(Pod, each.uid))
         size, length = {"cpu": rng.randint(1, 3), "gpus": rng.randint(0, 4)}, rng.randint(1, 25)
         if rng.random() < 0.35:
             run_pass(state, now)
@@ -178,5 +178,5 @@ def test_a_daemon_is_exempt_only_while_its_daemon_set_exists():
     see(state, DaemonSet(DAEMON_SET.uid, "default"))
     assert state.pods["agent"].ignores_reservations
     assert state.nodes.exempt.any()
-    state.apply(Gone(DaemonSet, DAEMON_SET.uid))
+    state.apply(Deleted(DaemonSet, DAEMON_SET.uid))
     assert not state.nodes.exempt.any()
