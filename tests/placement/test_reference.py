@@ -14,7 +14,7 @@ from extender.model.resources import GPU
 from extender.placement.stack import place
 from extender.simulate.replay import replay
 from extender.simulate.swf import read_swf
-from extender.simulate.trace import Workload
+from extender.simulate.trace import Trace
 from tests.builders import cluster, node, pod, see
 from tests.cli.test_simulate import swf
 
@@ -43,7 +43,7 @@ def plain_choice(nodes, pods, shapes, new, offer):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_searches_that_are_skipped_or_made_in_parts_would_have_ended_the_same(seed, monkeypatch):
-    rng, workload = random.Random(seed), Workload()
+    rng, workload = random.Random(seed), Trace()
     jobs = [(40 * i, rng.choice([5, 100, 400]), rng.randint(1, 4)) for i in range(60)]
     read_swf(swf(*jobs), workload)
     with monkeypatch.context() as patch:

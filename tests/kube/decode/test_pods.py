@@ -41,7 +41,7 @@ def test_rounding_comes_after_adding():
 
 
 @pytest.mark.parametrize(
-    ("metadata", "problem"),
+    ("metadata", "error"),
     [
         ({"labels": {"berth.dev/gang-size": "2"}}, "belongs among the pod's annotations"),
         ({"annotations": {"berth.dev/gang": "g"}}, "belongs among the pod's labels"),
