@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from bench.packing import SCHEDULERS, start
 from bench.rig import PODS, control_plane, wait
-from extender.kube.api.client import Access, connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import connect
 from extender.kube.api.resource import Source
 from extender.kube.api.watch import Watch
 from extender.kube.kinds import NODES

@@ -13,7 +13,8 @@ from extender.kube.kinds import NODES, PODS, RESERVATIONS
 from extender.model.events import Deleted, Upserted
 from extender.model.pod import Pod
 from extender.model.selectors import ZONE
-from extender.placement.planner import plan
+from extender.placement.planner import plan, run_pass
+from extender.placement.steps import run_to_end
 from extender.sandbox import objects
 from extender.state.cluster import State
 from extender.webhook.context import Context
@@ -33,8 +34,7 @@ def build(size: int) -> Context:
     ):
         for body in bodies:
             state.apply(Upserted(source.decode(body)))
-    for action in plan(state, now):
-        state.apply(action)
+    run_to_end(run_pass(plan(state, now), state.apply))
     return context_of(state)
 
 

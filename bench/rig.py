@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from extender.kube.api.client import Access, connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import connect
 from extender.kube.api.resource import Source
 from extender.kube.api.watch import Watch
 from extender.kube.wire import Manifest, Metadata, Wire

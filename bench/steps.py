@@ -18,7 +18,7 @@ from extender.model.gang import MAX_SHAPES, MAX_SIZE
 from extender.model.reservation import Kind, Reservation
 from extender.model.resources import GPU
 from extender.model.selectors import ZONE
-from extender.placement.planner import plan
+from extender.placement.planner import plan, run_pass
 from extender.sandbox.objects import booking, pod, window
 from extender.state.cluster import State
 
@@ -69,8 +69,7 @@ CASES = {
 def step_times(state: State) -> Iterator[float]:
     for _ in range(PASSES):
         began = time.perf_counter()
-        for action in plan(state, NOW):
-            state.apply(action)
+        for _ in run_pass(plan(state, NOW), state.apply):
             yield time.perf_counter() - began
             began = time.perf_counter()
         yield time.perf_counter() - began

@@ -35,19 +35,19 @@ def pods(node_count: int) -> Iterator[bytes]:
     samples = [each for each in _dump("eks-pods.json", "minikube-pods.yaml") if each["status"]["phase"] == "Running"]
     started = format_time(int(time.time()))
     for number in range(node_count * PODS_PER_NODE):
-        trace = number // _REPLICAS
-        sample = samples[trace % len(samples)]
+        workload = number // _REPLICAS
+        sample = samples[workload % len(samples)]
         owners = [
-            each | {"uid": f"{trace:036}", "name": f"w{trace}"}
+            each | {"uid": f"{workload:036}", "name": f"w{workload}"}
             for each in sample["metadata"].get("ownerReferences", [])
         ]
         metadata = sample["metadata"] | {
-            "name": f"w{trace}-5b967cf596-{number}",
+            "name": f"w{workload}-5b967cf596-{number}",
             "uid": f"pod-{number:032}",
             "ownerReferences": owners,
-            "labels": sample["metadata"].get("labels", {}) | {"workload": str(trace)},
+            "labels": sample["metadata"].get("labels", {}) | {"workload": str(workload)},
             "annotations": sample["metadata"].get("annotations", {})
-            | ({} if trace % 3 else {"berth.dev/duration": f"{trace % 48 + 1}h"}),
+            | ({} if workload % 3 else {"berth.dev/duration": f"{workload % 48 + 1}h"}),
         }
         spec, status = (
             sample["spec"] | {"nodeName": f"n{number % node_count}"},

@@ -225,3 +225,14 @@ def test_berth_reserve(cluster, monkeypatch):
     assert "Thu 2099-01-15 20:00:00 EST (2099-01-16T01:00:00Z)" in text
     assert "training is Booked on a, b" in text
     assert "2099-01-16T13:00:00Z" in cluster.berth("reserve", "late", "--nodes", "1", *words, check=False)
+
+
+def test_room_is_not_stored_as_given_while_the_write_that_frees_it_fails(cluster, proxy):
+    cluster.add_nodes(node("a", gpus=8))
+    giver, start = cluster.book("giver", duration="2h"), soon(3700)
+    taker = cluster.book("taker", start=start, duration="1h")
+    assert taker["status"]["phase"] == "Pending"
+    proxy.add("PATCH", "/reservations/giver/status", status=503, times=6)
+    cluster.api.patch(giver, {"spec": {"duration": "1h"}})
+    cluster.status(taker, lambda status: status["phase"] == "Booked")
+    assert cluster.read(giver)["status"]["end"] < format_time(start)

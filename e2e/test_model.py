@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from e2e.harness import condition_of, until
-from extender.kube.api.client import Access, connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import connect
 from extender.kube.feed import Feed
 from extender.kube.install.scheduler_config import scheduler_config
 from extender.model.selectors import HOSTNAME, ZONE

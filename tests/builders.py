@@ -5,6 +5,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from extender.kube.decode.policies import read_rules
+from extender.model.actions import Pause, RequeueAt
 from extender.model.annotations import parse_annotations
 from extender.model.events import Upserted
 from extender.model.gang import Membership
@@ -17,10 +18,11 @@ from extender.model.reservation import Assignment, Phase, Reservation, Reservati
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
 from extender.model.times import after
+from extender.placement import planner
 from extender.placement.framework import pod_context
-from extender.placement.planner import plan
 from extender.placement.scoring.rank import ranked
 from extender.placement.stack import place
+from extender.placement.steps import run_to_end
 from extender.state.cluster import State
 
 _serial = count()
@@ -90,9 +92,12 @@ def ranking(state, pod, now=0):
 def run_pass(state, now, kind=object):
     """Plan and apply one pass, and give its actions of one kind."""
     actions = []
-    for action in plan(state, now):
-        state.apply(action)
-        actions.append(action)
+
+    def execute(change):
+        state.apply(change)
+        actions.append(change)
+
+    actions.append(RequeueAt(run_to_end(planner.run_pass(planner.plan(state, now), execute))))
     return [action for action in actions if isinstance(action, kind)]
 
 
@@ -152,3 +157,9 @@ def planned(state, now=1, name="g"):
     run_pass(state, now)
     plan = state.reservations.live.get(f"default/berth-gang-{name}")
     return {uid: assignment.node for assignment in plan.status.assignments for uid in assignment.pods} if plan else {}
+
+
+def apply(state, action):
+    """For tests that step through a pass themselves."""
+    if not isinstance(action, Pause | RequeueAt):
+        state.apply(action)

@@ -71,7 +71,8 @@ def _calm(checker, lock):
             has_jobs = any(name.startswith("job-") for name in checker.objects["pods"])
             if not (has_jobs or checker.waiting() or checker.leftovers()) and time.time() > checker.last_change + 6:
                 return
-    checker.violations.append(("never settled", [pod["metadata"]["name"] for pod in checker.waiting()][:10]))
+    left = [(name, pod["status"]["phase"]) for name, pod in checker.objects["pods"].items() if name.startswith("job-")]
+    checker.violations.append(("never settled", [*checker.leftovers(), *left][:10]))
 
 
 def _resident_mib(process):

@@ -1,4 +1,4 @@
-"""What a planning pass asks for. Each action is applied to the state, and written to the API server."""
+"""Writes: commands that are applied to the state at once, and then carried out on the API server."""
 
 from enum import StrEnum
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from extender.model.events import Event
 from extender.model.maintenance import Progress
+from extender.model.node import NodeChange
 from extender.model.pod import Pod
 from extender.model.reasons import Reason
 from extender.model.reservation import Reservation
@@ -59,26 +60,6 @@ class Evict(Struct, frozen=True):
     """Set if the pod gets less than its own grace period."""
 
 
-class Cleared(Struct, frozen=True):
-    """A hold or a gang plan has evicted on this node for the pod."""
-
-    pod: Pod
-    node: str
-
-
-class Reported(Struct, frozen=True):
-    """Those who would have been evicted for the pod have been told so."""
-
-    pod: Pod
-
-
-class EndChecked(Struct, frozen=True):
-    """Look again at this time whether the pod is overdue."""
-
-    uid: str
-    again: int
-
-
 class WriteReservation(Struct, frozen=True):
     """Give a reservation its new status, and create it if it is one of Berth's own."""
 
@@ -95,6 +76,7 @@ class SyncScaleDownGuards(Struct, frozen=True):
     """Bring a node's guards against scale-down up to date."""
 
     node: str
+    change: NodeChange
 
 
 class WriteWindowStatus(Struct, frozen=True):
@@ -108,20 +90,7 @@ class Cordon(Struct, frozen=True):
     """Bring a node's cordon, and the marks that go with it, in step with its window."""
 
     node: str
-
-
-class Awaited(Struct, frozen=True):
-    """These reservations are due, and an owner is waiting for each."""
-
-    keys: frozenset[str]
-
-
-class Progressed(Struct, frozen=True):
-    """A hold with no known start has a new least shortfall."""
-
-    pod: Pod
-    shortfall: float
-    at: int
+    change: NodeChange
 
 
 class RequeueAt(Struct, frozen=True):
@@ -146,4 +115,7 @@ Write = (
     | WriteWindowStatus
     | Cordon
 )
-Action = Write | Event | Awaited | Progressed | Cleared | Reported | EndChecked | RequeueAt | Pause
+Change = Write | Event
+"""What the state can be given."""
+Action = Change | RequeueAt | Pause
+"""What a pass yields."""

@@ -1,4 +1,4 @@
-"""Everything that can change the state."""
+"""Events: facts that change the state. They come from the watches, the verbs, the executor and the planner."""
 
 from msgspec import Struct
 
@@ -27,7 +27,7 @@ class Deleted(Struct, frozen=True):
 
 
 class Assumed(Struct, frozen=True):
-    """A choice in flight: the pod counts on the node until it binds or is released."""
+    """The pod counts on the node until it binds or is released."""
 
     pod: Pod
     node: str
@@ -44,7 +44,7 @@ class BindSent(Struct, frozen=True):
 
 
 class Released(Struct, frozen=True):
-    """The choice for a pod no longer counts."""
+    """The pod is no longer assumed on its node."""
 
     uid: str
 
@@ -102,6 +102,40 @@ class EvictionForgotten(Struct, frozen=True):
     uid: str
 
 
+class Cleared(Struct, frozen=True):
+    """A hold or a gang plan has evicted on this node for the pod."""
+
+    pod: Pod
+    node: str
+
+
+class Reported(Struct, frozen=True):
+    """Those who would have been evicted for the pod have been told so."""
+
+    pod: Pod
+
+
+class EndChecked(Struct, frozen=True):
+    """Look again at this time whether the pod is overdue."""
+
+    uid: str
+    again: int
+
+
+class Awaited(Struct, frozen=True):
+    """These reservations are due, and an owner is waiting for each."""
+
+    keys: frozenset[str]
+
+
+class Progressed(Struct, frozen=True):
+    """A hold with no known start has a new least shortfall."""
+
+    pod: Pod
+    shortfall: float
+    at: int
+
+
 Event = (
     Upserted
     | Deleted
@@ -115,4 +149,9 @@ Event = (
     | Forgotten
     | EvictionRefused
     | EvictionForgotten
+    | Cleared
+    | Reported
+    | EndChecked
+    | Awaited
+    | Progressed
 )

@@ -6,20 +6,20 @@ POLICY = PREFIX + "policy"
 GANG_SIZE = PREFIX + "gang-size"
 
 
-GROUP = "berth.dev/group"
+GROUP = PREFIX + "group"
 
 
-KIND_LABEL = "berth.dev/kind"
+KIND_LABEL = PREFIX + "kind"
 
 
-TURN_MARK = "berth.dev/maintenance-window"
+TURN_MARK = PREFIX + "maintenance-window"
 """On a node whose turn has begun: the window's name. It tells a node that was uncordoned from one not yet cordoned."""
-CORDON_MARK = "berth.dev/cordoned-for"
+CORDON_MARK = PREFIX + "cordoned-for"
 """On a node that Berth itself cordoned: the window's name. Berth undoes no other cordon."""
-DRAINED_LABEL = "berth.dev/maintenance"
+DRAINED_LABEL = PREFIX + "maintenance"
 
 
-GUARD_MARK = "berth.dev/scale-down-guards"
+GUARD_MARK = PREFIX + "scale-down-guards"
 """On a node: which of the guards Berth set, and so may remove."""
 
 

@@ -1,5 +1,7 @@
 """A node, as far as placement cares."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from extender.model.maintenance import Sign
@@ -52,3 +54,11 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
         if key.startswith(NODE_INFO):
             return self.info.get(key.removeprefix(NODE_INFO))
         return self.labels.get(key)
+
+
+class NodeChange(NamedTuple):
+    """A change to a node. None removes a key."""
+
+    annotations: dict[str, str | None]
+    labels: dict[str, str | None]
+    cordoned: bool | None = None

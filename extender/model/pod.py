@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extender.model.annotations import NO_ANNOTATIONS, Annotations
 from extender.model.gang import Membership
@@ -165,18 +166,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def equivalence_key(self) -> Hashable:
-        """Everything that the stack reads of a pod to refuse it."""
-        return (
-            (self.namespace, self.labels, self.controller, self.priority, self.deadline, self.grace, self.gang),
-            (
-                self.requests,
-                self.node_requirements,
-                self.annotations,
-                self.ports,
-                self.anti_affinity,
-                self.volume_claims,
-            ),
-        )
+        """Pods with one key are refused alike. It leaves out only what no filter may read, so a new field counts."""
+        return replace(self, uid="", name="", index="", created=0, nominated="", unschedulable_since=None, message="")
 
     @property
     def is_batch(self) -> bool:

@@ -56,6 +56,18 @@ class Reason(Struct, frozen=True):
     # kube-scheduler requeues a pod whenever this text changes, so it must not vary between attempts:
     # no node name, no countdown, no free amount.
     text: str
+    detail: str = ""
+    """What the text is about, for reports that word it differently."""
+
+    @property
+    def summary(self) -> str:
+        """The text, or for a reason that lies in the pod only what it says of the pod."""
+        return self.detail if self.detail and self.cause is not Cause.TOO_SMALL else self.text
+
+
+def refused_because(cause: Cause, detail: str) -> Reason:
+    """A reason that lies in the pod, and so holds for every node."""
+    return Reason(cause, f"node(s) refused: {detail}", detail)
 
 
 STEERED = Reason(Cause.STEERED, "node(s) were passed over for a better one, to which Berth is steering the pod")

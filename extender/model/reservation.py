@@ -1,9 +1,9 @@
 """Reservations: room that is set aside for a booking, a hold or a gang's plan."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +25,22 @@ class Phase(StrEnum):
     BOOKED = "Booked"
     ACTIVE = "Active"
     EXPIRED = "Expired"
+
+
+class StatusReason(StrEnum):
+    """The reason of the condition `Booked`."""
+
+    BOOKED = "Booked"
+    NO_ROOM = "NoRoom"
+    GAVE_UP = "GaveUp"
+    INVALID = "Invalid"
+    END_IN_PAST = "EndInPast"
+    INVALID_EDIT = "InvalidEdit"
+    NOT_EXTENDED = "NotExtended"
+    HELD = "Held"
+    PLANNED = "Planned"
+    PARTLY_BOUND = "PartlyBound"
+    LAPSED = "Lapsed"
 
 
 class Slot(Struct, frozen=True, kw_only=True):
@@ -75,7 +91,7 @@ class Risk(Struct, frozen=True):
     since: int
 
 
-class ReservationStatus(Struct, frozen=True, kw_only=True):
+class ReservationStatus(Struct, frozen=True, kw_only=True, dict=True):
     """What Berth has decided about a reservation: its status."""
 
     phase: Phase = Phase.PENDING
@@ -87,6 +103,20 @@ class ReservationStatus(Struct, frozen=True, kw_only=True):
     message: str = ""
     risk: Risk | None = None
     generation: int = 0
+
+    @property
+    def starts_at(self) -> int:
+        """From when it takes room. A hold whose start is unknown does so at once."""
+        return self.start or 0
+
+    @cached_property
+    def nodes(self) -> frozenset[str]:
+        return frozenset(assignment.node for assignment in self.assignments)
+
+    @cached_property
+    def node_of(self) -> Mapping[str, str]:
+        """For each pod of a hold or a gang plan, by UID."""
+        return {uid: assignment.node for assignment in self.assignments for uid in assignment.pods}
 
 
 class Reservation(Struct, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from extender.kube.api.client import Client
 from extender.kube.api.lease import Follower
 from extender.kube.feed import Feed
-from extender.model.actions import Action
+from extender.model.actions import Change
 from extender.model.events import TermChanged
 from extender.operator.executor import Executor
 from extender.operator.kopf_thread import run_kopf
@@ -62,6 +62,6 @@ class Operator:
                 self.state.apply(TermChanged(int(time.time())))
                 log.info("no longer leading")
 
-    def _record(self, event: Action) -> None:
+    def _record(self, event: Change) -> None:
         self.state.apply(event)
         self.asked.set()

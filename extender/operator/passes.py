@@ -7,11 +7,10 @@ from contextlib import suppress
 from itertools import chain
 
 from extender.kube.feed import Feed
-from extender.model.actions import Pause, RequeueAt
 from extender.model.times import FOREVER
 from extender.operator.executor import Executor
 from extender.placement.eviction.overdue import announce_overdue
-from extender.placement.planner import plan
+from extender.placement.planner import plan, run_pass
 from extender.state.cluster import State
 
 log = logging.getLogger(__name__)
@@ -48,18 +47,19 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
 
 
 async def _one_pass(state: State, executor: Executor) -> int:
-    now, again = int(time.time()), FOREVER
-    yield_at = time.monotonic() + _SLICE
+    now, yield_at = int(time.time()), time.monotonic() + _SLICE
     # A pod hears that it is overdue before it is evicted for that, and owners as soon as their booking expires.
-    actions = chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now))
+    steps = run_pass(
+        chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now)), executor.execute
+    )
     with state.profiles.planning(now):
-        for action in actions:
-            if isinstance(action, RequeueAt):
-                again = min(again, action.at)
-            elif not isinstance(action, Pause):
-                executor.execute(action)
+        while True:
+            try:
+                next(steps)
+            except StopIteration as done:
+                again: int = done.value
+                return again
             if (overrun := time.monotonic() - yield_at) > 0:
                 # A request needs several turns of the loop, and must not wait for a long step in each.
                 await asyncio.sleep(_SLICE if overrun > _SLICE else 0)
                 yield_at = time.monotonic() + _SLICE
-    return again

@@ -1,6 +1,6 @@
-"""The question that every filter is asked."""
+"""What a filter is given, and what it gives back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,8 +17,7 @@ from extender.state.cluster import State
 from extender.state.nodes import Nodes
 
 
-@dataclass(slots=True)
-class PodContext:
+class PodContext(NamedTuple):
     """Where may this pod go now?"""
 
     state: State
@@ -34,22 +33,24 @@ class PodContext:
     """The pod's requests, as a column."""
     own_reservations: list[tuple[Reservation, Mask]]
     """The pod's reservations, each with the nodes on which it has room for the pod."""
-    remaining: Mask
-    """The nodes that no earlier filter has refused. A costly filter looks at no others."""
     wants_reasons: bool = True
     """Whether the reasons will be read. If not, a filter may lump them."""
 
 
 def pod_context(state: State, pod: Pod, now: int, offered: Mask | None = None) -> PodContext:
-    nodes, pod = state.nodes, state.vetted(pod)
+    nodes, pod = state.nodes, state.daemons.vetted(pod)
     offered = nodes.mask([]) if offered is None else offered
     rules, own = rules_of(state, pod.annotations.policy), own_room(state, pod, now)
-    return PodContext(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own, nodes.present)
+    return PodContext(state, nodes, pod, rules, now, offered, *nodes.vector(pod.requests), own)
 
 
 class Refusal(NamedTuple):
     reason: Reason
     where: Mask
+
+
+Filter = Callable[[PodContext, Mask], Iterable[Refusal]]
+"""The mask has the nodes that no earlier filter has refused. A costly filter looks at no others."""
 
 
 @dataclass(slots=True, frozen=True)
@@ -65,6 +66,12 @@ class Verdict:
             met = where & verdict.feasible
             if met.any():
                 verdict = Verdict(verdict.feasible ^ met, (*verdict.refusals, Refusal(reason, met)))
+        return verdict
+
+    def after_filters(self, context: PodContext, filters: Iterable[Filter]) -> "Verdict":
+        verdict = self
+        for refuse in filters:
+            verdict = verdict.after(refuse(context, verdict.feasible))
         return verdict
 
     def own_reasons(self) -> frozenset[Reason]:

@@ -1,12 +1,12 @@
 """The stack: from a pod and an offer to a node, or to the reasons why there is none."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from extender.model.pod import Pod
-from extender.model.reasons import Cause, Reason
+from extender.model.reasons import Cause, Reason, refused_because
 from extender.model.times import FOREVER
 from extender.placement.filters import (
     backoff,
@@ -17,9 +17,10 @@ from extender.placement.filters import (
     pod_conflicts,
     reservations,
     resources,
+    static,
 )
 from extender.placement.filters.static import static_filters
-from extender.placement.framework import PodContext, Refusal, Verdict, pod_context
+from extender.placement.framework import Filter, PodContext, Refusal, Verdict, pod_context
 from extender.placement.queries.policy import spec_error
 from extender.placement.scoring.rank import best, best_tier, leaders, may_be_beaten
 from extender.state.arrays import Mask, Rows
@@ -28,8 +29,8 @@ from extender.state.cluster import State
 SMALLEST_SAMPLE = 100
 """kube-scheduler stops looking once it has this many nodes, so a smaller offer holds all that pass its filters."""
 
-FILTERS = (
-    # `static_filters` has run: schedulable, could ever fit, constraints, drivers, container constraints.
+FILTERS: tuple[Filter, ...] = (
+    # Those of `filters/static.py` have run before these, and those for capacity run after.
     backoff.refuse_backed_off,
     gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
@@ -55,21 +56,34 @@ class Decision:
 
 
 def place(state: State, pod: Pod, offer: Sequence[str] | None, now: int) -> Decision:
-    """Choose among the offered nodes or, with no offer, among all. An earlier choice for the pod must be released."""
-    nodes = state.nodes
-    context = pod_context(state, pod, now, None if offer is None else nodes.mask(nodes.find(offer)))
-    verdict = run_filters(context, None if offer is None else context.offered)
-    rows = best_tier(context, np.flatnonzero(verdict.feasible))
-    if offer is not None and (not len(rows) or (len(offer) >= SMALLEST_SAMPLE and may_be_beaten(context, rows[0]))):
-        verdict = run_filters(context, _second_look(context, rows) if len(offer) >= SMALLEST_SAMPLE else None)
-        better = best_tier(context, np.flatnonzero(verdict.feasible))
-        if len(offer) >= SMALLEST_SAMPLE and len(better) and not context.offered[better].any():
-            return Decision(verdict, steer_to=nodes.names[best(context, better)])
+    """Choose among the offered nodes or, with no offer, among all. The pod must not be assumed on any node."""
+    if offer is None:
+        context = pod_context(state, pod, now)
+        return _choose(context, *_best_feasible(context, among=None), may_advise=False)
+
+    context = pod_context(state, pod, now, state.nodes.mask(state.nodes.find(offer)))
+    verdict, rows = _best_feasible(context, among=context.offered)
+    is_sample = len(offer) >= SMALLEST_SAMPLE
+    if is_sample and (not len(rows) or may_be_beaten(context, rows[0])):
+        verdict, better = _best_feasible(context, among=_second_look(context, rows))
+        if len(better) and not context.offered[better].any():
+            return Decision(verdict, steer_to=state.nodes.names[best(context, better)])
+    elif not len(rows):
+        verdict = run_filters(context)  # only a verdict on every node has exact reasons
+    return _choose(context, verdict, rows, may_advise=True)
+
+
+def _best_feasible(context: PodContext, among: Mask | None) -> tuple[Verdict, Rows]:
+    verdict = run_filters(context, among)
+    return verdict, best_tier(context, np.flatnonzero(verdict.feasible))
+
+
+def _choose(context: PodContext, verdict: Verdict, rows: Rows, *, may_advise: bool) -> Decision:
     if not len(rows):
         return Decision(verdict)
-    if offer is not None and len(rows) > 1 and (context.rules.advise or pod.has_preferences):
-        return Decision(verdict, advised=nodes.named(rows))
-    return Decision(verdict, node=nodes.names[best(context, rows)])
+    if may_advise and len(rows) > 1 and (context.rules.advise or context.pod.has_preferences):
+        return Decision(verdict, advised=context.nodes.named(rows))
+    return Decision(verdict, node=context.nodes.names[best(context, rows)])
 
 
 def _second_look(context: PodContext, acceptable: Rows) -> Mask | None:
@@ -77,9 +91,8 @@ def _second_look(context: PodContext, acceptable: Rows) -> Mask | None:
 
     The best of a sample packs as well as the best of all, and only a reserved node is costly to judge.
     """
-    roomy = _run(
-        context, (gang.refuse_outside_the_plan, resources.refuse_full), filter_ignoring_capacity(context)
-    ).feasible
+    verdict = filter_ignoring_capacity(context)
+    roomy = verdict.after_filters(context, (gang.refuse_outside_the_plan, resources.refuse_full)).feasible
     if np.count_nonzero(roomy) < SMALLEST_SAMPLE:
         return None
     leading = leaders(context, np.flatnonzero(roomy))
@@ -101,36 +114,39 @@ def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = Fals
 def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int) -> list[str]:
     """The nodes that were not offered although Berth's model of kube-scheduler's filters passes them."""
     context = pod_context(state, pod, now)
-    modelled = _run(context, [resources.refuse_full], filter_ignoring_capacity(context)).feasible
+    modelled = filter_ignoring_capacity(context).after_filters(context, [resources.refuse_full]).feasible
     return state.nodes.named(modelled & ~state.nodes.mask(state.nodes.find(offer)))
 
 
 def run_filters(context: PodContext, among: Mask | None = None) -> Verdict:
     """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons."""
-    context.wants_reasons = among is None
+    if among is not None:
+        context = context._replace(wants_reasons=False)
     if context.pod.gang and not spec_error(context.state, context.pod):
-        planned = Verdict(context.nodes.present).after(gang.refuse_outside_the_plan(context))
+        planned = Verdict(context.nodes.present).after_filters(context, [gang.refuse_outside_the_plan])
         if not planned.feasible.any():
             return planned
-    return _run(context, (gang.refuse_outside_the_plan, *CAPACITY_FILTERS), filter_ignoring_capacity(context, among))
+    verdict = filter_ignoring_capacity(context, among)
+    return verdict.after_filters(context, (gang.refuse_outside_the_plan, *CAPACITY_FILTERS))
 
 
 def filter_ignoring_gang(context: PodContext) -> Verdict:
     """As `run_filters`, but leaving aside that a gang's member must start with the rest."""
-    return _run(context, CAPACITY_FILTERS, filter_ignoring_capacity(context))
+    return filter_ignoring_capacity(context).after_filters(context, CAPACITY_FILTERS)
 
 
 def filter_ignoring_capacity(context: PodContext, among: Mask | None = None) -> Verdict:
     if error := spec_error(context.state, context.pod):
-        return refused_everywhere(context.state, Reason(Cause.INVALID, f"node(s) refused: {error}")).verdict
+        return refused_everywhere(context.state, refused_because(Cause.INVALID, error)).verdict
     verdict = static_filters(context)
-    return _run(context, FILTERS, verdict if among is None else Verdict(verdict.feasible & among))
+    if among is not None:
+        verdict = Verdict(verdict.feasible & among)
+    return verdict.after_filters(context, FILTERS)
 
 
-def _run(
-    context: PodContext, filters: Iterable[Callable[[PodContext], Iterable[Refusal]]], verdict: Verdict
-) -> Verdict:
-    for each_filter in filters:
-        context.remaining = verdict.feasible
-        verdict = verdict.after(each_filter(context))
-    return verdict
+def filter_as_kube_scheduler(context: PodContext) -> Verdict:
+    """By only those refusals that kube-scheduler would make by itself."""
+    everywhere = context.nodes.present
+    filters = (*static.FILTERS, *FILTERS, *CAPACITY_FILTERS)
+    refusals = (refusal for refuse in filters for refusal in refuse(context, everywhere))
+    return Verdict(everywhere).after(refusal for refusal in refusals if refusal.reason.cause.is_built_in)

@@ -9,10 +9,11 @@ from extender.model.resources import CPU, format_resources, is_accelerator
 from extender.model.selectors import Selector
 from extender.model.times import FOREVER, after
 from extender.placement.queries.maintenance import maintenance_schedule
+from extender.placement.queries.order import pod_order
 from extender.placement.stack import place
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
-from extender.state.profiles import STAYS, Step
+from extender.state.pod_ends import STAYS, Step
 
 _LONGEST_QUEUE = 500
 
@@ -52,7 +53,6 @@ class Chart(Struct):
 
 
 def draw_up(state: State, selector: Selector, resource: str | None, group_by: str, now: int) -> Chart:
-    """This uses the state up."""
     nodes = state.nodes
     selected = nodes.matching(selector)
     present = (name for name, place in nodes.resources.items() if nodes.allocatable[place][selected].any())
@@ -80,7 +80,7 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
                 bars,
             )
         )
-    queue = sorted(state.unschedulable.values(), key=lambda pod: (-pod.priority, pod.created, pod.path))
+    queue = sorted(state.unschedulable.values(), key=pod_order)
     waiting = {pod.uid: _waiter(state, pod, now) for pod in queue[:_LONGEST_QUEUE]}
     for uid, pod in forecast(state, waiting, now).items():
         waiting[uid].expected_start = pod.started
@@ -91,7 +91,7 @@ def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
     pod_end = state.profiles.at(now)[row].pod_ends.get(pod.uid, STAYS)
     step, end = pod_end.step, pod_end.time
     if step is Step.INTERRUPTIBLE:
-        end = max(after(pod.started, state.profiles.run_time(pod)), now)
+        end = max(after(pod.started, state.run_time(pod)), now)
     note = {
         Step.OVERDUE: "overdue",
         Step.INTERRUPTIBLE: "interruptible",

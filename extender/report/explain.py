@@ -5,15 +5,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from extender.model.errors import InputError, quoted, suggestion
-from extender.model.names import SCHEDULER_NAME
 from extender.model.pod import Pod
 from extender.model.times import format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.search import map_in_free_room
-from extender.placement.queries.gangs import gang_status, members_to_start, starts_singly, what_is_missing
+from extender.placement.queries.gangs import gang_status, starts_singly, what_is_missing
 from extender.placement.queries.policy import spec_error
-from extender.placement.queries.workload import Workload
+from extender.placement.queries.workload import Workload, workload_of
 from extender.placement.scoring.rank import named_keys, ranked
 from extender.placement.stack import filter_ignoring_gang
 from extender.report.remedies import remedies
@@ -58,7 +57,7 @@ class Report(Struct, rename="camel", kw_only=True):
 
 
 def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now: int) -> Report:
-    """For the first pod, which asks for `scheduler`. All are in the state as Berth's. This uses the state up."""
+    """For the first pod, which asks for `scheduler`. All are in the state as Berth's."""
     pod = pods[0]
     report = Report(pod=pod.path, pods=len(pods), scheduler_message=pod.message, nodes=int(state.nodes.present.sum()))
     if node is not None and state.nodes.get(node) is None:
@@ -66,7 +65,7 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     if pod.node or pod.finished:
         report.node = pod.node
         return report
-    workload = _workload(state, pod)
+    workload = workload_of(state, pod)
     _add_plain_causes(report, state, pod, scheduler, workload)
     context = pod_context(state, pod, now)
     _add_stages(report, context, filter_ignoring_gang(context), node)
@@ -86,14 +85,6 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     return report
 
 
-def _workload(state: State, pod: Pod) -> Workload | None:
-    """None while its gang lacks members."""
-    gang = gang_status(state, pod.gang.key) if pod.gang else None
-    if gang is None or starts_singly(state, pod) or pod.error:
-        return Workload((pod,))
-    return Workload(members, gang.key) if (members := members_to_start(state, gang)) else None
-
-
 def _completed(state: State, pod: Pod) -> Workload | None:
     """Its gang, with copies of it for the members that are missing."""
     gang = gang_status(state, pod.gang.key) if pod.gang else None
@@ -104,9 +95,9 @@ def _completed(state: State, pod: Pod) -> Workload | None:
 
 
 def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, workload: Workload | None) -> None:
-    if scheduler != SCHEDULER_NAME:
+    if scheduler not in state.schedulers:
         report.causes.append(f"Its scheduler is {scheduler}, not Berth. The rest is what Berth would do.")
-        report.required.append("create it with schedulerName: berth")
+        report.required.append(f"create it with schedulerName: {state.schedulers[0]}")
     if pod.gated:
         report.causes.append("It has a scheduling gate, so no scheduler looks at it.")
         report.required.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
@@ -114,7 +105,7 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, wo
         report.causes.append(error[0].upper() + error[1:])
     elif pod.gang and (gang := gang_status(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:
         if workload is None:
-            missing = what_is_missing(state, gang, pod).text.removeprefix("node(s) refused: ")
+            missing = what_is_missing(state, gang, pod).detail
             report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(gang.waiting)}.")
             lacking = gang.size - len(gang.waiting)
             report.required.append(

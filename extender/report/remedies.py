@@ -16,7 +16,7 @@ from extender.placement.queries.workload import Workload
 from extender.placement.stack import place
 from extender.state.cluster import State
 
-Change = Callable[[Pod], Pod]
+Edit = Callable[[Pod], Pod]
 
 _MARGIN = 60
 """Time passes between advice and its being taken."""
@@ -24,7 +24,7 @@ _LONGEST = 366 * 86400
 
 
 def remedies(state: State, workload: Workload, now: int) -> list[str]:
-    def starts(change: Change) -> bool:
+    def starts(change: Edit) -> bool:
         changed = Workload(tuple(map(change, workload.members)), workload.gang)
         return bool(
             map_in_free_room(state, changed, now) if workload.gang else place(state, changed.first, None, now).node
@@ -42,7 +42,7 @@ def remedies(state: State, workload: Workload, now: int) -> list[str]:
     return found + [text for text in _smaller(workload.first, starts) if not found]
 
 
-def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Change]]:
+def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Edit]]:
     annotations, node_requirements = pod.annotations, pod.node_requirements
     if annotations.error:
         yield "correct or remove that annotation", _annotated(error="")
@@ -74,10 +74,10 @@ def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Change]]:
     yield "remove its host ports and anti-affinity", lambda each: replace(each, ports=(), anti_affinity=())
 
 
-def _smaller(pod: Pod, starts: Callable[[Change], bool]) -> Iterator[str]:
+def _smaller(pod: Pod, starts: Callable[[Edit], bool]) -> Iterator[str]:
     for name, amount in pod.requests:
 
-        def asking(less: int, name: str = name) -> Change:
+        def asking(less: int, name: str = name) -> Edit:
             return lambda each: replace(each, requests=resources(dict(each.requests) | {name: less}))
 
         most = bisect_left(range(1, amount), True, key=lambda less: not starts(asking(less)))
@@ -85,11 +85,11 @@ def _smaller(pod: Pod, starts: Callable[[Change], bool]) -> Iterator[str]:
             yield f"request {format_resources(((name, most),))[name]} {name} or less"
 
 
-def _annotated(**changes: object) -> Change:
+def _annotated(**changes: object) -> Edit:
     return lambda pod: replace(pod, annotations=replace(pod.annotations, **changes))
 
 
-def _tolerating(key: str) -> Change:
+def _tolerating(key: str) -> Edit:
     return lambda pod: replace(
         pod,
         node_requirements=replace(

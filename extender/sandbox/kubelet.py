@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from msgspec import Struct, field
 
-from extender.kube.api.client import Access, Client, connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import Client, connect
 from extender.kube.api.resource import Source, collection_path
 from extender.kube.api.watch import Watch
 from extender.kube.wire import Metadata, Wire, read_time

@@ -13,7 +13,7 @@ from extender.kube.api.access import Access
 from extender.kube.api.client import connect
 from extender.kube.api.lease import Follower
 from extender.kube.feed import Feed
-from extender.model.actions import Action
+from extender.model.actions import Change
 from extender.server.listeners import Address, listen
 from extender.state.cluster import State
 from extender.webhook.adopt import adopt_app
@@ -41,7 +41,7 @@ async def run_server(state: State, access: Access, listeners: Listeners, lease: 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
-    def record(event: Action) -> None:
+    def record(event: Change) -> None:
         state.apply(event)
         asked.set()
 

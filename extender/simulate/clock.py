@@ -1,32 +1,38 @@
 """The virtual clock. It plays the parts of kube-scheduler, the kubelets and the API server."""
 
 import heapq
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 
 from msgspec.structs import replace
 
-from extender.model.actions import Action, DeleteReservation, Evict, Nominate, Pause, RequeueAt, WriteReservation
-from extender.model.events import Deleted, Upserted
+from extender.model.actions import Change, DeleteReservation, Evict, Nominate
+from extender.model.events import Approved, Deleted, EvictionRefused, Upserted
 from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER, after
-from extender.placement.planner import plan
-from extender.placement.queries.gangs import planned_nodes, waiting_singly
+from extender.placement.eviction.budgets import budgets_allow, budgets_over
+from extender.placement.eviction.preempt import approve, open_approval
+from extender.placement.holds.lifecycle import withdraw_spent_holds
+from extender.placement.planner import plan, run_pass
+from extender.placement.queries.gangs import starts_singly, waiting_singly
+from extender.placement.queries.order import pod_order
 from extender.placement.stack import place
+from extender.placement.steps import run_to_end
+from extender.simulate.preemption import preemption_candidates
 from extender.state.cluster import State
 
 
 class Clock:
     def __init__(self, state: State, now: int, run_time: Callable[[Pod], int]) -> None:
+        """It changes the state, so give it a fork of any that is needed again."""
         self.state, self.now = state, now
         self.on_start: Callable[[Pod], object] = lambda _: None
         self.on_eviction: Callable[[Pod], object] = lambda _: None
         self._run_time = run_time
         self._ends: list[tuple[int, str]] = []
         self._revisit = FOREVER
-        # Whatever else gives a waiting pod room, it is Berth's to wake.
-        state.started = FOREVER
+        state.is_simulated = True
         for pod in state.pods.values():
             if pod.node:
                 self._end_at(pod, pod.deleted_by or after(pod.started, run_time(pod)))
@@ -52,82 +58,79 @@ class Clock:
                 self.state.apply(Deleted(Pod, pod.uid))
                 last = pod
         if last:
-            self._retry()
+            self.retry()
         return last is not None
 
     def submit(self, pod: Pod) -> None:
         self.state.apply(Upserted(pod))
-        if pod.gang:
-            return
-        if node := place(self.state, pod, None, self.now).node:
-            self._bind(pod, node)
-        else:
+        if not pod.gang and not self._attempt(pod):
             self.state.apply(Upserted(replace(pod, unschedulable_since=self.now)))
 
     def run_pass(self) -> None:
         """One planning pass. Every write and bind takes no time."""
-        self._revisit = FOREVER
-        for action in plan(self.state, self.now):
-            if isinstance(action, RequeueAt):
-                self._revisit = min(self._revisit, max(action.at, self.now + 1))
-            elif not isinstance(action, Pause):
-                self._carry_out(action)
+        self._revisit = max(run_to_end(run_pass(plan(self.state, self.now), self._carry_out)), self.now + 1)
 
-    def _retry(self) -> None:
-        """As a pod ends, kube-scheduler retries the waiting ones by priority and age, ahead of any pass."""
+    def retry(self) -> None:
+        """As a pod ends, kube-scheduler retries the waiting ones, ahead of any pass."""
         state, refused = self.state, set[Hashable]()
-        for pod in sorted(waiting_singly(state), key=lambda pod: (-pod.priority, pod.created)):
+        for pod in sorted(waiting_singly(state), key=pod_order):
             if pod.uid in state.assumed or pod.equivalence_key in refused:
                 continue
-            if node := place(state, pod, None, self.now).node:
-                self._bind(pod, node)
-                self._withdraw_holds_of(pod)
-            else:
+            if not self._attempt(pod) and not open_approval(state, pod, self.now):
                 refused.add(pod.equivalence_key)
 
-    def _carry_out(self, action: Action) -> None:
+    def _attempt(self, pod: Pod) -> bool:
+        """One scheduling cycle. Whether it bound the pod."""
+        state, now = self.state, self.now
+        if node := place(state, pod, None, now).node:
+            self._bind_single(pod, node)
+            return True
+        if approved := approve(state, pod, preemption_candidates(state, pod, now), now):
+            state.apply(Approved(pod.uid, approved.node, approved.victims, now))
+            for uid in approved.victims:
+                self._terminate(state.pods[uid], state.pods[uid].grace, evicted=False)
+        return False
+
+    def _carry_out(self, change: Change) -> None:
         state = self.state
-        state.apply(action)
-        match action:
-            case Nominate(Pod(gang=Membership(key=key))) if key in state.reservations.live:
-                planned = planned_nodes(state, state.reservations.live[key])
-                if all(state.node_pods.row_of(uid) is not None for uid in planned):
+        state.apply(change)
+        match change:
+            case Nominate(Pod(gang=Membership(key=key)) as pod) if not starts_singly(state, pod):
+                planned = state.reservations.live[key].status.node_of
+                if all(state.node_pods.row_of(uid) is not None for uid in reversed(list(planned))):
                     self._start_gang(key, planned)
             case Nominate(pod, node):
-                self._bind(pod, node)
-                self._withdraw_holds_of(pod)
-            case WriteReservation(reservation) if reservation.kind is Kind.GANG and self._has_room_now(reservation):
-                self._start_gang(reservation.key, planned_nodes(state, reservation))
+                self._bind_single(pod, node)
             case DeleteReservation(key):
                 state.apply(Deleted(Reservation, key))
             case Evict(pod, grace=grace):
-                gone = self.now + (grace or pod.grace)
-                state.apply(Upserted(replace(pod, deleted_by=gone, evicted=True)))
-                self._end_at(pod, gone)
-                self.on_eviction(pod)
+                self._evict(pod, grace or pod.grace)
 
-    def _has_room_now(self, reservation: Reservation) -> bool:
-        """If it does, steering each member would only take time."""
-        nodes = self.state.nodes
-        free = (nodes.allocatable - nodes.used)[
-            :, nodes.find(assignment.node for assignment in reservation.status.assignments)
-        ].T.tolist()
-        return len({assignment.node for assignment in reservation.status.assignments}) == len(free) and all(
-            amount * assignment.count <= room[nodes.resources.get(name, 0)]
-            for assignment, room in zip(reservation.status.assignments, free, strict=True)
-            for name, amount in reservation.slots[assignment.slot].requests
-        )
+    def _evict(self, pod: Pod, grace: int) -> None:
+        """As the Eviction API would. Nothing replaces a victim here, so its budget does not recover."""
+        state = self.state
+        if not budgets_allow(state, [pod]):
+            state.apply(EvictionRefused(pod.uid, self.now))
+            return
+        for budget in [] if pod.terminating else budgets_over(state, pod):
+            state.apply(Upserted(replace(budget, allowed=budget.allowed - 1)))
+        self._terminate(pod, grace, evicted=True)
 
-    def _start_gang(self, key: str, planned: dict[str, str]) -> None:
+    def _terminate(self, pod: Pod, grace: int, *, evicted: bool) -> None:
+        self.state.apply(Upserted(replace(pod, deleted_by=self.now + grace, evicted=evicted)))
+        self._end_at(pod, self.now + grace)
+        self.on_eviction(pod)
+
+    def _start_gang(self, key: str, planned: Mapping[str, str]) -> None:
         self.state.apply(Deleted(Reservation, key))
         for uid, node in planned.items():
             if uid in self.state.pods and not self.state.is_bound(uid):
                 self._bind(self.state.pods[uid], node)
 
-    def _withdraw_holds_of(self, pod: Pod) -> None:
-        for hold in list(self.state.reservations.by_kind[Kind.HOLD].values()):
-            if pod.uid in hold.pods:
-                self.state.apply(Deleted(Reservation, hold.key))
+    def _bind_single(self, pod: Pod, node: str) -> None:
+        self._bind(pod, node)
+        for change in withdraw_spent_holds(self.state):
+            self._carry_out(change)
 
     def _bind(self, pod: Pod, node: str) -> None:
         bound = replace(pod, node=node, started=self.now, unschedulable_since=None)

@@ -14,11 +14,12 @@ _MOST_PASSES = 2000
 
 
 def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
-    """Those of the pods that start, each as it would be once bound. This uses the state up."""
+    """Those of the pods that start, each as it would be once bound."""
+    state = state.fork()
 
     def run_time(pod: Pod) -> int:
         """A pod that is already overdue has no known end."""
-        stated = state.profiles.run_time(pod)
+        stated = state.run_time(pod)
         return stated if pod.started + stated > now else FOREVER
 
     started: dict[str, Pod] = {}
@@ -27,6 +28,7 @@ def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
     for pod in [state.pods[uid] for uid in uids if uid in state.pods]:
         if pod.unschedulable_since is None and not pod.node:
             state.apply(Upserted(replace(pod, unschedulable_since=now)))
+    clock.retry()
     for _ in range(_MOST_PASSES):
         clock.run_pass()
         if len(started) == len(uids) or (time := clock.next_time()) >= FOREVER:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from extender.model.events import Upserted
 from extender.model.pod import Pod
 from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy, Rules
-from extender.model.reasons import Cause
+from extender.model.reasons import Cause, Reason
 from extender.model.resources import CPU, has_accelerator, is_accelerator
 from extender.model.times import FOREVER
 from extender.placement.framework import pod_context
@@ -105,7 +105,7 @@ class _Replay:
         real = self._unbound[pod.uid].run_time if pod.uid in self._unbound else FOREVER
         if real != STATED:
             return real
-        stated = self._state.profiles.run_time(pod)
+        stated = self._state.run_time(pod)
         return stated if stated >= FOREVER else stated - pod.grace
 
     def _started(self, pod: Pod) -> None:
@@ -125,16 +125,16 @@ class _Replay:
         self._samples.append((now, used / max(total, 1), stranded, len(self._waiting)))
 
     def _faults(self) -> list[str]:
-        state, now, faults = self._state, self._clock.now, set[str]()
+        state, now, faults = self._state, self._clock.now, set[Reason]()
         unlike = {pod.equivalence_key: pod for uid in self._unbound if (pod := state.pods.get(uid))}
         for pod in unlike.values():
             verdict = filter_ignoring_capacity(pod_context(state, pod, now))
             if not verdict.feasible.any():
-                faults.update(reason.text for reason, _ in verdict.refusals)
+                faults.update(reason for reason, _ in verdict.refusals)
             elif pod.gang:
                 reasons = place(state, pod, None, now).verdict.own_reasons()
-                faults.update(reason.text for reason in reasons if reason.cause is Cause.GANG)
-        return sorted(text.removeprefix("node(s) refused: ") for text in faults)
+                faults.update(reason for reason in reasons if reason.cause is Cause.GANG)
+        return sorted({reason.summary for reason in faults})
 
     def _summary(self, name: str) -> Summary:
         started = [(each, self._starts[each.id]) for each in self._submissions if each.id in self._starts]

@@ -1,12 +1,11 @@
 """What has happened so far to each pod that is being placed."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from extender.model.actions import Cleared, PostEvent, Progressed, Reported, Wake
-from extender.model.events import Approved, NodeBackedOff, Refused
-from extender.model.pod import Pod
+from extender.model.actions import PostEvent, Wake
+from extender.model.events import Approved, Cleared, NodeBackedOff, Progressed, Refused, Reported
 from extender.model.reasons import Reason
-from extender.state.memo import Memo
 
 AttemptEvent = Refused | NodeBackedOff | Approved | Wake | PostEvent | Progressed | Cleared | Reported
 _FIRST_BACKOFF = 10
@@ -14,19 +13,9 @@ _LONGEST_BACKOFF = 3600
 _AFTER_A_VAIN_EVICTION = 600
 
 
-@dataclass(slots=True)
-class AssumedPod:
-    """A choice in flight."""
-
-    pod: Pod
-    node: str
-    at: int
-    steered: bool
-    nominated: bool = False
-    """Whether Berth's nomination is in place, or on its way."""
-    cleared: int = 0
-    """How often kube-scheduler has cleared that nomination."""
-    bind_sent: bool = False
+class BackOff(NamedTuple):
+    until: int
+    length: int
 
 
 @dataclass(slots=True)
@@ -40,30 +29,26 @@ class Attempts:
     approval: Approved | None = None
     progress: tuple[float, int] | None = None
     """Its hold's least shortfall, and since when."""
-    node_backoffs: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """By node: until when it is dropped, and for how long that was."""
+    node_backoffs: dict[str, BackOff] = field(default_factory=dict)
+    """By node."""
     cleared: set[str] = field(default_factory=set)
     """The nodes on which others have been evicted for it."""
     vain_evictions: int = 0
-    """How often such a node was then dropped."""
+    """How often kube-scheduler has then rejected such a node."""
     evicts_from: int = 0
     """After a vain eviction, its hold or plan evicts nobody until then."""
     reported: bool = False
     """Whether the evictions that it would cause have been reported."""
-    memo: Memo = field(default_factory=lambda: Memo(1))
-    """For what is worked out from one version of the pod."""
 
     def note(self, event: AttemptEvent) -> None:
         match event:
             case Refused(_, reasons, at):
                 self.reasons, self.at = reasons, at
             case NodeBackedOff(_, node, at):
-                length = (
-                    min(2 * self.node_backoffs[node][1], _LONGEST_BACKOFF)
-                    if node in self.node_backoffs
-                    else _FIRST_BACKOFF
-                )
-                self.node_backoffs[node], self.at = (at + length, length), at
+                last = self.node_backoffs.get(node)
+                length = min(2 * last.length, _LONGEST_BACKOFF) if last else _FIRST_BACKOFF
+                self.node_backoffs[node] = BackOff(at + length, length)
+                self.at = at
                 if event.by_scheduler and node in self.cleared:
                     self.cleared.remove(node)
                     self.evicts_from = at + (_AFTER_A_VAIN_EVICTION << self.vain_evictions)
@@ -82,7 +67,7 @@ class Attempts:
                 self.progress = shortfall, at
 
     def backed_off(self, now: int) -> dict[str, int]:
-        """The nodes that are dropped now, and until when."""
+        """The nodes that are closed to it now, and until when."""
         return {node: until for node, (until, _) in self.node_backoffs.items() if until > now}
 
     def next_lapse(self, now: int) -> int | None:

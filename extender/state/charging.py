@@ -87,7 +87,7 @@ class BookingCharges:
         return moved
 
     def _may_run_in(self, pod: Pod, end: int, booking: Reservation) -> bool:
-        start = booking.status.start or 0
+        start = booking.status.starts_at
         if pod.terminating or not booking.selects(pod):
             return False
         if pod.is_interruptible and self._now < start:
@@ -110,7 +110,7 @@ class _Overcommit:
     ) -> None:
         self._names = list(allocatable)
         self._keys = [booking.key for booking in bookings]
-        starts, ends = np.array([(each.status.start or 0, each.status.end) for each in bookings]).T
+        starts, ends = np.array([(each.status.starts_at, each.status.end) for each in bookings]).T
         self._moments = np.unique(np.append(starts, now).clip(now))[:, None]
         self._active = (starts <= self._moments) & (self._moments < ends)
         self._requests = self._table([dict(pod.requests) for pod in pods])

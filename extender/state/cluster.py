@@ -1,23 +1,20 @@
 """The state of the cluster, and how each event changes it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar, cast
+import copy
+from collections.abc import Collection, Iterable
+from typing import Any, Self, TypeVar, assert_never
 
 from msgspec.structs import replace
 
 from extender.model.actions import (
-    Action,
-    Awaited,
-    Cleared,
+    Change,
+    Cordon,
     DeleteReservation,
-    EndChecked,
     Evict,
     Nominate,
     PostEvent,
-    Progressed,
-    Reported,
+    PostEventOnce,
+    SyncScaleDownGuards,
     Wake,
     WriteReservation,
     WriteWindowStatus,
@@ -25,33 +22,46 @@ from extender.model.actions import (
 from extender.model.events import (
     Approved,
     Assumed,
+    Awaited,
     BindSent,
+    Cleared,
     Deleted,
+    EndChecked,
     EvictionForgotten,
     EvictionRefused,
     Forgotten,
     NodeBackedOff,
     Object,
+    Progressed,
     Refused,
     Released,
+    Reported,
     TermChanged,
     Upserted,
 )
 from extender.model.maintenance import NodeClaim, Window
+from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job
 from extender.model.reservation import Phase, Reservation
 from extender.model.times import FOREVER, after
-from extender.state.attempts import AssumedPod, AttemptEvent, Attempts
+from extender.state.assumed import AssumedPod
+from extender.state.attempts import AttemptEvent, Attempts
+from extender.state.cache import Cache
+from extender.state.daemons import Daemons
 from extender.state.deadlines import Deadlines
 from extender.state.evictions import Evictions
+from extender.state.forking import forked
 from extender.state.gangs import Gangs
 from extender.state.history import History
 from extender.state.node_pods import NodePods
 from extender.state.nodes import Nodes
+from extender.state.pod_ends import run_time
+from extender.state.profile import Sources
 from extender.state.profiles import NodeProfiles
+from extender.state.records import Records
 from extender.state.reservations import Reservations
 from extender.state.reserved_bounds import ReservedBounds
 from extender.state.windows import Windows
@@ -60,87 +70,104 @@ T = TypeVar("T", bound=Object)
 
 
 class State:
-    def __init__(self, schedulers: Collection[str] = ("berth",), started: int = 0) -> None:
+    """Only `apply` changes it. A question at most fills its caches, and a what-if takes a `fork`."""
+
+    def __init__(self, schedulers: Collection[str] = (SCHEDULER_NAME,), started: int = 0) -> None:
+        self.schedulers = tuple(schedulers)
+        """The names by which pods ask for Berth."""
         self.started = started
         """When this replica began to lead."""
-        self._schedulers = schedulers
-        self._records: defaultdict[type, dict[str, Object]] = defaultdict(dict)
+        self.is_simulated = False
+        """Whether there is no kube-scheduler that retries pods by itself."""
+
+        # What the API server shows, under what Berth has planned since.
         self.nodes = Nodes()
-        self.node_pods = NodePods(self.nodes)
-        self.history = History()
         self.pods: dict[str, Pod] = {}
         """Every pod that has not finished, by UID."""
-        self.unschedulable: dict[str, Pod] = {}
-        """Berth's waiting pods that have failed an attempt."""
-        self.assumed: dict[str, AssumedPod] = {}
-        self.attempts: dict[str, Attempts] = {}
         self.reservations = Reservations()
         self.windows = Windows()
-        self.gangs = Gangs()
-        self.records_version = 0
+        self.records = Records()
+
+        # What only this process knows.
+        self.assumed: dict[str, AssumedPod] = {}
+        self.attempts: dict[str, Attempts] = {}
         self.evictions = Evictions()
-        self.profiles = NodeProfiles(self.nodes, self.node_pods, self.reservations, self.all(Job), self.evictions)
-        self.bounds = ReservedBounds(self.nodes, self.reservations)
+        self.history = History()
+
+        # Indexes of the above.
+        self.unschedulable: dict[str, Pod] = {}
+        """Berth's waiting pods that have failed an attempt."""
+        self.gangs = Gangs()
+        self.daemons = Daemons(self.all(DaemonSet), self.schedulers)
         self.deadlines = Deadlines()
-        self._daemons: dict[str, set[str]] = {}
-        """The UIDs of Berth's pods that name a DaemonSet as their controller, by its UID."""
+        self._index_nodes()
+
+        self.workload_caches: dict[str, dict[object, tuple[object, Any]]] = {}
+        """The entries of each `WorkloadCache`, by a pod's UID or a gang's key."""
+
+    def _index_nodes(self) -> None:
+        self.node_pods = NodePods(self.nodes)
+        self.profiles = NodeProfiles(
+            Sources(self.nodes, self.node_pods, self.reservations, self.all(Job), self.evictions)
+        )
+        self.bounds = ReservedBounds(self.nodes, self.reservations)
+        self.caches: dict[object, Cache[Any, Any]] = {}
+        """The entries of each `StateCache`."""
 
     def all(self, kind: type[T]) -> dict[str, T]:
         """The policies, or the records of one kind, by key."""
-        return cast("dict[str, T]", self._records[kind])
+        return self.records.all(kind)
 
     def is_bound(self, uid: str) -> bool:
         return uid in self.pods and bool(self.pods[uid].node)
 
-    def vetted(self, pod: Pod) -> Pod:
-        """The pod, marked if its DaemonSet does not exist. Other schedulers' pods go round Berth anyway."""
-        if not (key := self._daemon_set_of(pod)):
-            return pod
-        daemon_set = self.all(DaemonSet).get(key)
-        return replace(pod, is_orphan=daemon_set is None or daemon_set.namespace != pod.namespace)
+    def run_time(self, pod: Pod) -> int:
+        """How long after its start a pod is sure to be gone."""
+        return run_time(pod, self.records.all(Job))
 
-    def _daemon_set_of(self, pod: Pod) -> str:
-        controller = pod.controller
-        return (
-            controller.uid
-            if controller and controller.kind == "DaemonSet" and pod.scheduler in self._schedulers
-            else ""
-        )
+    def fork(self) -> Self:
+        """A copy that can be changed freely."""
+        fork = forked(self, {id(self.caches): {}, id(self.workload_caches): {}})
+        fork.nodes.name_the_tables()
+        return fork
 
-    @contextmanager
-    def without(self, uids: Iterable[str]) -> Iterator[None]:
-        """A what-if, for code that does not await: these pods, bound or assumed, are off their nodes."""
-        places = [(pod, self.nodes.names[row]) for pod, row in self.node_pods.find(set(uids))]
-        for pod, _ in places:
-            self._take_off_node(pod.uid)
-        try:
-            yield
-        finally:
-            for pod, node in places:
-                self._put_on_node(pod, node)
+    def fork_node(self, node: Node, without: Collection[str]) -> Self:
+        """A cluster of only this node, less some of its pods. It is quick to make, and only for asking."""
+        fork = copy.copy(self)
+        fork.nodes = Nodes()
+        fork.nodes.put(node)
+        fork._index_nodes()
+        for pod in self.node_pods.on(self.nodes.rows[node.name]):
+            if pod.uid not in without:
+                fork.node_pods.put(pod, node.name)
+        return fork
 
-    def apply(self, event: Action) -> None:
-        match event:
+    def apply(self, change: Change) -> None:
+        match change:
             case Upserted(value):
                 self._see(value)
             case Deleted(kind, key):
                 self._remove(kind, key)
             case Assumed() | Released() | Forgotten() | BindSent() | Nominate():
-                self._change_assumed(event)
+                self._change_assumed(change)
             case (
                 Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
             ):
-                self._note(event)
+                self._note(change)
             case WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged():
-                self._change_plans(event)
+                self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
-                self._change_eviction(event)
+                self._change_eviction(change)
             case EndChecked(uid, again):
                 self.deadlines.set(uid, again)
+            case PostEventOnce() | Cordon() | SyncScaleDownGuards():
+                pass  # the watch will show what came of it
+            case _:
+                assert_never(change)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
-            self._see_pod(self.vetted(value))
+            self._see_pod(self.daemons.vetted(value))
         elif isinstance(value, Node):
             if self.nodes.put(value):
                 self._outdate([value.name])
@@ -157,25 +184,26 @@ class State:
             self._set_record(type(value), value.key, value)
 
     def _set_record(self, kind: type, key: str, value: Object | None) -> None:
-        old = self._records[kind].pop(key, None)
-        if value:
-            self._records[kind][key] = value
+        old = self.records.set(kind, key, value)
         if old == value:
             return
-        self.records_version += 1
         if kind is NodeClaim:
             self.windows.version += 1
-        if kind is DaemonSet:
-            for uid in list(self._daemons.get(key, ())):
-                self._see(self.pods[uid])
-        if isinstance(value, Job) and value.deadline != (old.deadline if isinstance(old, Job) else FOREVER):
+        self._forget_caches(self.gangs.of_controller.get(key, ()))
+        for uid in list(self.daemons.naming.get(key, ())):
+            self._see(self.pods[uid])
+        if kind is Job and _deadline(old) != _deadline(value):
             for row in self.node_pods.controlled.rows(key).tolist():
                 self.profiles.outdate(row)
+
+    def _forget_caches(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.workload_caches.pop(key, None)
 
     def _remove(self, kind: type[Object], key: str) -> None:
         if kind is Pod:
             self._remove_pod(key)
-            self.gangs.remove(key)
+            self._forget_caches(self.gangs.remove(key))
         elif kind is Node:
             self._outdate([key])
             self.nodes.remove(key)
@@ -193,8 +221,9 @@ class State:
         old = self.pods.get(pod.uid)
         if pod.node and pod == old:
             return  # as most are, when everything is listed again
-        if pod.scheduler in self._schedulers:
-            self.gangs.see(pod)
+        self._forget_caches([pod.uid])
+        if pod.scheduler in self.schedulers:
+            self._forget_caches(self.gangs.see(pod))
         is_gone = pod.finished or (pod.terminating and not pod.node)
         if is_gone:
             self._remove_pod(pod.uid)
@@ -206,10 +235,9 @@ class State:
         if old is None:
             self.history.learn(pod)
         else:
-            self._unindex_daemon(old)
+            self.daemons.remove(old)
         self.pods[pod.uid] = pod
-        if daemon_set := self._daemon_set_of(pod):
-            self._daemons.setdefault(daemon_set, set()).add(pod.uid)
+        self.daemons.add(pod)
         if pod.node:
             self._see_bound(pod, old)
         else:
@@ -223,20 +251,18 @@ class State:
         if pod.gang and (plan := self.reservations.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
         if old is None or (old.started, old.annotations) != (pod.started, pod.annotations):
-            self.deadlines.set(pod.uid, after(pod.started, self.profiles.run_time(pod)))
+            self.deadlines.set(pod.uid, after(pod.started, self.run_time(pod)))
 
     def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
-        assumed = self.assumed.get(pod.uid)
-        if assumed and assumed.nominated and old and old.nominated == assumed.node != pod.nominated:
-            assumed.nominated = False
-            assumed.cleared += 1
-        if pod.uid in self.attempts or (pod.scheduler in self._schedulers and pod.unschedulable_since is not None):
+        if old and pod.uid in self.assumed:
+            self.assumed[pod.uid].see_nomination(old.nominated, pod.nominated)
+        if pod.uid in self.attempts or (pod.scheduler in self.schedulers and pod.unschedulable_since is not None):
             self.unschedulable[pod.uid] = pod
 
     def _remove_pod(self, uid: str) -> None:
         pod = self.pods.pop(uid, None)
         if pod:
-            self._unindex_daemon(pod)
+            self.daemons.remove(pod)
         if pod and pod.node:
             self.history.left(pod)
         self._take_off_node(uid)
@@ -244,25 +270,32 @@ class State:
         self.evictions.forget(uid)
         self.deadlines.set(uid, FOREVER)
 
-    def _unindex_daemon(self, pod: Pod) -> None:
-        if key := self._daemon_set_of(pod):
-            self._daemons[key].discard(pod.uid)
-            if not self._daemons[key]:
-                del self._daemons[key]
-
     def _put_on_node(self, pod: Pod, node: str) -> None:
-        self.profiles.outdate(self.node_pods.row_of(pod.uid))
+        before = self.node_pods.row_of(pod.uid)
         self.node_pods.put(pod, node)
-        self.profiles.outdate(self.node_pods.row_of(pod.uid))
+        for row in {before, self.node_pods.row_of(pod.uid)}:
+            self._pods_changed_on(row)
 
     def _take_off_node(self, uid: str) -> None:
-        self.profiles.outdate(self.node_pods.row_of(uid))
+        row = self.node_pods.row_of(uid)
         self.node_pods.remove(uid)
+        self._pods_changed_on(row)
+
+    def _pods_changed_on(self, row: int | None) -> None:
+        if row is not None:
+            self.profiles.outdate(row)
+            if self._index_expired(row):
+                self.bounds.outdate(row)
+
+    def _index_expired(self, row: int) -> bool:
+        name = self.nodes.names[row]
+        return name in self.reservations.expired_on and self.reservations.index_expired(name, self.node_pods.on(row))
 
     def _outdate(self, names: Iterable[str]) -> None:
         """The reservations on these nodes, or the nodes themselves, have changed."""
         for name in names:
             if (row := self.nodes.rows.get(name)) is not None:
+                self._index_expired(row)
                 self.profiles.outdate(row)
                 self.bounds.outdate(row)
 
@@ -270,6 +303,7 @@ class State:
         self._release(uid)
         self.unschedulable.pop(uid, None)
         self.attempts.pop(uid, None)
+        self._forget_caches([uid])
 
     def _change_assumed(self, event: Assumed | Released | Forgotten | BindSent | Nominate) -> None:
         match event:
@@ -291,7 +325,7 @@ class State:
             self._release(assumed.pod.uid)
             self.assumed[assumed.pod.uid] = assumed
             if assumed.node:
-                self._put_on_node(replace(self.vetted(assumed.pod), started=assumed.at), assumed.node)
+                self._put_on_node(replace(self.daemons.vetted(assumed.pod), started=assumed.at), assumed.node)
 
     def _release(self, uid: str) -> None:
         if self.assumed.pop(uid, None) and not self.is_bound(uid):
@@ -320,7 +354,7 @@ class State:
                     self._change_eviction(EvictionForgotten(uid))
 
     def _check_owners(self, booking: Reservation) -> None:
-        for row in self.nodes.find({assignment.node for assignment in booking.status.assignments}).tolist():
+        for row in self.nodes.find(booking.status.nodes).tolist():
             for pod in filter(booking.selects, self.node_pods.on(row)):
                 self.deadlines.set(pod.uid, 0)
 
@@ -344,3 +378,7 @@ class State:
         self.attempts.setdefault(uid, Attempts(at=0)).note(event)
         if uid in self.pods and not self.is_bound(uid):
             self.unschedulable[uid] = self.pods[uid]
+
+
+def _deadline(job: Object | None) -> int:
+    return job.deadline if isinstance(job, Job) else FOREVER

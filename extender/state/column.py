@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 import numpy as np
+from cachetools import FIFOCache
 
 from extender.model.node import Node
 from extender.state.arrays import Ints, Mask
-from extender.state.memo import Memo
 
 V = TypeVar("V", bound=Hashable)
 
@@ -18,7 +18,8 @@ class Column(Generic[V]):
     def __init__(self, read: Callable[[Node], V | None], nodes: list[Node | None]) -> None:
         self._read = read
         self._codes: dict[V | None, int] = {None: 0}
-        self._results = Memo(256)
+        self._results: FIFOCache[Hashable, bytearray] = FIFOCache(256)
+        """By test: its result for each value so far. Values are only ever added, so no result goes stale."""
         self.values: list[V | None] = [None]
         self.codes: Ints = np.array([self._code(node) for node in nodes], dtype=np.int64)
 
@@ -31,12 +32,12 @@ class Column(Generic[V]):
 
     def test(self, name: Hashable, test: Callable[[V | None], bool], most: int) -> bytearray:
         """The results so far, once up to `most` more values have been tested."""
-        results: bytearray = self._results.get(name, bytearray)
+        results = self._results.setdefault(name, bytearray())
         results.extend(map(test, self.values[len(results) : len(results) + most]))
         return results
 
     def untested(self, name: Hashable) -> int:
-        return len(self.values) - len(self._results.get(name, bytearray))
+        return len(self.values) - len(self._results.get(name, b""))
 
     def among(self, values: tuple[V, ...]) -> Mask:
         wanted = np.zeros(len(self.values), dtype=np.bool_)

@@ -1,10 +1,10 @@
 """The members of each gang, finished ones too."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from extender.model.pod import Pod
-from extender.model.reservation import Reservation
-from extender.state.memo import Memo
+from extender.model.reservation import Reservation, StatusReason
 
 
 class Gangs:
@@ -12,37 +12,43 @@ class Gangs:
         self.members: dict[str, dict[str, Pod]] = {}
         self.waiting: dict[str, set[str]] = {}
         """For each gang that has members still to be bound, their UIDs."""
-        self.memos: dict[str, Memo] = {}
-        """For whatever depends on one gang's members, apart from their attempts."""
         self.whole: set[str] = set()
         """The plans whose members all ran at some moment, even if one has gone before the next pass."""
+        self.of_controller: dict[str, Counter[str]] = {}
+        """By a controller's UID: how many of its pods each gang has."""
         self._keys: dict[str, str] = {}
 
-    def see(self, pod: Pod) -> None:
+    def see(self, pod: Pod) -> set[str]:
+        """This and `remove` give the gangs that have changed."""
         if not pod.gang or (not pod.node and (pod.terminating or pod.finished)):
-            self.remove(pod.uid)
-            return
+            return self.remove(pod.uid)
         key = pod.gang.key
-        if self._keys.get(pod.uid) != key:
-            self.remove(pod.uid)
-            self._keys[pod.uid] = key
-        if key not in self.members:
-            self.members[key], self.memos[key] = {}, Memo(8)
-        old, self.members[key][pod.uid] = self.members[key].get(pod.uid), pod
-        if old is None or _standing(old) != _standing(pod):
-            self.memos[key].clear()
-        if pod.node:
-            self._stop_waiting(key, pod.uid)
-        else:
+        old = self.members.get(key, {}).get(pod.uid)
+        if old and _standing(old) == _standing(pod):
+            self.members[key][pod.uid] = pod
+            return set()
+        changed = self.remove(pod.uid)
+        self._keys[pod.uid] = key
+        self.members.setdefault(key, {})[pod.uid] = pod
+        if not pod.node:
             self.waiting.setdefault(key, set()).add(pod.uid)
+        if pod.controller:
+            self.of_controller.setdefault(pod.controller.uid, Counter())[key] += 1
+        return changed | {key}
 
-    def remove(self, uid: str) -> None:
-        if key := self._keys.pop(uid, None):
-            del self.members[key][uid]
-            self.memos[key].clear()
-            self._stop_waiting(key, uid)
-            if not self.members[key]:
-                del self.members[key], self.memos[key]
+    def remove(self, uid: str) -> set[str]:
+        key = self._keys.pop(uid, None)
+        if key is None:
+            return set()
+        pod = self.members[key].pop(uid)
+        self._stop_waiting(key, uid)
+        if not self.members[key]:
+            del self.members[key]
+        if pod.controller:
+            self.of_controller[pod.controller.uid] -= Counter([key])
+            if not self.of_controller[pod.controller.uid]:
+                del self.of_controller[pod.controller.uid]
+        return {key}
 
     def is_whole(self, plan: Reservation) -> bool:
         """Whether the plan's members have all run, or had at some moment."""
@@ -55,7 +61,7 @@ class Gangs:
     def _all(self, plan: Reservation, test: Callable[[Pod], bool]) -> bool:
         members = self.members.get(plan.key, {})
         planned = (members.get(uid) for assignment in plan.status.assignments for uid in assignment.pods)
-        return plan.status.reason == "Planned" and all(pod and test(pod) for pod in planned)
+        return plan.status.reason == StatusReason.PLANNED and all(pod and test(pod) for pod in planned)
 
     def _stop_waiting(self, key: str, uid: str) -> None:
         if key in self.waiting:
@@ -69,4 +75,4 @@ def _is_placed(pod: Pod) -> bool:
 
 
 def _standing(pod: Pod) -> tuple[object, ...]:
-    return pod.equivalence_key, pod.gang, pod.node, pod.gated, pod.terminating, pod.finished, pod.unschedulable_since
+    return pod.equivalence_key, pod.unschedulable_since

@@ -1,6 +1,8 @@
 """What Berth has learnt from the pods that it has seen. These are hints: a restart may lose them."""
 
-from collections import Counter, OrderedDict
+from collections import Counter
+
+from cachetools import FIFOCache
 
 from extender.model.pod import NodeRequirements, Pod
 from extender.model.resources import Resources, has_accelerator
@@ -23,10 +25,10 @@ class History:
         self._shapes: Counter[Shape] = Counter()
         self._weight = 0
         self._ranked_at = 0
-        self._last_nodes: OrderedDict[str, str] = OrderedDict()
-        self._runs: OrderedDict[str, dict[str, int]] = OrderedDict()
-        """By workload: how long each of its last runs took, by controller."""
-        self._rejections: OrderedDict[str, dict[str, int]] = OrderedDict()
+        self._last_nodes: FIFOCache[str, str] = FIFOCache(_MAX_LAST_NODES)
+        self._runs: FIFOCache[str, dict[str, int]] = FIFOCache(_MAX_FAMILIES)
+        """By job family: how long each of its last runs took, by controller."""
+        self._rejections: FIFOCache[str, dict[str, int]] = FIFOCache(_MAX_FAMILIES)
         """By controller or gang, then by node: when its kubelet last rejected one of their pods."""
         self.commonest: tuple[tuple[Shape, int], ...] = ()
         """The commonest shapes of pods that ask for accelerators, each with its count."""
@@ -55,16 +57,11 @@ class History:
             self._note_rejection(pod)
             return
         self._last_nodes[pod.lineage] = pod.node
-        self._last_nodes.move_to_end(pod.lineage)
-        if len(self._last_nodes) > _MAX_LAST_NODES:
-            self._last_nodes.popitem(last=False)
 
     def _note_rejection(self, pod: Pod) -> None:
         self._last_nodes.pop(pod.lineage, None)
         for key in pod.kin:
             self._rejections[key] = self._rejections.pop(key, {}) | {pod.node: pod.started}
-        while len(self._rejections) > _MAX_FAMILIES:
-            self._rejections.popitem(last=False)
 
     def rejecting_nodes(self, pod: Pod, now: int) -> list[str]:
         """The nodes whose kubelets have lately rejected a pod of its workload."""
@@ -82,8 +79,6 @@ class History:
             return
         runs = self._runs.pop(pod.job_family, {}) | {pod.controller.uid: max(pod.ended - pod.started, 0)}
         self._runs[pod.job_family] = dict(list(runs.items())[-_RUNS_KEPT:])
-        if len(self._runs) > _MAX_FAMILIES:
-            self._runs.popitem(last=False)
 
     def estimate(self, pod: Pod, stated: int) -> float:
         """How long it will probably run. This may order work, but only what is stated is a promise."""

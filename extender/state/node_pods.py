@@ -1,4 +1,4 @@
-"""The pods that count on each node, bound or assumed, indexed for the stages that ask about neighbours."""
+"""The pods that count on each node, bound or assumed, indexed for the filters that ask about neighbours."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator

@@ -1,5 +1,6 @@
 """The node table: a row for each node, and arrays of resources by rows."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from itertools import repeat
 from typing import Any
@@ -12,8 +13,8 @@ from extender.model.pod import Pod
 from extender.model.resources import CPU, MEMORY, PODS, Resources
 from extender.model.selectors import NODE_NAME, Affinity, Requirement, Selector, is_integer
 from extender.state.arrays import Ints, Mask, Rows
+from extender.state.cache import Cache
 from extender.state.column import Column, V
-from extender.state.memo import Memo
 
 _MAX_COLUMNS = 512
 
@@ -31,21 +32,28 @@ class Nodes:
         self.resources = {"": 0, CPU: 1, MEMORY: 2, PODS: 3}
         """The place of each resource in the arrays. Place 0 stays empty and stands for one that no node has."""
         self._tables: Ints = np.zeros((5, len(self.resources), 0), dtype=np.int64)
-        # The last three are parts of `used`: that of terminating pods, of `ignores_reservations` ones and of `never_ends` ones.
-        self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
+        self.name_the_tables()
 
-        self.memo = Memo(1024)
-        """For whatever depends on the nodes' definitions alone. Emptied whenever one changes."""
         self.version = 0
+        """Changes with any node's definition."""
         self.layout = 0
         """Changes when the arrays change shape, or a row loses its node."""
-        self._vectors = Memo(4096)
+        self._vectors: Cache[Resources, tuple[Ints, Ints]] = Cache(4096)
+        self._name_array: Cache[None, NDArray[np.object_]] = Cache(1)
+        self._name_ranks: Cache[None, Ints] = Cache(1)
+        self._annotated: Cache[str, Mask] = Cache(16)
+        self._matching: Cache[Selector, Mask] = Cache(1024)
+        self._numbers: Cache[str, NDArray[np.longdouble]] = Cache(64)
         self._columns: dict[Hashable, Column[Any]] = {}
         self._label_keys: set[str] = set()
         self._spare: list[int] = []
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def name_the_tables(self) -> None:
+        """The last three are parts of `used`: of pods that terminate, that ignore reservations and that never end."""
+        self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
 
     def get(self, name: str) -> Node | None:
         return self.nodes[self.rows[name]] if name in self.rows else None
@@ -71,6 +79,7 @@ class Nodes:
                 self._grow()
             self.rows[name] = self._spare.pop()
             self.names[self.rows[name]] = name
+            self._changed()
         return self.rows[name]
 
     def charge(self, row: int, pod: Pod, sign: int) -> None:
@@ -87,6 +96,7 @@ class Nodes:
     def vector(self, amounts: Resources) -> tuple[Ints, Ints]:
         """The resources' places in the arrays, and their amounts as a column."""
         return self._vectors.get(
+            len(self.resources),
             amounts,
             lambda: (
                 np.array([self.resources.get(name, 0) for name, _ in amounts], dtype=np.int64),
@@ -98,6 +108,17 @@ class Nodes:
         """Allocatable less used, as those resources by those rows."""
         cells = resource_rows[:, None] * len(self) + rows
         return self.allocatable.take(cells) - self.used.take(cells)
+
+    def all_free(self) -> Ints:
+        """The same, as all resources by all rows."""
+        return self.allocatable - self.used
+
+    def free_on(self, row: int) -> Counter[str]:
+        """The same, for one node. An amount may be negative."""
+        return self.by_resource(self.allocatable[:, row] - self.used[:, row])
+
+    def by_resource(self, column: Ints) -> Counter[str]:
+        return Counter(dict(zip(self.resources, column.tolist(), strict=True)))
 
     def totals(self, table: Ints) -> dict[str, float]:
         """Of a table of resources by nodes. A sum may be too large for 64 bits."""
@@ -114,12 +135,16 @@ class Nodes:
         return mask
 
     def named(self, rows: Rows | Mask) -> list[str]:
-        names: list[str] = self.memo.get("names", lambda: np.array(self.names, dtype=object))[rows].tolist()
+        names: list[str] = self._name_array.get(self.version, None, lambda: np.array(self.names, dtype=object))[
+            rows
+        ].tolist()
         return names
 
     def name_ranks(self) -> Ints:
         """Each row's place in the order of names."""
-        return self.memo.get("ranks", lambda: np.argsort(sorted(range(len(self)), key=self.names.__getitem__)))
+        return self._name_ranks.get(
+            self.version, None, lambda: np.argsort(sorted(range(len(self)), key=self.names.__getitem__))
+        )
 
     def column(self, name: Hashable, read: Callable[[Node], V | None]) -> Column[V]:
         """The column of what `read` gives for each node. It is built at first use and then kept up to date."""
@@ -136,7 +161,7 @@ class Nodes:
         return self.column(("attribute", key), lambda node: node.value(key))
 
     def annotated(self, key: str) -> Mask:
-        return self.memo.get(("annotated", key), lambda: self.attribute(ANNOTATION + key).codes != 0)
+        return self._annotated.get(self.version, key, lambda: self.attribute(ANNOTATION + key).codes != 0)
 
     def unread(self, keys: Iterable[str]) -> set[str]:
         """Those of the attributes that have no column yet."""
@@ -152,8 +177,8 @@ class Nodes:
         return self.column(("domain", key), lambda node: node.value(key) or None)
 
     def matching(self, selector: Selector) -> Mask:
-        return self.memo.get(
-            ("selector", selector), lambda: np.logical_and.reduce([self.present, *map(self._meeting, selector)])
+        return self._matching.get(
+            self.version, selector, lambda: np.logical_and.reduce([self.present, *map(self._meeting, selector)])
         )
 
     def matching_any(self, affinity: Affinity) -> Mask:
@@ -169,7 +194,7 @@ class Nodes:
                 return (column.codes != 0) ^ (requirement.operator == "DoesNotExist")
         if not (requirement.values and is_integer(requirement.values[0])):
             return self.mask([])
-        numbers = self.memo.get(("numbers", requirement.key), lambda: _numbers(column.values)[column.codes])
+        numbers = self._numbers.get(self.version, requirement.key, lambda: _numbers(column.values)[column.codes])
         bound = np.longdouble(requirement.values[0])
         meets: Mask = (
             numbers > bound if requirement.operator == "Gt" else (numbers < bound) & (requirement.operator == "Lt")
@@ -199,7 +224,6 @@ class Nodes:
         if resource not in self.resources:
             self.resources[resource] = len(self.resources)
             self._pad(resources=1, rows=0)
-            self._vectors.clear()
         return self.resources[resource]
 
     def _grow(self) -> None:
@@ -214,13 +238,12 @@ class Nodes:
 
     def _pad(self, *, resources: int, rows: int) -> None:
         self._tables = np.pad(self._tables, ((0, 0), (0, resources), (0, rows)))
-        self.allocatable, self.used, self.leaving, self.exempt, self.lasting = self._tables
+        self.name_the_tables()
         self.layout += 1
         self._changed()
 
     def _changed(self) -> None:
         self.version += 1
-        self.memo.clear()
 
 
 def _numbers(values: list[str | None]) -> NDArray[np.longdouble]:

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from extender.model.pod import Pod
 from extender.model.reservation import Assignment, Kind, Phase, Reservation
-from extender.state.memo import Memo
 
 
 class Reservations:
-    """Only Berth writes a reservation's status, so what it planned stays in force whatever older version the watch shows."""
+    """Only Berth writes a status, so what it has planned stays in force whatever older version the watch shows."""
 
     def __init__(self) -> None:
         self.stored: dict[str, Reservation] = {}
@@ -18,24 +18,38 @@ class Reservations:
         self.bookings_in: dict[str, dict[str, Reservation]] = {}
         """By namespace."""
         self.on: dict[str, dict[str, list[Assignment]]] = {}
-        """By node, then by reservation."""
+        """By node, then by reservation. An expired booking is there only while an owner still runs in it."""
+        self.expired_on: dict[str, dict[str, list[Assignment]]] = {}
+        """The same, of all the expired bookings."""
         self.awaited: frozenset[str] = frozenset()
         """The reservations that are due, and that an owner is waiting for."""
         self.numbers: dict[str, int] = {}
         """A number for each reservation, by which arrays refer to it."""
         self.numbered: dict[int, Reservation] = {}
         self.version = 0
-        self.memo = Memo(4096)
-        """For whatever depends on the reservations alone."""
 
     def open_to_guests(self) -> set[str]:
-        """The reservations whose room interruptible pods may use. A restart forgets `awaited`, but not what is Active."""
+        """Those whose room interruptible pods may use. A restart forgets `awaited`, but not what is Active."""
         own = (*self.by_kind[Kind.HOLD].values(), *self.by_kind[Kind.GANG].values())
-        return (
-            self.live.keys()
-            - self.awaited
-            - {reservation.key for reservation in own if reservation.status.phase is Phase.ACTIVE}
-        )
+        active = {each.key for each in own if each.status.phase is Phase.ACTIVE}
+        return self.live.keys() - self.awaited - active
+
+    def on_node(self, name: str) -> list[Reservation]:
+        return [self.live[key] for key in self.on.get(name, ())]
+
+    def index_expired(self, node: str, pods: list[Pod]) -> bool:
+        """List under a node those of its expired bookings in which one of its pods runs. True if that changed any."""
+        changed = False
+        for key, assignments in self.expired_on[node].items():
+            booking = self.live[key]
+            is_occupied = any(pod.started < booking.status.end and booking.selects(pod) for pod in pods)
+            if is_occupied != (key in self.on.get(node, ())):
+                changed = True
+                if is_occupied:
+                    self.on.setdefault(node, {})[key] = assignments
+                else:
+                    _unlist(self.on, node, key)
+        return changed
 
     def see(self, reservation: Reservation) -> set[str]:
         """Each of these gives the nodes whose reservations have changed."""
@@ -67,7 +81,6 @@ class Reservations:
         if old == new:
             return set()
         self.version += 1
-        self.memo.clear()
         number = self.numbers.get(key, self.version)
         if old:
             self._unindex(old)
@@ -76,12 +89,7 @@ class Reservations:
         # A hold often trades one node for another, which changes nothing on the rest.
         if old and new and new.kind is Kind.HOLD and (old.slots, old.status.start) == (new.slots, new.status.start):
             return {assignment.node for assignment in set(old.status.assignments) ^ set(new.status.assignments)}
-        return {
-            assignment.node
-            for reservation in (old, new)
-            if reservation
-            for assignment in reservation.status.assignments
-        }
+        return {node for each in (old, new) if each for node in each.status.nodes}
 
     def _index(self, reservation: Reservation, number: int) -> None:
         key = reservation.key
@@ -89,14 +97,20 @@ class Reservations:
         self.live[key] = self.by_kind[reservation.kind][key] = self.numbered[number] = reservation
         if reservation.kind is Kind.BOOKING:
             self.bookings_in.setdefault(reservation.namespace, {})[key] = reservation
+        is_expired = reservation.kind is Kind.BOOKING and reservation.status.phase is Phase.EXPIRED
+        index = self.expired_on if is_expired else self.on
         for assignment in reservation.status.assignments:
-            self.on.setdefault(assignment.node, {}).setdefault(key, []).append(assignment)
+            index.setdefault(assignment.node, {}).setdefault(key, []).append(assignment)
 
     def _unindex(self, reservation: Reservation) -> None:
         key = reservation.key
         del self.live[key], self.by_kind[reservation.kind][key], self.numbered[self.numbers.pop(key)]
         self.bookings_in.get(reservation.namespace, {}).pop(key, None)
-        for node in {assignment.node for assignment in reservation.status.assignments}:
-            del self.on[node][key]
-            if not self.on[node]:
-                del self.on[node]
+        for node in reservation.status.nodes:
+            _unlist(self.on, node, key)
+            _unlist(self.expired_on, node, key)
+
+
+def _unlist(index: dict[str, dict[str, list[Assignment]]], node: str, key: str) -> None:
+    if index.get(node, {}).pop(key, None) and not index[node]:
+        del index[node]

@@ -39,12 +39,17 @@ class ReservedBounds:
 
     def _work_out(self, row: int) -> None:
         nodes = self._nodes
-        self.first_start[row], self.upper[:, row], self.lower_end[row] = FOREVER, 0, 0
-        for key, assignments in self._reservations.on.get(nodes.names[row], {}).items() if nodes.present[row] else ():
+        self.first_start[row] = FOREVER
+        self.upper[:, row] = 0
+        self.lower_end[row] = 0
+        if not nodes.present[row]:
+            return
+        for key, assignments in self._reservations.on.get(nodes.names[row], {}).items():
             reservation = self._reservations.live[key]
             room, status = reservation.room_of(assignments), reservation.status
             amounts = [room[name] for name in nodes.resources]
-            self.first_start[row] = min(self.first_start[row], status.start or 0)
+            self.first_start[row] = min(self.first_start[row], status.starts_at)
             self.upper[:, row] += nodes.allocatable[:, row] if reservation.takes_whole_node(assignments) else amounts
             if reservation.kind is Kind.BOOKING and status.end > self.lower_end[row]:
-                self.lower[:, row], self.lower_start[row], self.lower_end[row] = amounts, status.start or 0, status.end
+                self.lower[:, row] = amounts
+                self.lower_start[row], self.lower_end[row] = status.starts_at, status.end

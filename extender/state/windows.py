@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from extender.model.maintenance import Progress, Window
-from extender.state.memo import Memo
 
 
 class Windows:
@@ -13,7 +12,6 @@ class Windows:
         self._planned: set[str] = set()
         self.version = 0
         """Changes with any window, and with any of Karpenter's NodeClaims."""
-        self.memo = Memo(1)
 
     def see(self, window: Window) -> None:
         self.stored[window.key] = window

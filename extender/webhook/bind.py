@@ -7,11 +7,11 @@ from msgspec import Struct, field
 from extender.kube.api.client import ApiError
 from extender.kube.install.scheduler_config import HTTP_TIMEOUT
 from extender.kube.writes import pods as pod_writes
-from extender.model.events import Assumed, BindSent, Released
+from extender.model.events import BindSent
 from extender.model.pod import Pod
+from extender.placement.cycle import on_bind, on_failed_binding
 from extender.placement.queries.gangs import starts_singly
-from extender.placement.stack import accepts
-from extender.state.attempts import AssumedPod
+from extender.state.assumed import AssumedPod
 from extender.webhook.context import Context, VerbError
 
 DEADLINE = HTTP_TIMEOUT - 5
@@ -32,7 +32,9 @@ async def bind_pod(context: Context, binding: Binding) -> dict[str, object]:
         return {}
     if pod.node:
         raise VerbError(f"pod {pod.path} is already bound to another node")
-    assumed = _assumed(context, pod, binding.node)
+    assumed = on_bind(context.state, context.record, pod, binding.node, context.now())
+    if assumed is None:
+        raise VerbError("the node no longer suits the pod")
     if pod.gang and not starts_singly(context.state, pod):
         await _meet_the_gang(context, pod.gang.key, assumed)
     await _post(context, assumed, deadline)
@@ -48,41 +50,22 @@ def _pod(context: Context, binding: Binding) -> Pod:
     return pod
 
 
-def _assumed(context: Context, pod: Pod, node: str) -> AssumedPod:
-    """Filter's choice or, if kube-scheduler chose or Berth has restarted since, one that is checked now."""
-    state, now = context.state, context.now()
-    assumed = state.assumed.get(pod.uid)
-    if assumed is None or assumed.node != node or assumed.steered or not state.nodes.get(node):
-        context.record(Released(pod.uid))
-        if not accepts(state, pod, node, now, offered=True):
-            raise VerbError("the node no longer suits the pod")
-        context.record(Assumed(pod, node, now))
-    return state.assumed[pod.uid]
-
-
 async def _meet_the_gang(context: Context, key: str, assumed: AssumedPod) -> None:
     if failure := await context.barriers.wait(key, assumed):
-        if context.state.assumed.get(assumed.pod.uid) is assumed:
-            context.record(Released(assumed.pod.uid))
+        on_failed_binding(context.state, context.record, assumed, context.now(), may_be_written=False)
         raise VerbError(failure)
 
 
 async def _post(context: Context, assumed: AssumedPod, deadline: float) -> None:
     uid = assumed.pod.uid
-
-    def current() -> bool:
-        return context.state.assumed.get(uid) is assumed
-
     # Waiting for a turn comes first, so that nothing is posted after a newer filter call or the deadline.
     async with context.binds:
         seconds = deadline - asyncio.get_running_loop().time()
-        if seconds <= 0 or not current():
+        if seconds <= 0 or context.state.assumed.get(uid) is not assumed:
             raise VerbError("the bind was overtaken: it ran out of time, or the pod was deleted or filtered again")
         context.record(BindSent(uid))
         try:
             await pod_writes.bind(context.client, assumed.pod, assumed.node, seconds)
         except ApiError as error:
-            # With no clear refusal the binding may have been written, so the pod goes on counting for a while.
-            if current():
-                context.record(Assumed(assumed.pod, assumed.node, context.now()) if error.is_passing else Released(uid))
+            on_failed_binding(context.state, context.record, assumed, context.now(), may_be_written=error.is_passing)
             raise VerbError(f"the binding failed: {error}") from None

@@ -1,14 +1,16 @@
 """What the verbs work with."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+
+from msgspec import Raw
 
 from extender.kube.api.client import Client
 from extender.kube.feed import Feed
-from extender.model.actions import Action
+from extender.model.actions import Change
+from extender.state.cache import Cache
 from extender.state.cluster import State
-from extender.state.memo import Memo
 from extender.webhook.barrier import Barriers
 from extender.webhook.metrics import Metrics
 
@@ -16,7 +18,7 @@ from extender.webhook.metrics import Metrics
 @dataclass(frozen=True)
 class Context:
     state: State
-    record: Callable[[Action], None]
+    record: Callable[[Change], None]
     """Applies an event to the state, and asks for a planning pass."""
     now: Callable[[], int]
     client: Client
@@ -25,7 +27,7 @@ class Context:
     barriers: Barriers
     binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
     """Fewer than the client's connections, so that a binding never queues unseen."""
-    replies: Memo = field(default_factory=lambda: Memo(8))
+    replies: Cache[Hashable, Raw] = field(default_factory=lambda: Cache(8))
 
 
 class VerbError(Exception):

@@ -3,17 +3,11 @@
 import msgspec
 
 from extender.kube.decode.pods import read_pod
-from extender.model.events import Assumed, NodeBackedOff, Refused, Released
-from extender.model.pod import Pod
-from extender.model.reasons import STEERED, Cause, Reason
-from extender.placement.filters.prefilter import PREPARING, needs_preparing
+from extender.model.reasons import Cause, Reason
+from extender.placement.cycle import on_filter
 from extender.placement.framework import Refusal, Verdict
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
-    accepts,
-    passed_over_with_room,
-    place,
-    refused_everywhere,
 )
 from extender.webhook.context import Context, VerbError
 from extender.webhook.offers import Offer
@@ -25,34 +19,11 @@ async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
     state, now, pod, names = context.state, context.now(), read_pod(offer.pod), offer.names()
     if state.is_bound(pod.uid):
         raise VerbError(f"pod {pod.path} is already bound")
-    _release(context, pod, names, now)
     with context.metrics.placements.time():
-        decision = (
-            refused_everywhere(state, PREPARING) if needs_preparing(state, pod) else place(state, pod, names, now)
-        )
+        decision = on_filter(state, context.record, pod, names, now)
     if decision.node or decision.advised:
-        context.record(Assumed(pod, decision.node, now))
         return offer.reply([decision.node] if decision.node else list(decision.advised))
-    verdict = refused_everywhere(state, STEERED).verdict if decision.steer_to else decision.verdict
-    context.record(Refused(pod.uid, verdict.own_reasons(), now))
-    if decision.steer_to:
-        context.record(Assumed(pod, decision.steer_to, now, steered=True))
-    return offer.reply([]) | _failures(context, verdict, names)
-
-
-def _release(context: Context, pod: Pod, names: list[str], now: int) -> None:
-    """End the pod's last choice. If this cycle began with our nomination and lacks the node, drop that node."""
-    assumed = context.state.assumed.get(pod.uid)
-    if assumed is None:
-        return
-    context.record(Released(pod.uid))
-    passed_over = assumed.steered and pod.nominated == assumed.node and assumed.node not in names
-    if passed_over and accepts(context.state, pod, assumed.node, now):
-        context.record(NodeBackedOff(pod.uid, assumed.node, now))
-        # An offer that is no sample shows every node that kube-scheduler rejects. A gang would meet them one by one.
-        if pod.gang and len(names) < SMALLEST_SAMPLE:
-            for node in passed_over_with_room(context.state, pod, names, now):
-                context.record(NodeBackedOff(pod.uid, node, now))
+    return offer.reply([]) | _failures(context, decision.verdict, names)
 
 
 def _failures(context: Context, verdict: Verdict, names: list[str]) -> dict[str, object]:
@@ -87,5 +58,5 @@ def _encoded(context: Context, refusals: list[Refusal], unknown: tuple[str, ...]
         return msgspec.Raw(msgspec.json.encode(texts))
 
     return context.replies.get(
-        (nodes.version, unknown, *((reason, where.tobytes()) for reason, where in refusals)), encode
+        nodes.version, (unknown, *((reason, where.tobytes()) for reason, where in refusals)), encode
     )

@@ -5,8 +5,8 @@ from msgspec import Struct, field
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.decode.pods import read_pod
 from extender.kube.wire import Metadata
-from extender.model.events import Approved, Assumed, Released
-from extender.placement.eviction.preempt import Candidate, approve, open_approval
+from extender.placement.cycle import on_preempt
+from extender.placement.eviction.preempt import Candidate
 from extender.webhook.context import Context
 
 
@@ -35,16 +35,7 @@ async def preempt_for(context: Context, request: Preemption) -> dict[str, object
     state, now, pod = context.state, context.now(), read_pod(request.pod)
     proposed = request.node_name_to_meta_victims or request.node_name_to_victims or {}
     candidates = [Candidate(node, each.uids(), each.broken_budgets) for node, each in proposed.items() if each]
-    if not pod.gang:
-        context.record(Released(pod.uid))
-    earlier = open_approval(state, pod, now)
-    approved = approve(state, pod, candidates, now)
-    if approved:
-        context.record(Approved(pod.uid, approved.node, approved.victims, now))
-    # A veto clears the pod's nomination, so Berth keeps rivals off the room itself. On a reserved node the pod and
-    # its victims together would look like an overfilled promise.
-    if (kept := earlier or approved) and kept.node not in state.reservations.on:
-        context.record(Assumed(pod, kept.node, now))
+    approved = on_preempt(state, context.record, pod, candidates, now)
     if approved is None:
         return {"NodeNameToMetaVictims": {}}
     victims = {"Pods": [{"UID": uid} for uid in approved.victims], "NumPDBViolations": approved.broken_budgets}

@@ -7,6 +7,7 @@ from extender.model.events import Assumed, Deleted, EvictionRefused
 from extender.model.node import Node
 from extender.placement.planner import plan
 from tests.builders import (
+    apply,
     booking,
     cluster,
     gang,
@@ -85,7 +86,7 @@ def test_gang_is_complete_when_its_last_member_comes_during_a_pass():
     *early, last = gang(3, cpu=8)
     state = cluster(node("a"), *early)
     for action in plan(state, 1):
-        state.apply(action)
+        apply(state, action)
         if isinstance(action, PostEvent) and last.uid not in state.pods:
             see(state, last)
     assert "waiting for room" in messages(state, last)

@@ -11,10 +11,12 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import DEFAULT_RULES
 from extender.model.resources import GPU
+from extender.placement.queries.workload import Workload
 from extender.placement.stack import place
 from extender.simulate.replay import replay
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Trace
+from extender.state.cache import Cache
 from tests.builders import cluster, node, pod, see
 from tests.cli.test_simulate import swf
 
@@ -49,9 +51,8 @@ def test_searches_that_are_skipped_or_made_in_parts_would_have_ended_the_same(se
     with monkeypatch.context() as patch:
         patch.setattr("extender.placement.timeline.reader.PART", 3)
         quick = replay(workload, "", DEFAULT_RULES).starts
-    monkeypatch.setattr("extender.placement.party.Party.exceeds", lambda *_: False)
-    for module in ("holds", "gang_plans"):
-        monkeypatch.setattr(f"extender.placement.{module}.circumstances", lambda *_: object())
+    monkeypatch.setattr(Workload, "exceeds", lambda *_: False)
+    monkeypatch.setattr(Cache, "enabled", False)
     assert quick == replay(workload, "", DEFAULT_RULES).starts
 
 

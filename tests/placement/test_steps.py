@@ -23,6 +23,7 @@ from extender.placement.timeline.reader import TimelineReader
 from tests.builders import (
     JOB,
     REPLICA_SET,
+    apply,
     booked_nodes,
     booking,
     cluster,
@@ -45,7 +46,7 @@ NOW = 1000
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr("extender.placement.timeline.reader.PART", 2)
-    monkeypatch.setattr("extender.placement.drains._NODES_AT_ONCE", 1)
+    monkeypatch.setattr("extender.placement.maintenance.lifecycle._NODES_AT_ONCE", 1)
 
 
 def nodes(names):
@@ -57,7 +58,7 @@ def disturbed(objects, disturb):
     for step in count(1):
         state, actions = cluster(*objects), []
         for action in plan(state, NOW):
-            state.apply(action)
+            apply(state, action)
             actions.append(action)
             if len(actions) == step:
                 disturb(state)
@@ -111,6 +112,7 @@ def test_a_booking_that_is_deleted_during_its_search_is_not_granted():
     ):
         assert not state.reservations.live
         assert not [action for action in later if isinstance(action, WriteReservation)]
+    assert run_pass(cluster(*nodes("abcde"), booking(count=2)), NOW, WriteReservation)
 
 
 def test_a_younger_booking_does_not_pass_one_whose_search_was_cut_short():
@@ -146,6 +148,7 @@ def test_a_window_that_is_paused_or_deleted_while_its_line_is_drawn_up_begins_no
     for disturb in (lambda state: see(state, paused), lambda state: state.apply(Deleted(Window, "w"))):
         for _, later in disturbed([*nodes("abcde"), drain], disturb):
             assert not [action for action in later if isinstance(action, WriteWindowStatus)]
+    assert run_pass(cluster(*nodes("abcde"), drain), NOW, WriteWindowStatus)[0].progress.turns[0].is_under_way
 
 
 def test_nobody_is_evicted_for_a_gang_that_loses_a_member_while_victims_are_sought():
@@ -212,3 +215,4 @@ def test_a_pod_that_is_placed_during_its_search_holds_no_other_node():
     holder = waiting("holder", gpus=8)
     for _, later in disturbed([*nodes("abc"), holder], lambda state: state.apply(Assumed(holder, "c", NOW))):
         assert not [action for action in later if isinstance(action, WriteReservation)]
+    assert run_pass(cluster(*nodes("abc"), holder), NOW, WriteReservation)

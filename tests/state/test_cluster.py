@@ -4,7 +4,7 @@ from extender.model.events import Assumed, Deleted, Released
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
-from extender.state.profiles import Step
+from extender.state.pod_ends import Step
 from tests.builders import cluster, feasible, node, pod, policy, run_pass, see, where
 
 

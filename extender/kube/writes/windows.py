@@ -1,11 +1,18 @@
 """Writes to MaintenanceWindows."""
 
+from extender.kube.api.client import Client
+from extender.kube.kinds import WINDOWS
 from extender.kube.wire import Manifest
-from extender.model.maintenance import Progress, Turn
+from extender.model.maintenance import Progress, Turn, Window
 from extender.model.times import format_time
 
 
-def status_of(progress: Progress) -> Manifest:
+async def write_window_status(client: Client, window: Window) -> None:
+    patch = {"metadata": {"uid": window.uid}, "status": _status_of(window.progress)}
+    await client.patch(f"{WINDOWS.path}/{window.name}/status", patch)
+
+
+def _status_of(progress: Progress) -> Manifest:
     return {
         "phase": progress.phase,
         "message": progress.message,

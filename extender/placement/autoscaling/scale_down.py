@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from extender.model.actions import Action, Pause, SyncScaleDownGuards
 from extender.model.names import GUARD_MARK
-from extender.model.node import Node
-from extender.model.reservation import Kind, Phase
+from extender.model.node import Node, NodeChange
+from extender.model.reservation import Kind, Phase, Reservation
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State
 
@@ -13,29 +13,27 @@ _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh
 
 
 def guard_promised_nodes(state: State) -> Iterator[Action]:
-    nodes, reservations = state.nodes, state.reservations.by_kind
-    marked = nodes.named(nodes.annotated(GUARD_MARK))
-    promised = (
-        assignment.node
-        for kind in (Kind.BOOKING, Kind.GANG)
-        for reservation in reservations[kind].values()
-        for assignment in reservation.status.assignments
-    )
-    for number, name in enumerate({*marked, *promised}):
-        if (node := nodes.get(name)) and guard_changes(state, node):
-            yield SyncScaleDownGuards(name)
+    nodes, by_kind = state.nodes, state.reservations.by_kind
+    names = set(nodes.named(nodes.annotated(GUARD_MARK)))
+    for reservation in (*by_kind[Kind.BOOKING].values(), *by_kind[Kind.GANG].values()):
+        if _promises(reservation):
+            names |= reservation.status.nodes
+    for number, name in enumerate(names):
+        if (node := nodes.get(name)) and (change := guard_change(state, node)):
+            yield SyncScaleDownGuards(name, change)
         elif number % AT_ONCE == 0:
             yield Pause()
 
 
-def guard_changes(state: State, node: Node) -> dict[str, str | None]:
-    """The annotations to set on the node, and with None those to remove."""
-    reservations = map(state.reservations.live.__getitem__, state.reservations.on.get(node.name, ()))
+def guard_change(state: State, node: Node) -> NodeChange | None:
     ours = [key for key in _GUARDS if key in node.annotations.get(GUARD_MARK, "").split(",")]
-    if not any(
-        reservation.kind is not Kind.HOLD and reservation.status.phase is not Phase.EXPIRED
-        for reservation in reservations
-    ):
-        return dict.fromkeys([GUARD_MARK, *ours]) if GUARD_MARK in node.annotations else {}
+    if not any(map(_promises, state.reservations.on_node(node.name))):
+        return NodeChange(dict.fromkeys([GUARD_MARK, *ours]), {}) if GUARD_MARK in node.annotations else None
     missing = [key for key in _GUARDS if key not in node.annotations]
-    return {GUARD_MARK: ",".join(sorted({*ours, *missing})), **dict.fromkeys(missing, "true")} if missing else {}
+    if not missing:
+        return None
+    return NodeChange({GUARD_MARK: ",".join(sorted({*ours, *missing})), **dict.fromkeys(missing, "true")}, {})
+
+
+def _promises(reservation: Reservation) -> bool:
+    return reservation.kind is not Kind.HOLD and reservation.status.phase is not Phase.EXPIRED

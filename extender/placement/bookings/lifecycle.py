@@ -1,20 +1,34 @@
 """The life of a booking: granted whole or not at all, kept, moved, extended and ended."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
 from extender.model.actions import Action, Pause, RequeueAt, WriteReservation
-from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, RiskReason
+from extender.model.reasons import Cause, Reason
+from extender.model.reservation import (
+    Assignment,
+    Kind,
+    Phase,
+    Reservation,
+    ReservationStatus,
+    Risk,
+    RiskReason,
+    StatusReason,
+)
 from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.bookings.risk import PATIENCE, NodeRisk, Stay, node_risks, overfilled_nodes, stay_on
 from extender.placement.bookings.search import SlotSearch, suitable_for
+from extender.placement.queries.caches import StateCache, on_nodes, on_profiles, on_records, on_windows
+from extender.placement.queries.maintenance import era_of
 from extender.placement.steps import Steps, unless_outdated
 from extender.state.cluster import State
 
 _GAVE_UP = "The search for nodes gave up at its bound. Try fewer kinds of slot."
 _LISTED = 3
 _TRIES = 3
+_REFUSALS: StateCache[Hashable, ReservationStatus] = StateCache(4096, on_profiles, on_nodes, on_windows, on_records)
+"""Why each Pending booking found no room. Time alone gives it none."""
 
 
 def reconcile_bookings(state: State, now: int) -> Iterator[Action]:
@@ -63,11 +77,13 @@ def _by_age(state: State) -> list[Reservation]:
 
 def _write_status(booking: Reservation, status: ReservationStatus, now: int) -> Iterator[Action]:
     if status.assignments:
-        started = Phase.ACTIVE if (status.start or 0) <= now else Phase.BOOKED
+        started = Phase.ACTIVE if status.starts_at <= now else Phase.BOOKED
         status = replace(status, phase=started) if now < status.end else replace(status, phase=Phase.EXPIRED, risk=None)
     status = replace(status, generation=booking.generation)
-    yield WriteReservation(replace(booking, status=status)) if status != booking.status else Pause()
-    for time in (status.start or 0, status.end if status.assignments else _wanted_end(booking)):
+    if status != booking.status:
+        yield WriteReservation(replace(booking, status=status))
+    yield Pause()
+    for time in (status.starts_at, status.end if status.assignments else _wanted_end(booking)):
         if now < time < FOREVER:
             yield RequeueAt(time)
 
@@ -79,21 +95,34 @@ def _wanted_end(booking: Reservation) -> int:
 
 def _granted(state: State, booking: Reservation, now: int) -> Steps[ReservationStatus]:
     if booking.error:
-        return ReservationStatus(reason="Invalid", message=booking.error)
+        return ReservationStatus(reason=StatusReason.INVALID, message=booking.error)
     if (end := _wanted_end(booking)) <= now:
         message = f"spec.start and spec.duration: the end, {format_time(end)}, is in the past"
-        return ReservationStatus(phase=Phase.EXPIRED, reason="EndInPast", message=message)
+        return ReservationStatus(phase=Phase.EXPIRED, reason=StatusReason.END_IN_PAST, message=message)
+    state.profiles.at(now)
+    key = booking.key, booking.slots, booking.topology, booking.start, booking.duration, era_of(state, now)
+    if refusal := _REFUSALS.find(state, key):
+        return refusal
+    stamp = _REFUSALS.stamp(state)
+    status = yield from _searched(state, booking, end, now)
+    if not status.assignments:
+        _REFUSALS.put(state, key, status, stamp)
+    return status
+
+
+def _searched(state: State, booking: Reservation, end: int, now: int) -> Steps[ReservationStatus]:
     search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
     if booking.start is not None and (solution := (yield from search.at(start, end))).nodes:
         return _booked(ReservationStatus(start=start, end=end, assignments=search.assignments(solution)))
     fit = yield from search.earliest(start, booking.duration)
     if fit is None:
-        return ReservationStatus(reason="NoRoom", message=_why_never(state, booking, now))
+        return ReservationStatus(reason=StatusReason.NO_ROOM, message=_why_never(state, booking, now))
     if fit.solution.gave_up:
-        return ReservationStatus(reason="GaveUp", message=_GAVE_UP)
+        return ReservationStatus(reason=StatusReason.GAVE_UP, message=_GAVE_UP)
     if booking.start is not None:
         return ReservationStatus(
-            reason="NoRoom", message=f"No room then. The earliest start that fits is {format_time(fit.start)}."
+            reason=StatusReason.NO_ROOM,
+            message=f"No room then. The earliest start that fits is {format_time(fit.start)}.",
         )
     return _booked(
         ReservationStatus(
@@ -103,23 +132,29 @@ def _granted(state: State, booking: Reservation, now: int) -> Steps[ReservationS
 
 
 def _booked(status: ReservationStatus) -> ReservationStatus:
-    return replace(status, reason="Booked", message="Every slot has its room.")
+    return replace(status, reason=StatusReason.BOOKED, message="Every slot has its room.")
 
 
 def _why_never(state: State, booking: Reservation, now: int) -> str:
     for index, slot in enumerate(booking.slots):
         verdict = suitable_for(state, slot, now)
         if not verdict.feasible.any():
-            causes = ", ".join(f"{count} {reason.text}" for reason, count in verdict.counts())
-            causes = causes.replace("the pod's", "the slot's")
+            causes = ", ".join(f"{count} {_for_a_slot(reason)}" for reason, count in verdict.counts())
             return f"No node suits spec.slots[{index}]: {causes or 'the cluster has no nodes'}."
     return "No start fits: the nodes that suit it are too few, or are taken by pods, bookings or windows with no end."
+
+
+def _for_a_slot(reason: Reason) -> str:
+    is_too_small = reason.cause is Cause.TOO_SMALL and reason.detail
+    return f"node(s) were too small for the slot's {reason.detail}" if is_too_small else reason.text
 
 
 def _reconciled(state: State, booking: Reservation, suspects: set[str], now: int) -> Steps[ReservationStatus]:
     status = _booked(replace(booking.status, risk=None))
     if booking.error:
-        status = replace(status, reason="InvalidEdit", message=f"It stays booked as it was. {booking.error}")
+        status = replace(
+            status, reason=StatusReason.INVALID_EDIT, message=f"It stays booked as it was. {booking.error}"
+        )
     elif (end := _wanted_end(booking)) <= status.end:
         # An end in the past would disown the pods that have started in it since, and they would never be overdue.
         status = replace(status, end=max(end, min(now + 1, status.end)))
@@ -135,14 +170,14 @@ def _extended(
     state: State, booking: Reservation, status: ReservationStatus, end: int, now: int
 ) -> Steps[ReservationStatus]:
     """Once it has started, its owners may be running, so it can be extended only where it is."""
-    search, start = SlotSearch(state, booking, now), status.start or 0
+    search, start = SlotSearch(state, booking, now), status.starts_at
     solution = yield from search.in_place(start, end)
     if not solution.nodes and now < start:
         solution = yield from search.at(start, end)
     if solution.nodes:
         return replace(status, end=end, assignments=search.assignments(solution))
     message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(status.end)}."
-    return replace(status, reason="NotExtended", message=message)
+    return replace(status, reason=StatusReason.NOT_EXTENDED, message=message)
 
 
 def _moved(
@@ -160,7 +195,7 @@ def _moved(
     sound = [assignment for assignment in status.assignments if assignment.node not in risks]
     kept = (*sound, *(assignment for stay in stays.values() for assignment in stay.assignments))
     if set(kept) != set(status.assignments):
-        may_move_whole = sound and not stays and now < (status.start or 0)
+        may_move_whole = sound and not stays and now < status.starts_at
         assignments = yield from _assignments_beside(
             state, booking, status, [kept, ()] if may_move_whole else [kept], now
         )
@@ -181,7 +216,7 @@ def _assignments_beside(
     """All of the booking's assignments, with the first of these sets of assignments that can be kept."""
     for kept in options:
         search = SlotSearch(state, booking, now, kept)
-        if (solution := (yield from search.at(status.start or 0, status.end))).nodes:
+        if (solution := (yield from search.at(status.starts_at, status.end))).nodes:
             return search.assignments(solution)
     return None
 

@@ -13,12 +13,12 @@ from extender.model.reservation import Assignment, Kind, Reservation, RiskReason
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER
 from extender.placement.bookings.search import suitable_for
-from extender.placement.queries.maintenance import maintenance_schedule
-from extender.placement.queries.policy import rules_of
+from extender.placement.queries.caches import StateCache, on_nodes, on_records, on_reservations, on_windows
+from extender.placement.queries.maintenance import era_of, maintenance_schedule
+from extender.placement.queries.visibility import for_risk
 from extender.placement.steps import Steps
-from extender.placement.timeline.profile import Assumptions, Timeline
+from extender.placement.timeline.profile import Timeline
 from extender.placement.timeline.reader import PART, warm_up
-from extender.state.arrays import Rows
 from extender.state.cluster import State
 
 PATIENCE = 120
@@ -41,6 +41,11 @@ class Stay(NamedTuple):
     """When time alone may free them."""
 
 
+_UNFIT_NODES: StateCache[tuple[str, int], dict[str, str]] = StateCache(
+    4096, on_reservations, on_nodes, on_windows, on_records
+)
+
+
 def overfilled_nodes(state: State, now: int) -> Steps[set[str]]:
     """The reserved nodes that are promised more than they have, at any time."""
     names, found = list(state.reservations.on), set[str]()
@@ -49,7 +54,9 @@ def overfilled_nodes(state: State, now: int) -> Steps[set[str]]:
         yield from warm_up(state, now, state.nodes.find(part))
         rows = np.sort(state.nodes.find(part))
         rows = rows[state.nodes.present[rows]]
-        found.update(state.nodes.named(rows[_timeline(state, rows, now).excess(now, FOREVER).any(axis=0)]))
+        found.update(
+            state.nodes.named(rows[Timeline(state, rows, now, for_risk(state)).excess(now, FOREVER).any(axis=0)])
+        )
         yield Pause()
     return found
 
@@ -57,14 +64,14 @@ def overfilled_nodes(state: State, now: int) -> Steps[set[str]]:
 def node_risks(state: State, booking: Reservation, overfilled: set[str], now: int) -> dict[str, NodeRisk]:
     """By node."""
     nodes, status = state.nodes, booking.status
-    depends_on = (booking.key, nodes.version, maintenance_schedule(state, now).key, rules_of(state))
-    causes = dict(state.reservations.memo.get(depends_on, lambda: _unfit_nodes(state, booking, now)))
+    key = booking.key, era_of(state, now)
+    causes = dict(_UNFIT_NODES.get(state, key, lambda: _unfit_nodes(state, booking, now)))
     suspects = (
         overfilled
         and {assignment.node for assignment in status.assignments if assignment.node in overfilled} - causes.keys()
     )
     if len(doubtful := np.sort(nodes.find(suspects))):
-        excess = _timeline(state, doubtful, now).excess(max(status.start or 0, now), status.end)
+        excess = Timeline(state, doubtful, now, for_risk(state)).excess(max(status.starts_at, now), status.end)
         whole = any(slot.whole_node for slot in booking.slots)
         booked = [nodes.resources.get(name, 0) for slot in booking.slots for name, _ in slot.room]
         short = doubtful[(excess if whole else excess[booked]).any(axis=0)]
@@ -88,7 +95,7 @@ def stay_on(state: State, booking: Reservation, name: str, risk: NodeRisk, at_ri
 
 def _unfit_nodes(state: State, booking: Reservation, now: int) -> dict[str, str]:
     nodes, status, schedule = state.nodes, booking.status, maintenance_schedule(state, now)
-    start = max(status.start or 0, now)
+    start = max(status.starts_at, now)
     closed = nodes.mask([])
     for blackout in schedule.blackouts:
         closed |= blackout.where & (blackout.start < status.end and start < blackout.end)
@@ -126,7 +133,7 @@ def _lost_devices(state: State, booking: Reservation, node: Node, now: int) -> l
     booked: Counter[str] = Counter()
     for key, assignments in state.reservations.on[node.name].items():
         other = state.reservations.live[key]
-        if other.kind is Kind.BOOKING and other.is_due(max(booking.status.start or 0, now)):
+        if other.kind is Kind.BOOKING and other.is_due(max(booking.status.starts_at, now)):
             booked += other.room_of(assignments)
     needed = booked | Counter(used)
     short = {name for name, amount in needed.items() if is_accelerator(name) and amount > has.get(name, 0)}
@@ -160,13 +167,3 @@ def _in_use(booking: Reservation, assignments: list[Assignment], owners: list[Po
         if idle < assignment.count:
             kept.append(replace(assignment, count=assignment.count - idle))
     return kept
-
-
-def _timeline(state: State, rows: Rows, now: int) -> Timeline:
-    """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
-    assumptions = Assumptions(
-        {*state.reservations.by_kind[Kind.HOLD], *state.reservations.by_kind[Kind.GANG]},
-        evicts_overdue=True,
-        ignores_leavers=True,
-    )
-    return Timeline(state, rows, now, assumptions)

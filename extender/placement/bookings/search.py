@@ -9,7 +9,7 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.model.reservation import Assignment, Kind, Reservation, Slot, by_node
+from extender.model.reservation import Assignment, Reservation, Slot, by_node
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.filters.static import static_filters
@@ -27,8 +27,8 @@ from extender.placement.fit.solver import (
 from extender.placement.framework import Refusal, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.maintenance import maintenance_schedule
+from extender.placement.queries.visibility import for_booking
 from extender.placement.steps import Steps, map_in_steps
-from extender.placement.timeline.profile import Assumptions
 from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Ints
 from extender.state.cluster import State
@@ -59,14 +59,8 @@ class SlotSearch:
             wanted[assignment.slot] -= assignment.count
         self._wanted: Mapping[int, int] = +wanted
         self._pod_sets = [self._pod_set(booking.slots[index], count) for index, count in self._wanted.items()]
-        ignored = {*state.reservations.by_kind[Kind.HOLD], booking.key}
         self._schedule = maintenance_schedule(state, now)
-        assumptions = Assumptions(
-            ignored,
-            evicts_overdue=bool(booking.status.assignments),
-            blackouts=self._schedule.blackouts,
-            outages=self._schedule.outages,
-        )
+        assumptions = for_booking(state, booking, now)
         self._reader = TimelineReader(
             state, rows_of(state.nodes, self._pod_sets), now, assumptions, resource_rows_of(self._pod_sets)
         )
@@ -126,7 +120,7 @@ class SlotSearch:
     def _count_own_room(self, room: Ints) -> None:
         """The timeline counts the booking's running owners but not its assignments. Swap the one for the other."""
         nodes, booking, kept = self._nodes, self._booking, by_node(self._kept)
-        for name in {assignment.node for assignment in booking.status.assignments} & nodes.rows.keys():
+        for name in booking.status.nodes & nodes.rows.keys():
             row = nodes.rows[name]
             if not room[nodes.resources[PODS], row]:
                 continue  # closed for maintenance
@@ -140,8 +134,8 @@ class SlotSearch:
     def _ranked(self, room: Ints, pod_set: PodSet) -> PodSet:
         """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
         nodes, rows = self._nodes, pod_set.nodes
-        present = nodes.mask(nodes.find(assignment.node for assignment in self._booking.status.assignments))
-        occupied = how_many_fit(nodes.allocatable - nodes.used, pod_set.demand) == 0
+        present = nodes.mask(nodes.find(self._booking.status.nodes))
+        occupied = how_many_fit(nodes.all_free(), pod_set.demand) == 0
         doomed = self._schedule.start < self._schedule.window_start
         keys = [nodes.name_ranks(), occupied, how_many_fit(room, pod_set.demand), doomed, ~present]
         return pod_set.on(rows[np.lexsort([key[rows] for key in keys])])

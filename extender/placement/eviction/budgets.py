@@ -12,6 +12,8 @@ from extender.state.cluster import State
 
 _RETRY = 10
 """Seconds before an eviction is tried again, unless a budget refused it and now allows it."""
+_RETRY_IN_A_DRAIN = 30
+"""Whatever the budgets say, since one that allows nothing may still let an unhealthy pod go."""
 _RETRY_UNTRIED = 600
 """For a pod that its budgets would let go alone but not with others, while they stay as they are."""
 
@@ -66,4 +68,12 @@ def retry_refused_evictions(state: State, now: int) -> Iterator[Action]:
         if pod and budgets_allow(state, [pod]):
             budgets = tuple(budgets_over(state, pod))
             retry = refusal.at + (_RETRY_UNTRIED if budgets == refusal.budgets else 1 if budgets else _RETRY)
-            yield RequeueAt(retry) if now < retry else EvictionForgotten(uid)
+            if now < retry:
+                yield RequeueAt(retry)
+            else:
+                yield EvictionForgotten(uid)
+
+
+def next_try_in_a_drain(state: State, pod: Pod) -> int:
+    refusal = state.evictions.refused.get(pod.uid)
+    return refusal.at + _RETRY_IN_A_DRAIN if refusal else 0

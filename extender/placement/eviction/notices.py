@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from extender.model.actions import Action, Cleared, Evict, PostEventOnce, Reported, RequeueAt
+from extender.model.actions import Action, Evict, PostEventOnce, RequeueAt
+from extender.model.events import Cleared, Reported
 from extender.model.pod import LONGEST_GRACE, Pod
 from extender.model.policy import Evictions
 from extender.model.reservation import Kind, Reservation
 from extender.placement.queries.policy import rules_of
 from extender.state.cluster import State
-from extender.state.profiles import STAYS, Step
+from extender.state.pod_ends import STAYS, Step
 
 _LISTED = 5
 
@@ -99,5 +100,5 @@ def _step(state: State, victim: Pod, now: int) -> Step:
 
 
 def _is_booked(state: State, gainer: Pod, node: str, now: int) -> bool:
-    reservations = (state.reservations.live[key] for key in state.reservations.on.get(node, ()))
+    reservations = state.reservations.on_node(node)
     return any(reservation.selects(gainer) and reservation.is_due(now) for reservation in reservations)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from extender.model.actions import Action, EndChecked, PostEventOnce, RequeueAt
+from extender.model.actions import Action, PostEventOnce, RequeueAt
+from extender.model.events import EndChecked
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, after, format_time
 from extender.state.cluster import State
-from extender.state.profiles import STAYS, Step
+from extender.state.pod_ends import STAYS, Step
 
 
 def announce_overdue(state: State, now: int) -> Iterator[Action]:
@@ -35,6 +36,4 @@ def announce_overdue(state: State, now: int) -> Iterator[Action]:
 
 
 def _own_end(state: State, pod: Pod) -> str:
-    return (
-        f"its stated duration and grace period ended at {format_time(after(pod.started, state.profiles.run_time(pod)))}"
-    )
+    return f"its stated duration and grace period ended at {format_time(after(pod.started, state.run_time(pod)))}"

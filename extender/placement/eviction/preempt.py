@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from extender.model.events import Deleted
 from extender.model.pod import Pod
-from extender.placement.stack import accepts
+from extender.placement.framework import Verdict, pod_context
+from extender.placement.stack import CAPACITY_FILTERS, accepts, filter_ignoring_capacity
 from extender.state.cluster import State
 
 _PATIENCE = 30
@@ -27,10 +29,28 @@ def approve(state: State, pod: Pod, candidates: Sequence[Candidate], now: int) -
     if pod.gang or pod.is_interruptible or open_approval(state, pod, now):
         return None
     for candidate in sorted(candidates, key=lambda candidate: _harm(state, candidate)):
-        with state.without(candidate.victims):
-            if candidate.victims and accepts(state, pod, candidate.node, now, offered=True):
-                return candidate
+        if candidate.victims and _would_accept(state, pod, candidate, now):
+            return candidate
     return None
+
+
+def _would_accept(state: State, pod: Pod, candidate: Candidate, now: int) -> bool:
+    """With the victims gone. Only siblings among them matter beyond their own node."""
+    node = state.nodes.get(candidate.node)
+    if node is None:
+        return False
+    victims = [victim for victim, _ in state.node_pods.find(candidate.victims)]
+    if pod.sibling_group and any(victim.sibling_group == pod.sibling_group for victim in victims):
+        fork = state.fork()
+        for victim in victims:
+            fork.apply(Deleted(Pod, victim.uid))
+        return accepts(fork, pod, node.name, now, offered=True)
+    only = state.nodes.mask([state.nodes.rows[node.name]])
+    if not filter_ignoring_capacity(pod_context(state, pod, now, only), only).feasible.any():
+        return False
+    fork = state.fork_node(node, without=candidate.victims)
+    context = pod_context(fork, pod, now, fork.nodes.present)
+    return bool(Verdict(fork.nodes.present).after_filters(context, CAPACITY_FILTERS).feasible.any())
 
 
 def open_approval(state: State, pod: Pod, now: int) -> Candidate | None:

@@ -3,22 +3,24 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from extender.model.actions import Action, Awaited, Pause, RequeueAt
+from extender.model.actions import Action, Pause, RequeueAt
+from extender.model.events import Awaited
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Reservation
+from extender.model.reservation import Kind, Reservation, StatusReason
 from extender.model.times import FOREVER
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
 from extender.placement.eviction.victims import Site, requests_of
 from extender.placement.framework import pod_context
-from extender.placement.queries.gangs import gang_status, is_complete, planned_nodes, waiting_singly
+from extender.placement.queries.gangs import gang_status, is_complete, waiting_singly
+from extender.placement.queries.order import pod_order
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Steps, map_in_steps, unless_outdated
 from extender.state.charging import fits_in
 from extender.state.cluster import State
-from extender.state.profiles import Step
+from extender.state.pod_ends import Step
 
 _BINDING = 2
 """Seconds in which a pod that has been given a node is nearly always bound."""
@@ -59,7 +61,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         yield from _clear_for_gang(state, key, now)
         yield Pause()
     owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
-    for owner in sorted(owners, key=lambda pod: (-pod.priority, pod.created, pod.path)):
+    for owner in sorted(owners, key=pod_order):
         options = _options(state, owner, picked, now) if owner.uid in state.unschedulable else []
         awaited.update(option.reservation.key for option in options)
         if clearable := [option for option in options if option.victims is not None]:
@@ -111,9 +113,8 @@ def _still_waits(state: State, pod: Pod) -> bool:
 
 def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
     """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
-    nodes, coming = state.nodes, _coming(state, plan, row)
-    free = dict(zip(nodes.resources, (nodes.allocatable[:, row] - nodes.used[:, row]).tolist(), strict=True))
-    is_full = any(amount > free.get(name, 0) for name, amount in requests_of(coming).items())
+    coming, free = _coming(state, plan, row), state.nodes.free_on(row)
+    is_full = any(amount > free[name] for name, amount in requests_of(coming).items())
     return is_full and _victims(state, plan, coming, row, now) is not None
 
 
@@ -126,7 +127,7 @@ def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
 def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
     """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
     plan = state.reservations.live.get(key)
-    if not plan or plan.status.reason != "Planned":
+    if not plan or plan.status.reason != StatusReason.PLANNED:
         return
 
     def is_wanted() -> bool:
@@ -142,7 +143,7 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
 
 def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance]]:
     """Empty, if some node cannot be cleared."""
-    absent = {node for uid, node in planned_nodes(state, plan).items() if state.node_pods.row_of(uid) is None}
+    absent = {node for uid, node in plan.status.node_of.items() if state.node_pods.row_of(uid) is None}
 
     def read_node(row: int) -> tuple[list[Pod], list[Pod] | None]:
         coming = _coming(state, plan, row)

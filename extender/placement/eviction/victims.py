@@ -16,7 +16,7 @@ from extender.placement.eviction.budgets import budgets_allow, within_budgets
 from extender.placement.queries.visibility import Rights
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.profiles import STAYS, Step
+from extender.state.pod_ends import STAYS, Step
 
 _MOST_COMBINATIONS = 2000
 _FOR_A_SLOW_EXIT = 256
@@ -36,9 +36,7 @@ class Site:
         self._state, self._name, self._rights, self._now = state, state.nodes.names[row], rights, now
         self._profile, self._pods = state.profiles.at(now)[row], state.node_pods.on(row)
         self.leaving = [pod for pod in self._pods if self._is_waited_for(pod)]
-        nodes = state.nodes
-        free = (nodes.allocatable[:, row] - nodes.used[:, row]).tolist()
-        self.free = Counter(dict(zip(nodes.resources, free, strict=True)))
+        self.free = state.nodes.free_on(row)
         """Once those that are leaving have gone. It may be negative."""
         self.free.update(requests_of(self.leaving))
 
@@ -114,15 +112,13 @@ class Site:
             return False
         if pod.uid in state.evictions.refused or pod.uid in state.evictions.asked:
             return False
-        reservations = (state.reservations.live[key] for key in state.reservations.on.get(self._name, ()))
+        reservations = state.reservations.on_node(self._name)
         own = [
             reservation
             for reservation in reservations
             if reservation.selects(pod) and reservation.has_begun(now) and pod.started < reservation.status.end
         ]
-        end = max(
-            (reservation.status.end for reservation in own), default=after(pod.started, state.profiles.run_time(pod))
-        )
+        end = max((reservation.status.end for reservation in own), default=after(pod.started, state.run_time(pod)))
         return end <= now or (pod.is_interruptible and not own)
 
     def _rationed(self, candidates: list[Pod], resource: str, spent: Counter[DisruptionBudget] | None) -> list[Pod]:

@@ -20,7 +20,7 @@ from extender.state.column import Column
 _HOSTS_FOR_A_SERVICE = 3
 
 
-def refuse_unbalanced(context: PodContext) -> Iterator[Refusal]:
+def refuse_unbalanced(context: PodContext, _: Mask) -> Iterator[Refusal]:
     for rule in rules_for(context, Strictness.HARD):
         column = context.nodes.domains(rule.label)
         yield Refusal(Reason(Cause.BALANCE, f"node(s) had no label {rule.label} to balance by"), column.codes == 0)

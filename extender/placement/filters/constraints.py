@@ -8,21 +8,21 @@ from extender.model.constraints import DISTINCT, Constraint
 from extender.model.errors import quoted
 from extender.model.reasons import Cause, Reason
 from extender.placement.framework import PodContext, Refusal
-from extender.state.arrays import Ints
+from extender.state.arrays import Ints, Mask
 from extender.state.column import Column
 
 
-def refuse_by_constraints(context: PodContext) -> Iterator[Refusal]:
+def refuse_by_constraints(context: PodContext, _: Mask) -> Iterator[Refusal]:
     for whose, constraint in _own(context):
         yield _refuse_by_value(context, whose, constraint)
 
 
-def refuse_by_container_constraints(context: PodContext) -> Iterator[Refusal]:
+def refuse_by_container_constraints(context: PodContext, _: Mask) -> Iterator[Refusal]:
     for whose, constraint in _containers(context):
         yield _refuse_by_value(context, whose, constraint)
 
 
-def refuse_beside_siblings(context: PodContext) -> Iterator[Refusal]:
+def refuse_beside_siblings(context: PodContext, _: Mask) -> Iterator[Refusal]:
     """The part of `distinct_hosts` and `distinct_property` that changes as siblings come and go."""
     for whose, constraint in distinctions(context):
         column = context.nodes.attribute(constraint.key)

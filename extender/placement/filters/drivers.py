@@ -12,7 +12,7 @@ from extender.state.nodes import Nodes
 _LABEL = "driver.berth.dev/"
 
 
-def refuse_without_drivers(context: PodContext) -> Iterator[Refusal]:
+def refuse_without_drivers(context: PodContext, _: Mask) -> Iterator[Refusal]:
     for name in context.pod.annotations.drivers:
         yield Refusal(Reason(Cause.DRIVER, f"node(s) didn't offer the driver {name}"), ~_offering(context.nodes, name))
     if handler := runtime_handler(context):

@@ -19,7 +19,7 @@ from extender.state.arrays import Mask
 _NOT_PLANNED = Reason(Cause.GANG, "node(s) were not the one planned for this member of its gang")
 
 
-def refuse_outside_the_plan(context: PodContext) -> Iterator[Refusal]:
+def refuse_outside_the_plan(context: PodContext, _: Mask) -> Iterator[Refusal]:
     """A member goes only where its gang's plan puts it, and only while the gang is complete."""
     state, pod = context.state, context.pod
     if not pod.gang or starts_singly(state, pod):
@@ -31,7 +31,7 @@ def refuse_outside_the_plan(context: PodContext) -> Iterator[Refusal]:
         yield Refusal(what_is_missing(state, gang, pod), context.nodes.present)
 
 
-def refuse_apart_from_the_gang(context: PodContext) -> Iterator[Refusal]:
+def refuse_apart_from_the_gang(context: PodContext, _: Mask) -> Iterator[Refusal]:
     """A late member or a replacement keeps the topology of those that are running."""
     pod, topology = context.pod, context.pod.annotations.gang_topology
     running = _running(context)

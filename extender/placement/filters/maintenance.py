@@ -18,14 +18,14 @@ _DRAINING = "node(s) were draining for"
 _OVERRUN = "node(s) would not see out the pod's berth.dev/duration before"
 
 
-def refuse_for_maintenance(context: PodContext) -> Iterator[Refusal]:
+def refuse_for_maintenance(context: PodContext, remaining: Mask) -> Iterator[Refusal]:
     """Keep new work off nodes that are being emptied, and work with a stated duration from running into a window."""
     schedule, pod = maintenance_schedule(context.state, context.now), context.pod
     if schedule.is_clear or pod.is_daemon or pod.node_requirements.tolerates_cordon:
         return
-    yield from _by_window(schedule, schedule.draining & context.remaining, _DRAINING)
+    yield from _by_window(schedule, schedule.draining & remaining, _DRAINING)
     if must_end_before_windows(pod):
-        overruns = context.remaining & (schedule.window_start < run_end(context))
+        overruns = remaining & (schedule.window_start < run_end(context))
         for reservation, where in context.own_reservations:
             if reservation.kind is Kind.BOOKING and not reservation.status.risk:
                 overruns &= ~where
@@ -37,7 +37,7 @@ def must_end_before_windows(pod: Pod) -> bool:
 
 
 def run_end(context: PodContext) -> int:
-    return after(context.now, context.state.profiles.run_time(context.pod))
+    return after(context.now, context.state.run_time(context.pod))
 
 
 def _by_window(schedule: MaintenanceSchedule, where: Mask, text: str) -> Iterator[Refusal]:

@@ -8,6 +8,7 @@ from extender.model.pod import AntiAffinityTerm, HostPort, Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import HOSTNAME, matches
 from extender.placement.framework import PodContext, Refusal
+from extender.state.arrays import Mask
 from extender.state.node_pods import NodePods
 
 _PORT_TAKEN = Reason(Cause.PORT, "node(s) didn't have free ports for the requested pod ports")
@@ -16,7 +17,7 @@ _MOST_TERMS = 2
 _MOST_LABEL_SETS = 1000
 
 
-def refuse_taken_ports(context: PodContext) -> Iterator[Refusal]:
+def refuse_taken_ports(context: PodContext, _: Mask) -> Iterator[Refusal]:
     taken = context.state.node_pods.ports
     for wanted in context.pod.ports:
         for port in taken:
@@ -24,9 +25,9 @@ def refuse_taken_ports(context: PodContext) -> Iterator[Refusal]:
                 yield Refusal(_PORT_TAKEN, context.nodes.mask(taken.rows(port)) & ~context.offered)
 
 
-def refuse_by_anti_affinity(context: PodContext) -> Iterator[Refusal]:
+def refuse_by_anti_affinity(context: PodContext, remaining: Mask) -> Iterator[Refusal]:
     node_pods, pod = context.state.node_pods, context.pod
-    if not (pod.anti_affinity or node_pods.anti_affinity) or not (context.remaining & ~context.offered).any():
+    if not (pod.anti_affinity or node_pods.anti_affinity) or not (remaining & ~context.offered).any():
         return
     where = context.nodes.mask(
         node_pods.anti_affinity.rows_of(each for each in node_pods.anti_affinity if _repels(each, pod))

@@ -9,10 +9,11 @@ from extender.model.reasons import Cause, Reason
 from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.framework import PodContext, Refusal
-from extender.placement.queries.ownership import reservations_that_yield
-from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions, Timeline
+from extender.placement.queries.gangs import planned_node
+from extender.placement.queries.visibility import for_owner, for_pod
+from extender.placement.timeline.profile import Timeline
 from extender.state.arrays import Ints, Mask, Rows
-from extender.state.profiles import AMOUNTS, ROW, TAG
+from extender.state.profile import AMOUNTS, ROW, TAG
 
 _CAUSES = {Kind.BOOKING: Cause.BOOKED, Kind.HOLD: Cause.HELD, Kind.GANG: Cause.HELD}
 _WORDS = {Kind.BOOKING: "booked", Kind.HOLD: "held for a waiting pod", Kind.GANG: "planned for a gang"}
@@ -21,19 +22,17 @@ _NAMED = 3
 """How many of the reservations in the way a message names."""
 
 
-def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
+def refuse_reserved(context: PodContext, remaining: Mask) -> Iterator[Refusal]:
     state, pod = context.state, context.pod
     if not state.reservations.on or pod.ignores_reservations:
         return
-    end = context.now + 1 if pod.is_interruptible else after(context.now, state.profiles.run_time(pod))
-    strange = (state.bounds.current().first_start < end) & context.remaining
-    if booked := [
-        (reservation, where)
-        for reservation, where in context.own_reservations
-        if reservation.kind is Kind.BOOKING and (where & strange).any()
-    ]:
-        strange = strange & ~_suits_owner(context, booked, strange)
-    rows = np.flatnonzero(strange)
+    end = context.now + 1 if pod.is_interruptible else after(context.now, state.run_time(pod))
+    if _meets_only_its_plan(context):
+        return
+    reserved = (state.bounds.current().first_start < end) & remaining
+    if context.own_reservations:
+        reserved &= ~_suits_owner(context, reserved)
+    rows = np.flatnonzero(reserved)
     rows = rows[_may_be_short(context, rows)] if len(rows) else rows
     if len(rows) and not context.wants_reasons and not pod.is_interruptible:
         is_short = _is_surely_short(context, rows, end)
@@ -41,18 +40,18 @@ def refuse_reserved(context: PodContext) -> Iterator[Refusal]:
         rows = rows[~is_short]
     if not len(rows):
         return
-    ignored, may_evict = reservations_that_yield(state, pod) | _own_plan(context), ANY_PRIORITY
-    if pod.is_interruptible:
-        ignored |= state.reservations.open_to_guests()
-        may_evict = -ANY_PRIORITY
-    timeline = Timeline(
-        state, rows, context.now, Assumptions(ignored, may_evict, departed=_departed(context)), context.resource_rows
-    )
+    timeline = Timeline(state, rows, context.now, for_pod(state, pod, _departed(context)), context.resource_rows)
     short = timeline.room(context.now, end)[context.resource_rows] < context.amounts
     if not context.wants_reasons:
         yield Refusal(_RESERVED, context.nodes.mask(rows[short.any(axis=0)]))
     elif short.any():
         yield from _blame(context, timeline, short, end)
+
+
+def _meets_only_its_plan(context: PodContext) -> bool:
+    """A planned member may use no other node, and most such nodes have no other reservation."""
+    node = planned_node(context.state, context.pod)
+    return not context.wants_reasons and bool(node) and len(context.state.reservations.on[node]) == 1
 
 
 def _may_be_short(context: PodContext, rows: Rows) -> Mask:
@@ -68,34 +67,33 @@ def _is_surely_short(context: PodContext, rows: Rows, end: int) -> Mask:
     return meets & (context.nodes.allocatable[cells] - bounds.lower[cells] < context.amounts).any(axis=0)
 
 
-def _suits_owner(context: PodContext, bookings: list[tuple[Reservation, Mask]], among: Mask) -> Mask:
+def _suits_owner(context: PodContext, among: Mask) -> Mask:
     """An owner runs until its booking ends. It must fit until the start, and from then on in what is not booked.
 
     No two of its bookings count on one node, so one timeline serves for all.
     """
     state, now = context.state, context.now
+    own = context.own_reservations
+    bookings = [(each, where) for each, where in own if each.kind is Kind.BOOKING and (where & among).any()]
+    if not bookings:
+        return context.nodes.mask([])
     numbers, starts, ends = np.zeros((3, len(context.nodes)), dtype=np.int64)
     is_booked = np.zeros((len(context.resource_rows), len(context.nodes)), dtype=np.bool_)
     for booking, where in bookings:
         rows, status = np.flatnonzero(where), booking.status
-        numbers[rows], starts[rows], ends[rows] = state.reservations.numbers[booking.key], status.start or 0, status.end
+        numbers[rows] = state.reservations.numbers[booking.key]
+        starts[rows], ends[rows] = status.starts_at, status.end
         booked = {name for slot in booking.slots for name, _ in slot.room}
         whole = all(slot.whole_node for slot in booking.slots)
         is_booked[:, rows] = [[whole or name in booked] for name, _ in context.pod.requests]
     rows = np.flatnonzero(among & (numbers > 0))
-    assumptions = Assumptions(
-        {*state.reservations.by_kind[Kind.HOLD], *_own_plan(context)}, departed=_departed(context), ignored_on=numbers
+    timeline = Timeline(
+        state, rows, now, for_owner(state, context.pod, numbers, _departed(context)), context.resource_rows
     )
-    timeline, starts = Timeline(state, rows, now, assumptions, context.resource_rows), np.maximum(starts[rows], now)
+    starts = np.maximum(starts[rows], now)
     fits_inside = is_booked[:, rows] | (timeline.room(starts, ends[rows])[context.resource_rows] >= context.amounts)
     fits_before = (starts == now) | (timeline.room(now, starts)[context.resource_rows] >= context.amounts)
     return context.nodes.mask(rows[(fits_inside & fits_before).all(axis=0)])
-
-
-def _own_plan(context: PodContext) -> set[str]:
-    """A planned member's own plan, and the holds, which come after plans."""
-    plans = {reservation.key for reservation, _ in context.own_reservations if reservation.kind is Kind.GANG}
-    return plans and plans | context.state.reservations.by_kind[Kind.HOLD].keys()
 
 
 def _departed(context: PodContext) -> Mask:
@@ -133,7 +131,7 @@ def _reason(context: PodContext, kind: Kind, reservation: Reservation | None, *,
     text = f"node(s) were {_WORDS[kind]}"
     text += f" by Reservation {reservation.name}" if reservation else " by another Reservation"
     if reservation and kind is Kind.BOOKING:
-        text += f" from {format_time(reservation.status.start or 0)}"
+        text += f" from {format_time(reservation.status.starts_at)}"
     return Reason(_CAUSES[kind], text + _consequence(context, reservation, endless=endless))
 
 

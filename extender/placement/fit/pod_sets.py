@@ -1,4 +1,4 @@
-"""A workload as a fit problem, and its solution as a reservation."""
+"""A workload as a fit problem: its members as pod sets, and a solution as a node for each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -18,6 +18,7 @@ from extender.placement.fit.domain_limits import limit_per_domain
 from extender.placement.fit.earliest import rows_of
 from extender.placement.fit.solver import SETS_AT_ONCE, PodSet, SearchBudget, Solution, Topology, find_solution
 from extender.placement.framework import PodContext, Verdict, pod_context
+from extender.placement.queries.caches import WorkloadCache, on_records
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.workload import Workload
 from extender.placement.stack import filter_ignoring_capacity
@@ -32,6 +33,7 @@ Chunk = list[Pod]
 """Members that share a node."""
 
 _TOKENS = 1 << 20
+_KINDS: WorkloadCache[list[list[Chunk]]] = WorkloadCache()
 
 
 class FitProblem:
@@ -73,7 +75,7 @@ class FitProblem:
         wanted: list[Ints] | None = None,
         capacity: list[Ints] | None = None,
     ) -> Steps[Solution]:
-        """`wanted` and `capacity` tell for each set of chunks how many would like each node, and how many it may take."""
+        """`wanted` and `capacity` tell for each pod set how many would like each node, and how many it may take."""
         tokens = self._tokens
         free = np.concatenate([free, np.full((len(tokens), free.shape[1]), _TOKENS)]) if len(tokens) else free
 
@@ -107,7 +109,7 @@ class FitProblem:
     def _pod_set(self, kind: list[Chunk]) -> PodSet:
         state, nodes = self._state, self._nodes
         # One pod more than any node takes is enough to show that a chunk fits on none.
-        most = nodes.memo.get(PODS, lambda: int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1)
+        most = int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1
         sample = kind[0][:most]
         contexts = [pod_context(state, pod, self._now) for pod in sample]
         verdicts = [filter_ignoring_capacity(context) for context in contexts]
@@ -140,7 +142,7 @@ class FitProblem:
 
 
 def kinds_of(state: State, workload: Workload) -> list[list[Chunk]]:
-    return workload.memo.get(("kinds", state.records_version), lambda: _kinds(state, workload.members))
+    return _KINDS.get(state, workload.key, (workload, on_records(state)), lambda: _kinds(state, workload.members))
 
 
 def has_too_many_shapes(state: State, workload: Workload) -> bool:

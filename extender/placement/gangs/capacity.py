@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.actions import Action
-from extender.model.reservation import Kind, Reservation
+from extender.model.reservation import Reservation
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.eviction.victims import Site
 from extender.placement.fit.earliest import resource_rows_of
 from extender.placement.fit.pod_sets import FitProblem
 from extender.placement.fit.solver import how_many_fit
-from extender.placement.queries.ownership import own_bookings, reservations_that_yield, spare_in
-from extender.placement.queries.visibility import Rights, rights_of
+from extender.placement.queries.ownership import own_bookings, spare_in
+from extender.placement.queries.visibility import Rights, for_gang, rights_of
 from extender.placement.queries.workload import Workload
 from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions
 from extender.placement.timeline.reader import TimelineReader
@@ -28,14 +28,9 @@ class GangRoom:
         self, state: State, workload: Workload, problem: FitProblem, now: int, freed: Ints | None = None
     ) -> None:
         self._state, self._workload, self._problem, self._now, self._freed = state, workload, problem, now, freed
-        self._own = {workload.gang} & state.reservations.live.keys()
-        ignored = self._own | reservations_that_yield(state, workload.first)
         self._rights = rights_of(state, workload.members, now, is_gang=True)
-        self._end = after(now, workload.run_time(state))
-        if all(pod.is_interruptible for pod in workload.members):
-            ignored |= state.reservations.open_to_guests()
-            self._end = now + 1
-        self._everywhere = self._reader_of(ignored, problem.rows, self._rights)
+        self._end = now + 1 if workload.is_interruptible else after(now, workload.run_time(state))
+        self._everywhere = self._reader_of(problem.rows, for_gang(state, workload, self._rights, freed))
         self._booked: dict[int, Rights] = {}
         """The rows of the gang's due bookings, each with its rights there."""
 
@@ -61,37 +56,19 @@ class GangRoom:
 
     def _inside(self, booking: Reservation) -> Ints:
         state, nodes, now = self._state, self._state.nodes, self._now
-        rows = np.sort(nodes.find({assignment.node for assignment in booking.status.assignments}))
+        rows = np.sort(nodes.find(booking.status.nodes))
         # A due booking is cleared of interruptible and overdue pods whatever their priority.
         rights = self._rights
         if booking.is_due(now) and self._freed is None:
             rights = rights_of(state, self._workload.members, now, is_gang=True, is_booked=True)
             self._booked |= dict.fromkeys(rows.tolist(), rights)
-        yielding = {booking.key, *self._own, *state.reservations.by_kind[Kind.HOLD]}
-        room = self._reader_of(yielding, rows, rights).room(now, booking.status.end)
+        assumptions = for_gang(state, self._workload, rights, self._freed, inside=booking)
+        room = self._reader_of(rows, assumptions).room(now, booking.status.end)
         for row in rows.tolist():
             for name, amount in spare_in(state, booking, row, now, self._workload.gang).items():
                 if name in nodes.resources and name != PODS:
                     room[nodes.resources[name], row] = min(room[nodes.resources[name], row], amount)
         return room
 
-    def _reader_of(self, ignored: set[str], rows: Rows, rights: Rights) -> TimelineReader:
-        state, now, resource_rows = self._state, self._now, resource_rows_of(self._problem.pod_sets)
-        assumptions = Assumptions(
-            ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=self._freed
-        )
-        if self._freed is not None:
-            return TimelineReader(state, rows, now, assumptions, resource_rows)
-        # Gangs that wait side by side mostly see one timeline.
-        key = (
-            frozenset(ignored),
-            rights.may_evict,
-            rights.spares,
-            rows.tobytes(),
-            resource_rows.tobytes(),
-            now,
-            state.nodes.version,
-        )
-        return state.profiles.at(now).memo.get(
-            key, lambda: TimelineReader(state, rows, now, assumptions, resource_rows)
-        )
+    def _reader_of(self, rows: Rows, assumptions: Assumptions) -> TimelineReader:
+        return TimelineReader(self._state, rows, self._now, assumptions, resource_rows_of(self._problem.pod_sets))

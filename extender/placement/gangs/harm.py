@@ -14,7 +14,7 @@ from extender.placement.fit.solver import PodSet
 from extender.placement.steps import Steps
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.profiles import Step
+from extender.state.pod_ends import Step
 
 _NODES_AT_ONCE = 10
 _IMPOSSIBLE = 1 << 60

@@ -1,6 +1,6 @@
-"""The life of a gang plan: made, mended, seen through to the last bind, or lapsed."""
+"""The life of a gang plan: made, made again, seen through until all its members run, or lapsed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -16,14 +16,15 @@ from extender.model.actions import (
 )
 from extender.model.events import NodeBackedOff, Released
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
+from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.eviction.notices import only_reports, report
 from extender.placement.eviction.reclaim import can_be_cleared
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
 from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
-from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start, planned_nodes
+from extender.placement.queries.caches import WorkloadCache
+from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start
 from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.stack import accepts, filter_ignoring_capacity
 from extender.placement.steps import Steps
@@ -32,19 +33,21 @@ from extender.state.cluster import State
 LIFETIME = 600
 """A plan survives failed barriers for this long, since volumes can be slow."""
 
+_FAILURES: WorkloadCache[Outcome] = WorkloadCache()
+
 
 def start_gang(state: State, workload: Workload, now: int) -> Steps[Outcome]:
     """Map a complete gang. If that works, write its plan and steer its members."""
     if (yield from is_plainly_short(state, workload, now)):
         return Outcome([])
-    present, (then, note) = search_inputs(state, workload, now), workload.last.plan
-    if present == then:
-        return Outcome([], note)
+    inputs = search_inputs(state, workload, now)
+    if failure := _FAILURES.find(state, workload.key, inputs):
+        return failure
     outcome = yield from map_gang(state, workload, now, state.history.last_node)
     if outcome is None:
         return Outcome([])
     if not outcome.pod_nodes:
-        workload.last.plan = present, outcome.note
+        _FAILURES.put(state, workload.key, inputs, outcome)
     else:
         yield WriteReservation(_plan(state, workload, outcome.pod_nodes, now))
         if workload.hold_key in state.reservations.live:
@@ -61,7 +64,7 @@ def reconcile_plans(state: State, now: int) -> Iterator[Action]:
 def _plan(state: State, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int) -> Reservation:
     message = "Every member has a node."
     end = after(start, workload.run_time(state))
-    status = ReservationStatus(phase=Phase.ACTIVE, start=start, end=end, reason="Planned", message=message)
+    status = ReservationStatus(phase=Phase.ACTIVE, start=start, end=end, reason=StatusReason.PLANNED, message=message)
     return own_reservation(workload.gang, Kind.GANG, pod_nodes, status)
 
 
@@ -69,38 +72,49 @@ def _reconcile(state: State, key: str, now: int, *, may_replan: bool) -> Iterato
     plan, gang = state.reservations.live.get(key), gang_status(state, key)
     if plan is None:
         return
-    planned = planned_nodes(state, plan)
+    planned = plan.status.node_of
     if gang is None or not planned or state.gangs.is_whole(plan) or not (gang.waiting or gang.running):
         yield from _release(state, planned)
         yield DeleteReservation(key)
         return
-    lapses = (plan.status.start or 0) + LIFETIME
+    lapses = plan.status.starts_at + LIFETIME
+    half_time = lapses - LIFETIME // 2
     if state.gangs.is_bound(plan):
         # Members that are still pulling an image are left alone. The plan stays only in case a kubelet rejects one.
-        yield RequeueAt(lapses) if now < lapses else DeleteReservation(key)
-    elif now >= lapses - LIFETIME // 2 and not gang.bound and _awaits_victims(state, plan, now):
+        if now < lapses:
+            yield RequeueAt(lapses)
+        else:
+            yield DeleteReservation(key)
+    elif now >= half_time and not gang.bound and _awaits_victims(state, plan, now):
         yield WriteReservation(replace(plan, status=replace(plan.status, start=now, end=after(now, _length(plan)))))
         yield RequeueAt(now)
     elif now >= lapses:
         yield from _lapse(state, plan, gang, now)
     else:
-        if now < lapses - LIFETIME // 2:
-            yield RequeueAt(lapses - LIFETIME // 2)
-        yield RequeueAt(lapses)
-        members = members_to_start(state, gang)
-        if not members:
-            yield from _release(state, planned)
-        elif not (yield from _steer(state, plan, members, now)):
-            yield from _replan(state, key, now) if may_replan else [RequeueAt(now)]
+        yield from _carry_on(state, plan, gang, now, may_replan=may_replan)
+        if key in state.reservations.live:
+            yield RequeueAt(half_time if now < half_time else lapses)
+
+
+def _carry_on(state: State, plan: Reservation, gang: GangStatus, now: int, *, may_replan: bool) -> Iterator[Action]:
+    members = members_to_start(state, gang)
+    if not members:
+        yield from _release(state, plan.status.node_of)
+    elif (yield from _steer(state, plan, members, now)):
+        return
+    elif may_replan:
+        yield from _replan(state, plan.key, now)
+    else:
+        yield RequeueAt(now)
 
 
 def _length(plan: Reservation) -> int:
-    return FOREVER if plan.status.end >= FOREVER else plan.status.end - (plan.status.start or 0)
+    return FOREVER if plan.status.end >= FOREVER else plan.status.end - plan.status.starts_at
 
 
 def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
     """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
-    rows = state.nodes.find({assignment.node for assignment in plan.status.assignments}).tolist()
+    rows = state.nodes.find(plan.status.nodes).tolist()
     return plan.status.phase is not Phase.EXPIRED and any(
         any(pod.evicted and now < pod.outstays_at for pod in state.node_pods.on(row))
         and can_be_cleared(state, plan, row, now)
@@ -110,7 +124,7 @@ def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
 
 def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) -> Steps[bool]:
     """Nominate each member's node. False if the plan no longer holds."""
-    planned = planned_nodes(state, plan)
+    planned = plan.status.node_of
     if any(pod.uid not in planned for pod in members):
         return False
     for pod in members:
@@ -147,7 +161,7 @@ def _replan(state: State, key: str, now: int) -> Iterator[Action]:
     plan, gang = state.reservations.live.get(key), gang_status(state, key)
     if plan is None or gang is None or not (members := members_to_start(state, gang)):
         return
-    planned = planned_nodes(state, plan)
+    planned = plan.status.node_of
     if _is_binding(state, planned):
         return  # bindings are on their way, and the watch will show how they ended
     yield from _release(state, planned)
@@ -164,16 +178,18 @@ def _replan(state: State, key: str, now: int) -> Iterator[Action]:
         yield RequeueAt(now)  # the search took those for other pods' load
     elif not bound:
         yield DeleteReservation(key)
-    elif plan.status.reason == "Planned":
-        stranded = replace(plan.status, reason="PartlyBound", message="Some members are bound, and the rest lack room.")
+    elif plan.status.reason == StatusReason.PLANNED:
+        stranded = replace(
+            plan.status, reason=StatusReason.PARTLY_BOUND, message="Some members are bound, and the rest lack room."
+        )
         yield WriteReservation(own_reservation(key, Kind.GANG, bound, stranded))
 
 
-def _is_binding(state: State, planned: dict[str, str]) -> bool:
+def _is_binding(state: State, planned: Mapping[str, str]) -> bool:
     return any(state.assumed[uid].bind_sent for uid in planned.keys() & state.assumed.keys())
 
 
-def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
+def _release(state: State, planned: Mapping[str, str]) -> Iterator[Action]:
     for uid in planned.keys() & state.assumed.keys():
         if uid in state.assumed and not state.assumed[uid].bind_sent:
             yield Released(uid)
@@ -181,13 +197,13 @@ def _release(state: State, planned: dict[str, str]) -> Iterator[Action]:
 
 def _lapse(state: State, plan: Reservation, gang: GangStatus, now: int) -> Iterator[Action]:
     """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
-    planned = planned_nodes(state, plan)
+    planned = plan.status.node_of
     if _is_binding(state, planned):
         return
     if plan.status.phase is not Phase.EXPIRED:
         message = "The gang did not start whole in time."
         yield WriteReservation(
-            replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason="Lapsed", message=message))
+            replace(plan, status=replace(plan.status, phase=Phase.EXPIRED, reason=StatusReason.LAPSED, message=message))
         )
         # Its nodes are closed to it for a while, so that others get their turn.
         yield from (

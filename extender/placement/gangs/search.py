@@ -18,6 +18,7 @@ from extender.placement.fit.pod_sets import FitProblem, has_too_many_shapes
 from extender.placement.fit.solver import Solution
 from extender.placement.gangs.capacity import GangRoom
 from extender.placement.gangs.harm import Harms
+from extender.placement.queries.caches import StateCache, on_nodes, on_profiles
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Workload
@@ -32,6 +33,9 @@ class Outcome(NamedTuple):
     pod_nodes: list[tuple[Pod, str]]
     note: str = ""
     """If there are none: what there is to say beyond the want of room."""
+
+
+_SPARE: StateCache[None, tuple[dict[str, float], float]] = StateCache(1, on_profiles, on_nodes)
 
 
 def map_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome | None]:
@@ -56,16 +60,16 @@ def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str |
 def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
     """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
     nodes, profiles = state.nodes, state.profiles
-    if len(profiles.at(now)) < len(nodes.rows):
+    if len(profiles.at(now).known()) < len(nodes.rows):
         yield from warm_up(state, now, np.flatnonzero(nodes.present))
 
     def spare() -> tuple[dict[str, float], float]:
         """What is free in all, and the priority above which a gang has someone to evict."""
         has_evictable = any(profiles[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
         lowest = -math.inf if has_evictable else min(state.node_pods.priorities, default=math.inf)
-        return nodes.totals(np.maximum(nodes.allocatable - nodes.used, 0)), lowest
+        return nodes.totals(np.maximum(nodes.all_free(), 0)), lowest
 
-    free, lowest = profiles.memo.get(("spare", nodes.version), spare)
+    free, lowest = _SPARE.get(state, None, spare)
     return workload.priority <= lowest and workload.exceeds(free)
 
 
@@ -112,7 +116,7 @@ class _Search:
             return Outcome([])
         homes = [nodes.find(filter(None, (self._last(chunk[0]) for chunk in kind))) for kind in problem.kinds]
         wanted = [np.bincount(rows, minlength=len(nodes)) for rows in homes]
-        free = np.minimum(room, nodes.allocatable - nodes.used)
+        free = np.minimum(room, nodes.all_free())
         solution = yield from problem.solve(free, self._stack_order, wanted=wanted)
         if not solution.nodes and (room > free).any():
             solution = yield from self._with_least_harm(unforced, unforced.present)

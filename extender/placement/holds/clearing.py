@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Reservation
+from extender.model.reservation import Reservation
 from extender.model.times import after
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.eviction.victims import Site, requests_of
 from extender.placement.framework import pod_context
-from extender.placement.queries.visibility import rights_of
+from extender.placement.queries.visibility import Rights, for_hold, rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.timeline.profile import Assumptions, Timeline
+from extender.placement.timeline.profile import Timeline
 from extender.state.cluster import State
 
 
@@ -90,8 +90,6 @@ def _fit(state: State, pods: list[Pod], row: int, now: int) -> bool:
     pod, only = pods[-1], state.nodes.mask([row])
     if not filter_ignoring_capacity(pod_context(state, pod, now), only).feasible[row]:
         return False
-    assumptions = Assumptions(
-        state.reservations.by_kind[Kind.HOLD], max(each.priority for each in pods), evicts_overdue=True
-    )
-    room = Timeline(state, np.array([row]), now, assumptions).room(now, after(now, state.profiles.run_time(pod)))[:, 0]
+    assumptions = for_hold(state, Rights(max(each.priority for each in pods)))
+    room = Timeline(state, np.array([row]), now, assumptions).room(now, after(now, state.run_time(pod)))[:, 0]
     return all(amount <= room[state.nodes.resources.get(name, 0)] for name, amount in requests_of(pods).items())

@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from extender.model.actions import Action, DeleteReservation, Pause, Progressed, RequeueAt, WriteReservation
+from extender.model.actions import Action, DeleteReservation, Pause, RequeueAt, WriteReservation
+from extender.model.events import Progressed
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, own_reservation
+from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.fit.pod_sets import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
 from extender.placement.holds.search import Pick, pick_hold
+from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.capacity import room_ever
+from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.steps import Steps, unless_outdated
@@ -23,6 +26,17 @@ from extender.state.cluster import State
 NEVER_FITS = (
     "It holds no node, since it would fit on none even once every pod but the services' and daemons' had ended."
 )
+
+_STANDING: WorkloadCache[Rows] = WorkloadCache()
+"""For a hold that is still to start: the nodes that its workload could use."""
+_CROWDED_OUT: WorkloadCache[bool] = WorkloadCache()
+"""Set for a workload that could hold no node, although it may fit some day."""
+
+
+def withdraw_spent_holds(state: State) -> list[DeleteReservation]:
+    """Those whose pods have all bound or gone."""
+    holds = state.reservations.by_kind[Kind.HOLD]
+    return [DeleteReservation(key) for key, hold in holds.items() if not any(holders(state, hold))]
 
 
 class Holds:
@@ -42,31 +56,36 @@ class Holds:
         for key in self._clearing:
             self.surplus.add(state.reservations.live[key])
         self._hopeless: dict[object, str] = {}
+        self._considered: set[str] = set()
         self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its workload could use."""
         self.deferred: set[str] = set()
-        """The first pods of workloads that were owed a hold, but have room now or soon, and take their turn as backfill."""
-        self.notes: dict[str, str] = {}
-        """What to tell a workload's first pod."""
+        """The workloads that were owed a hold but have room now or soon, and so take their turn as backfill."""
+
+    def note_for(self, workload: Workload) -> str:
+        """What to tell its first pod, once it has been considered."""
+        if hold := self._picked.get(workload.hold_key):
+            return f"Reservation {hold.name} holds room for it."
+        return self._hopeless.get(workload.equivalence_key, "") if workload.key in self._considered else ""
 
     def consider(self, workload: Workload) -> Steps[bool]:
         """Give the workload a hold, if it is owed one."""
         state, now = self._state, self._now
         self._picked = {key: hold for key, hold in self._picked.items() if key in state.reservations.live}
         since = workload.unschedulable_since
-        if since is None or workload.first.is_interruptible or len(self._ahead_of(workload)) >= self._rules.limit:
+        if since is None or workload.is_interruptible or len(self._ahead_of(workload)) >= self._rules.limit:
             return False
         is_replacement = workload.first.gang is not None and not workload.gang
         if now < since + self._rules.after and not is_replacement:
             yield RequeueAt(since + self._rules.after)
             return False
+        self._considered.add(workload.key)
         hold = old = state.reservations.live.get(workload.hold_key)
         if not (old and old.key in self._clearing):
             if workload.equivalence_key in self._hopeless:
-                self.notes[workload.first.uid] = self._hopeless[workload.equivalence_key]
                 return False
             if not workload.gang and workload.first.uid not in state.assumed and self.surplus.take(workload.first):
-                self.deferred.add(workload.first.uid)
+                self.deferred.add(workload.key)
                 return False
             if workload.first.uid not in state.assumed and not self._stands(workload, old):
                 hold = yield from self._pick(workload, old)
@@ -76,7 +95,6 @@ class Holds:
         yield from self._install(hold, old)
         if hold.key not in self._clearing:
             self.surplus.add(hold)
-        self.notes[workload.first.uid] = f"Reservation {hold.name} holds room for it."
         return True
 
     def withdraw_the_rest(self) -> Iterator[Action]:
@@ -91,19 +109,19 @@ class Holds:
 
     def _stands(self, workload: Workload, old: Reservation | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""
-        if old is None or (old.status.start or 0) <= self._now or workload.last.hold is None:
+        if old is None or old.status.starts_at <= self._now:
             return False
-        then, usable = workload.last.hold
-        if stands := then == self._search_inputs(workload):
+        usable = _STANDING.find(self._state, workload.key, self._search_inputs(workload))
+        if usable is not None:
             self._seniors.append((workload.priority, usable))
-        return stands
+        return usable is not None
 
     @cached_property
     def _prospects(self) -> Hashable:
         """What decides whether a workload could ever fit."""
-        return self._state.nodes.version, hash(room_ever(self._state).tobytes())
+        return self._state.nodes.version, hash(room_ever(self._state, self._now).tobytes())
 
-    def _search_inputs(self, workload: Workload) -> Hashable:
+    def _search_inputs(self, workload: Workload) -> object:
         return search_inputs(self._state, workload, self._now), tuple(self._ahead_of(workload))
 
     def _install(self, hold: Reservation, old: Reservation | None) -> Iterator[Action]:
@@ -111,7 +129,7 @@ class Holds:
         self._picked[hold.key] = hold
         if old is None or old.status != hold.status:
             yield WriteReservation(hold)
-            rivals = {key for assignment in hold.status.assignments for key in reservations.on.get(assignment.node, ())}
+            rivals = {key for node in hold.status.nodes for key in reservations.on.get(node, ())}
             for key in (rivals & reservations.by_kind[Kind.HOLD].keys()) - {hold.key}:
                 yield DeleteReservation(key)
         if hold.status.start is not None and hold.status.start > self._now:
@@ -122,16 +140,9 @@ class Holds:
         if has_too_many_shapes(state, workload):
             return None
         yield Pause()
-        held = nodes.mask(
-            nodes.find(
-                assignment.node for hold in self._ahead_of(workload).values() for assignment in hold.status.assignments
-            )
-        )
-        if (
-            workload.last.crowded_out
-            and workload.last.crowded_out == self._prospects
-            and workload.exceeds(nodes.totals(nodes.allocatable * ~held))
-        ):
+        held = nodes.mask(nodes.find(node for hold in self._ahead_of(workload).values() for node in hold.status.nodes))
+        is_too_large = workload.exceeds(nodes.totals(nodes.allocatable * ~held))
+        if is_too_large and _CROWDED_OUT.find(state, workload.key, (workload, self._prospects)):
             self._hopeless[workload.equivalence_key] = ""
             return None
         began_in = self._search_inputs(workload)
@@ -144,20 +155,18 @@ class Holds:
             return state.reservations.live.get(workload.hold_key)
         pick, usable = found
         if not pick.pod_nodes:
-            self._hopeless[workload.equivalence_key] = self.notes[workload.first.uid] = (
-                NEVER_FITS if pick.never_fits else ""
-            )
-            workload.last.crowded_out = None if pick.never_fits else self._prospects
+            self._hopeless[workload.equivalence_key] = NEVER_FITS if pick.never_fits else ""
+            _CROWDED_OUT.put(state, workload.key, (workload, self._prospects), not pick.never_fits)
             return None
         if pick.start is None:
             hold = self._hold(workload, pick.pod_nodes, None, FOREVER)
             return hold if (yield from self._is_patient(workload, pick.shortfall)) else None
         if pick.is_free and self._is_behind_a_senior(workload, pick):
-            self.deferred.add(workload.first.uid)
+            self.deferred.add(workload.key)
             return None
         if pick.start > now:
             self._seniors.append((workload.priority, usable))
-            workload.last.hold = began_in, usable
+            _STANDING.put(state, workload.key, began_in, usable)
         was_due = old is not None and old.is_due(now) and pick.start == now
         start = (old.status.start or now) if old and was_due else pick.start
         return self._hold(workload, pick.pod_nodes, start, after(start, workload.run_time(state)))
@@ -177,7 +186,7 @@ class Holds:
     def _hold(self, workload: Workload, pod_nodes: list[tuple[Pod, str]], start: int | None, end: int) -> Reservation:
         phase = Phase.ACTIVE if start is not None and start <= self._now else Phase.BOOKED
         message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
-        status = ReservationStatus(phase=phase, start=start, end=end, reason="Held", message=message)
+        status = ReservationStatus(phase=phase, start=start, end=end, reason=StatusReason.HELD, message=message)
         return own_reservation(workload.hold_key, Kind.HOLD, pod_nodes, status)
 
     def _is_patient(self, workload: Workload, gap: float) -> Steps[bool]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from extender.model.actions import Pause
 from extender.model.pod import Pod
-from extender.model.reservation import Kind
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.eviction.victims import Site
@@ -16,12 +15,10 @@ from extender.placement.fit.earliest import Openings, resource_rows_of
 from extender.placement.fit.pod_sets import FitProblem
 from extender.placement.fit.solver import SETS_AT_ONCE, SearchBudget, Solution, how_many_fit, is_valid
 from extender.placement.queries.capacity import room_ever
-from extender.placement.queries.gangs import planned_nodes
 from extender.placement.queries.maintenance import maintenance_schedule
-from extender.placement.queries.visibility import rights_of
+from extender.placement.queries.visibility import for_hold, rights_of
 from extender.placement.queries.workload import Workload
 from extender.placement.steps import Steps, map_in_steps
-from extender.placement.timeline.profile import Assumptions
 from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Floats, Ints, Mask, Rows, Scores
 from extender.state.cluster import State
@@ -57,7 +54,7 @@ class _Search:
         self._state, self._nodes, self._workload, self._now, self._held = state, state.nodes, workload, now, held
         self._problem = problem
         old = state.reservations.live.get(workload.hold_key)
-        self._present = planned_nodes(state, old) if old else {}
+        self._present = old.status.node_of if old else {}
         elsewhere = ~state.nodes.mask(state.nodes.find(self._present.values()))
         self._ties: list[Scores] = [state.nodes.name_ranks(), -maintenance_schedule(state, now).start, elsewhere]
         self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(workload.first, now)))
@@ -66,13 +63,8 @@ class _Search:
     def pick(self) -> Steps[Pick]:
         state, workload, problem, held = self._state, self._workload, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
-            blackouts = (
-                maintenance_schedule(state, self._now).blackouts if must_end_before_windows(workload.first) else ()
-            )
-            holds, rights = state.reservations.by_kind[Kind.HOLD], self._rights
-            assumptions = Assumptions(
-                holds, rights.may_evict, evicts_overdue=True, spares=rights.spares, blackouts=blackouts
-            )
+            blackouts = maintenance_schedule(state, self._now).blackouts
+            assumptions = for_hold(state, self._rights, blackouts if must_end_before_windows(workload.first) else ())
             reader = TimelineReader(
                 state, problem.rows[~held[problem.rows]], self._now, assumptions, resource_rows_of(problem.pod_sets)
             )
@@ -82,7 +74,7 @@ class _Search:
 
     def _ever_fits(self) -> Steps[bool]:
         yield Pause()
-        ever, problem = room_ever(self._state), self._problem
+        ever, problem = self._room_ever(), self._problem
         return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
 
     def _soonest(self, reader: TimelineReader) -> Steps[Pick | None]:
@@ -91,13 +83,17 @@ class _Search:
 
         def last_to_free_up(index: int) -> list[Scores]:
             """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""
-            occupied = how_many_fit(self._free(), problem.pod_sets[index].demand) == 0
+            occupied = how_many_fit(self._nodes.all_free(), problem.pod_sets[index].demand) == 0
             return [*self._ties, self._rejecting, occupied, -openings.first(index)]
 
         def attempt(start: int, budget: SearchBudget) -> Steps[Solution]:
             yield from reader.read()
             room = reader.room(start, after(start, run_time))
-            if start == self._now and not self._workload.gang and not problem.may_fit(np.minimum(room, self._free())):
+            if (
+                start == self._now
+                and not self._workload.gang
+                and not problem.may_fit(np.minimum(room, self._nodes.all_free()))
+            ):
                 return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
             return (yield from problem.solve(room, last_to_free_up, budget))
 
@@ -105,11 +101,11 @@ class _Search:
         if fit is None or not fit.solution.nodes:
             return None
         yield Pause()
-        is_free = fit.start == self._now and is_valid(self._free(), problem.pod_sets, fit.solution.nodes)
+        is_free = fit.start == self._now and is_valid(self._nodes.all_free(), problem.pod_sets, fit.solution.nodes)
         return Pick(self._pod_nodes(fit.solution), fit.start, is_free)
 
-    def _free(self) -> Ints:
-        return self._nodes.allocatable - self._nodes.used
+    def _room_ever(self) -> Ints:
+        return room_ever(self._state, self._now, self._workload.members)
 
     def _with_fewest_victims(self, room: Ints, keys: list[Scores]) -> Steps[Solution]:
         """For a single pod. Only a node that is being cleared can beat one victim, so those are looked at first."""
@@ -132,9 +128,7 @@ class _Search:
         yield from reader.read()
         free, problem = reader.room(self._now, self._now + 1), self._problem
         gaps = yield from map_in_steps(lambda pod_set: shortfall(pod_set.demand, free), problem.pod_sets, SETS_AT_ONCE)
-        solution = yield from problem.solve(
-            room_ever(self._state) * ~self._held, lambda index: [*self._ties, gaps[index]]
-        )
+        solution = yield from problem.solve(self._room_ever() * ~self._held, lambda index: [*self._ties, gaps[index]])
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(solution.nodes))
         return Pick(self._pod_nodes(solution), shortfall=gap) if solution.nodes else None
 

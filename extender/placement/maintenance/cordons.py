@@ -6,16 +6,9 @@ from typing import NamedTuple
 from extender.model.actions import Action, Cordon, Pause
 from extender.model.maintenance import Turn, TurnState, Window
 from extender.model.names import CORDON_MARK, DRAINED_LABEL, TURN_MARK
-from extender.model.node import Node
+from extender.model.node import Node, NodeChange
+from extender.placement.queries.caches import StateCache, on_windows
 from extender.state.cluster import State
-
-
-class NodeChange(NamedTuple):
-    """None removes a key."""
-
-    annotations: dict[str, str | None]
-    labels: dict[str, str | None]
-    cordoned: bool | None = None
 
 
 class _UnderWay(NamedTuple):
@@ -25,11 +18,17 @@ class _UnderWay(NamedTuple):
     stored: dict[str, tuple[str, Turn]]
 
 
+_UNDER_WAY: StateCache[None, _UnderWay] = StateCache(1, on_windows)
+
+
 def reconcile_cordons(state: State) -> Iterator[Action]:
     nodes = state.nodes
     marked = nodes.named(nodes.annotated(TURN_MARK))
     for name in {*marked, *_under_way(state).planned}:
-        yield Cordon(name) if (node := nodes.get(name)) and cordon_change(state, node) else Pause()
+        if (node := nodes.get(name)) and (change := cordon_change(state, node)):
+            yield Cordon(name, change)
+        else:
+            yield Pause()
 
 
 def cordon_change(state: State, node: Node) -> NodeChange | None:
@@ -55,4 +54,4 @@ def _under_way(state: State) -> _UnderWay:
         return {turn.node: (name, turn) for name, turn in turns if turn.is_under_way}
 
     windows = state.windows
-    return windows.memo.get(windows.version, lambda: _UnderWay(by_node(windows.live), by_node(windows.stored)))
+    return _UNDER_WAY.get(state, None, lambda: _UnderWay(by_node(windows.live), by_node(windows.stored)))

@@ -10,14 +10,12 @@ from extender.model.names import CORDON_MARK, TURN_MARK
 from extender.model.node import Node
 from extender.model.resources import is_accelerator
 from extender.model.times import format_time
-from extender.placement.eviction.budgets import why_budgets_keep
+from extender.placement.eviction.budgets import next_try_in_a_drain, why_budgets_keep
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
 from extender.placement.queries.maintenance import nodes_in, turning_points
 from extender.placement.steps import Steps, T, map_in_steps, sort_in_steps, unless_outdated
 from extender.state.cluster import State
 
-_RETRY = 30
-"""A budget that allows nothing may still let an unhealthy pod go, so a refused eviction is tried this often."""
 _LISTED = 5
 _NODES_AT_ONCE = 25
 
@@ -26,7 +24,9 @@ def advance_windows(state: State, now: int) -> Iterator[Action]:
     for key in sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)):
         if window := state.windows.live.get(key):
             progress = yield from _while_unchanged(state, window, _progress_of(state, window, now))
-            yield WriteWindowStatus(key, progress) if progress and progress != window.progress else Pause()
+            if progress and progress != window.progress:
+                yield WriteWindowStatus(key, progress)
+            yield Pause()
         if window := state.windows.live.get(key):
             yield from _while_unchanged(state, window, _evictions(state, window, now))
     yield from (RequeueAt(time) for time in turning_points(state) if time > now)
@@ -201,9 +201,8 @@ def _evictions(state: State, window: Window, now: int) -> Steps[None]:
         if left.jobs and now < deadline:
             yield RequeueAt(deadline)
         for pod in left.movable + (left.jobs if now >= deadline else []):
-            refusal = state.evictions.refused.get(pod.uid)
-            if refusal and now < refusal.at + _RETRY:
-                yield RequeueAt(refusal.at + _RETRY)
+            if now < (retry := next_try_in_a_drain(state, pod)):
+                yield RequeueAt(retry)
             elif pod.uid not in state.evictions.asked:
                 yield Evict(
                     pod,

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from extender.model.errors import quoted
 from extender.model.gang import ALL, MAX_SIZE
 from extender.model.pod import Pod
-from extender.model.reasons import Cause, Reason
+from extender.model.reasons import Cause, Reason, refused_because
 from extender.model.records import CoschedulingGroup, Job, ReplicaSet, StatefulSet, VolcanoGroup
 from extender.model.reservation import Phase, Reservation
+from extender.placement.queries.caches import WorkloadCache, on_records
 from extender.state.cluster import State
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class GangStatus:
     key: str
     name: str
@@ -26,26 +27,24 @@ class GangStatus:
     """Why the size is not known."""
 
 
+_STATUSES: WorkloadCache[GangStatus] = WorkloadCache()
+_IS_BOUND: WorkloadCache[bool] = WorkloadCache()
+_TO_START: WorkloadCache[tuple[Pod, ...]] = WorkloadCache()
+
+
 def gang_status(state: State, key: str) -> GangStatus | None:
-    memo = state.gangs.memos.get(key)
-    return memo.get(state.records_version, lambda: _work_out_status(state, key)) if memo else None
+    if key not in state.gangs.members:
+        return None
+    return _STATUSES.get(state, key, on_records(state), lambda: _work_out_status(state, key))
 
 
 def plan_of(state: State, pod: Pod) -> Reservation | None:
     return state.reservations.live.get(pod.gang.key) if pod.gang else None
 
 
-def planned_nodes(state: State, plan: Reservation) -> dict[str, str]:
-    """By UID."""
-    return state.reservations.memo.get(
-        ("planned", plan.key),
-        lambda: {uid: assignment.node for assignment in plan.status.assignments for uid in assignment.pods},
-    )
-
-
 def planned_node(state: State, pod: Pod) -> str:
     plan = plan_of(state, pod)
-    return planned_nodes(state, plan).get(pod.uid, "") if plan and plan.status.phase is not Phase.EXPIRED else ""
+    return plan.status.node_of.get(pod.uid, "") if plan and plan.status.phase is not Phase.EXPIRED else ""
 
 
 def starts_singly(state: State, pod: Pod) -> bool:
@@ -58,9 +57,7 @@ def starts_singly(state: State, pod: Pod) -> bool:
     gang, plan = gang_status(state, pod.gang.key), plan_of(state, pod)
     if gang is None or not gang.running:
         return False
-    return plan is None or state.gangs.memos[gang.key].get(
-        ("bound", state.reservations.version), lambda: state.gangs.is_bound(plan)
-    )
+    return plan is None or _IS_BOUND.get(state, gang.key, (plan,), lambda: state.gangs.is_bound(plan))
 
 
 def waiting_singly(state: State) -> list[Pod]:
@@ -71,7 +68,11 @@ def waiting_singly(state: State) -> list[Pod]:
 def members_to_start(state: State, gang: GangStatus) -> tuple[Pod, ...]:
     """The members that must still start together. Empty while some of them are missing."""
     plan = state.reservations.live.get(gang.key)
-    planned = planned_nodes(state, plan) if plan else {}
+    return _TO_START.get(state, gang.key, (gang, plan), lambda: _members_to_start(gang, plan))
+
+
+def _members_to_start(gang: GangStatus, plan: Reservation | None) -> tuple[Pod, ...]:
+    planned = plan.status.node_of if plan else {}
     size = gang.size - sum(pod.uid in planned for pod in gang.bound)
     if gang.size_error or len(gang.waiting) < size:
         return ()
@@ -124,16 +125,15 @@ def _still_needed(state: State, size: int, waiting: tuple[Pod, ...], finished: t
 
 
 def is_complete(state: State, gang: GangStatus) -> bool:
-    key = ("complete", state.records_version, state.reservations.version)
-    return state.gangs.memos[gang.key].get(key, lambda: bool(members_to_start(state, gang)))
+    return bool(members_to_start(state, gang))
 
 
 def what_is_missing(state: State, gang: GangStatus | None, pod: Pod) -> Reason:
     """No count of those that are there: it would change every member's message with each arrival."""
     name = quoted(pod.gang.name if pod.gang else "")
     if gang and gang.size_error:
-        return Reason(Cause.GANG, f"node(s) refused: {gang.size_error}")
+        return refused_because(Cause.GANG, gang.size_error)
     if gang and is_complete(state, gang):
-        return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for room for all its members")
+        return refused_because(Cause.GANG, f"gang {name} is waiting for room for all its members")
     needed = f": {gang.size} pods must exist at once" if gang else ""
-    return Reason(Cause.GANG, f"node(s) refused: gang {name} is waiting for members{needed}")
+    return refused_because(Cause.GANG, f"gang {name} is waiting for members{needed}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from extender.model.maintenance import LEAD_TIME, Mode, NodeClaim, Sign, TurnState, Window, WindowPhase
 from extender.model.times import FOREVER
+from extender.placement.queries.caches import StateCache, on_nodes, on_windows
 from extender.placement.timeline.profile import Blackout, Outages
 from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
@@ -17,8 +18,6 @@ _UNKNOWN = 0
 
 @dataclass(slots=True)
 class MaintenanceSchedule:
-    key: tuple[int, int]
-    """It is the same schedule while this and the nodes stay the same."""
     draining: Mask
     start: Ints
     """Of its next maintenance, or FOREVER."""
@@ -37,19 +36,24 @@ class MaintenanceSchedule:
     is_clear: bool = True
 
 
+_TURNING_POINTS: StateCache[None, list[int]] = StateCache(1, on_nodes, on_windows)
+_SCHEDULES: StateCache[int, MaintenanceSchedule] = StateCache(4, on_nodes, on_windows)
+
+
 def maintenance_schedule(state: State, now: int) -> MaintenanceSchedule:
-    windows = state.windows
-    moments = state.nodes.memo.get(("moments", windows.version), lambda: sorted(turning_points(state)))
-    era = bisect_right(moments, now)
-    return state.nodes.memo.get(
-        ("outlook", windows.version, era), lambda: _work_out(state, (windows.version, era), now)
-    )
+    return _SCHEDULES.get(state, era_of(state, now), lambda: _work_out(state, now))
+
+
+def era_of(state: State, now: int) -> int:
+    """How many turning points have passed. Within one era, time changes nothing about maintenance."""
+    return bisect_right(_TURNING_POINTS.get(state, None, lambda: sorted(turning_points(state))), now)
 
 
 def turning_points(state: State) -> list[int]:
-    return [
-        time for each in state.windows.live.values() for time in (each.start - each.lead_time, each.start, each.end)
-    ]
+    windows = state.windows.live.values()
+    times = [time for each in windows for time in (each.start - each.lead_time, each.start, each.end)]
+    signs = state.nodes.column("sign", lambda node: node.sign).values
+    return times + [sign.outage[1] for sign in signs if sign and sign.outage]
 
 
 def nodes_in(state: State, window: Window) -> Mask:
@@ -65,10 +69,10 @@ def nodes_in(state: State, window: Window) -> Mask:
     return selected & births.where(began, lambda created: (created or 0) <= began)
 
 
-def _work_out(state: State, key: tuple[int, int], now: int) -> MaintenanceSchedule:
+def _work_out(state: State, now: int) -> MaintenanceSchedule:
     nodes, size = state.nodes, len(state.nodes)
     never, zero = np.full(size, FOREVER), np.zeros(size, dtype=np.int64)
-    found = MaintenanceSchedule(key, nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [], [])
+    found = MaintenanceSchedule(nodes.mask([]), never.copy(), never.copy(), zero, zero - 1, never, [], [], [])
     _add_signs(state, found)
     if found.draining.any():
         found.blackouts.append(Blackout(found.draining.copy(), 0, FOREVER))

@@ -4,27 +4,29 @@ from collections import Counter
 from collections.abc import Iterator
 
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Reservation
-from extender.placement.queries.gangs import planned_node, planned_nodes
+from extender.model.reservation import Kind, Phase, Reservation
+from extender.model.selectors import Labels
+from extender.placement.queries.caches import StateCache, on_reservations
+from extender.placement.queries.gangs import planned_node
 from extender.state.arrays import Mask
 from extender.state.charging import fits_in
 from extender.state.cluster import State
+
+_SELECTING: StateCache[tuple[str, Labels], list[Reservation]] = StateCache(4096, on_reservations)
 
 
 def own_room(state: State, pod: Pod, now: int) -> list[tuple[Reservation, Mask]]:
     """The pod's reservations, each with the nodes on which it has room for the pod."""
     found = []
     for hold in state.reservations.by_kind[Kind.HOLD].values():
-        if held := planned_nodes(state, hold).get(pod.uid):
+        if held := hold.status.node_of.get(pod.uid):
             found.append((hold, state.nodes.mask(state.nodes.find([held]))))
     gang = pod.gang.key if pod.gang else ""
     if node := planned_node(state, pod):
         found.append((state.reservations.live[gang], state.nodes.mask(state.nodes.find([node]))))
     taken: set[int] = set()
     for booking in own_bookings(state, pod, now):
-        rows = state.nodes.find(
-            {assignment.node for assignment in booking.status.assignments if node in ("", assignment.node)}
-        ).tolist()
+        rows = state.nodes.find(booking.status.nodes & {node} if node else booking.status.nodes).tolist()
         # On each node only the first with room counts, as that is the one that the pod will be charged to.
         with_room = [row for row in rows if row not in taken and fits_in(pod, spare_in(state, booking, row, now, gang))]
         taken.update(with_room)
@@ -49,33 +51,18 @@ def spare_in(state: State, booking: Reservation, row: int, now: int, gang: str =
 
 def own_bookings(state: State, pod: Pod, now: int) -> list[Reservation]:
     """Those that have room and have not ended, earliest first."""
-    reservations = state.reservations
-    if not reservations.bookings_in.get(pod.namespace):
+    if not state.reservations.bookings_in.get(pod.namespace):
         return []
-    selecting = reservations.memo.get(
-        (pod.namespace, pod.labels),
-        lambda: sorted(
-            (
-                each
-                for each in reservations.bookings_in[pod.namespace].values()
-                if each.status.assignments and each.selects(pod)
-            ),
-            key=lambda each: (each.status.start, each.key),
-        ),
-    )
+    selecting = _SELECTING.get(state, (pod.namespace, pod.labels), lambda: _selecting(state, pod))
     return [booking for booking in selecting if booking.status.end > now]
+
+
+def _selecting(state: State, pod: Pod) -> list[Reservation]:
+    bookings = state.reservations.bookings_in[pod.namespace].values()
+    found = [each for each in bookings if each.status.phase in (Phase.BOOKED, Phase.ACTIVE) and each.selects(pod)]
+    return sorted(found, key=lambda each: (each.status.start, each.key))
 
 
 def holders(state: State, reservation: Reservation) -> Iterator[Pod]:
     """The pods that one of Berth's own reservations is still for."""
-    return (pod for uid in planned_nodes(state, reservation) if (pod := state.pods.get(uid)) and not pod.node)
-
-
-def reservations_that_yield(state: State, pod: Pod) -> set[str]:
-    """The pod's own hold, those of a lower priority, and Berth's own reservations whose pods have bound or gone."""
-    return (state.gangs.whole & state.reservations.live.keys()) | {
-        key
-        for key, hold in state.reservations.by_kind[Kind.HOLD].items()
-        if all(holder.priority < pod.priority for holder in holders(state, hold))
-        or pod.uid in planned_nodes(state, hold)
-    }
+    return (pod for uid in reservation.status.node_of if (pod := state.pods.get(uid)) and not pod.node)

@@ -1,4 +1,16 @@
-"""Whom waiting pods may have evicted."""
+"""What each kind of work may ignore or evict. Every timeline takes its assumptions from here.
+
+| For | Ignores | Counts as absent |
+|---|---|---|
+| a pod | its own hold and plan, and holds of a lower priority | interruptible pods |
+| an interruptible pod | also every reservation that no owner waits for | nobody |
+| an owner, in its booking | that booking and all holds | interruptible pods |
+| a hold | all holds | those that its `Rights` let it evict |
+| a gang | as a pod, by its lowest priority | those that its `Rights` let it evict |
+| a gang, in its booking | that booking, its plan and all holds | those that its `Rights` let it evict |
+| a booking | itself and all holds | interruptible pods and, once it is booked, overdue ones |
+| a booking's risk | all holds and plans | interruptible, overdue and terminating pods |
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +18,14 @@ from typing import NamedTuple
 from extender.model.pod import Pod
 from extender.model.policy import Evictions
 from extender.model.records import VolumeClaim
+from extender.model.reservation import Kind, Reservation
+from extender.placement.queries.gangs import planned_node
+from extender.placement.queries.maintenance import maintenance_schedule
+from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
-from extender.placement.timeline.profile import ANY_PRIORITY
+from extender.placement.queries.workload import Workload
+from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions, Blackout
+from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 
 
@@ -36,6 +54,69 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
     if is_booked:
         return Rights(ANY_PRIORITY, frozenset(), preempts_below, is_booked=True)
     return Rights(priority, _kin_at_work(state, pods), preempts_below)
+
+
+def for_pod(state: State, pod: Pod, departed: Mask) -> Assumptions:
+    """A pod evicts nobody as it binds. But the room of interruptible pods is nobody's from then on."""
+    ignored = _yielding_to(state, [pod]) | _own_plan(state, pod)
+    if pod.is_interruptible:
+        return Assumptions(ignored | state.reservations.open_to_guests(), -ANY_PRIORITY, departed=departed)
+    return Assumptions(ignored, departed=departed)
+
+
+def for_owner(state: State, pod: Pod, bookings: Ints, departed: Mask) -> Assumptions:
+    """`bookings` has, for each node, the number of the pod's booking there."""
+    return Assumptions(_holds(state) | _own_plan(state, pod), departed=departed, ignored_on=bookings)
+
+
+def for_hold(state: State, rights: Rights, blackouts: Sequence[Blackout] = ()) -> Assumptions:
+    return Assumptions(_holds(state), rights.may_evict, evicts_overdue=True, spares=rights.spares, blackouts=blackouts)
+
+
+def for_gang(
+    state: State, gang: Workload, rights: Rights, freed: Ints | None, inside: Reservation | None = None
+) -> Assumptions:
+    """`freed` is what preemption would free. `inside` is the booking in which it would run."""
+    ignored = {gang.gang}
+    if inside:
+        ignored |= _holds(state) | {inside.key}
+    else:
+        ignored |= _yielding_to(state, gang.members)
+        if gang.is_interruptible:
+            ignored |= state.reservations.open_to_guests()
+    return Assumptions(ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=freed)
+
+
+def for_booking(state: State, booking: Reservation, now: int) -> Assumptions:
+    """A new booking is no promise to evict an overdue pod, but one that must move may count on that."""
+    schedule, is_booked = maintenance_schedule(state, now), bool(booking.status.assignments)
+    ignored = _holds(state) | {booking.key}
+    return Assumptions(ignored, evicts_overdue=is_booked, blackouts=schedule.blackouts, outages=schedule.outages)
+
+
+def for_risk(state: State) -> Assumptions:
+    """Overdue and terminating pods only delay an owner by a grace period, which is no cause to move."""
+    ignored = _holds(state) | state.reservations.by_kind[Kind.GANG].keys()
+    return Assumptions(ignored, evicts_overdue=True, ignores_leavers=True)
+
+
+def _holds(state: State) -> set[str]:
+    return set(state.reservations.by_kind[Kind.HOLD])
+
+
+def _own_plan(state: State, pod: Pod) -> set[str]:
+    """A planned member's own plan, and the holds, which come after plans."""
+    return _holds(state) | {pod.gang.key} if pod.gang and planned_node(state, pod) else set()
+
+
+def _yielding_to(state: State, pods: Sequence[Pod]) -> set[str]:
+    """Their own hold, those of a lower priority, and the holds and plans whose pods have bound or gone."""
+    priority = min(pod.priority for pod in pods)
+    found = state.gangs.whole & state.reservations.live.keys()
+    for key, hold in state.reservations.by_kind[Kind.HOLD].items():
+        if pods[0].uid in hold.status.node_of or all(holder.priority < priority for holder in holders(state, hold)):
+            found.add(key)
+    return found
 
 
 def _kin_at_work(state: State, pods: Sequence[Pod]) -> frozenset[str]:

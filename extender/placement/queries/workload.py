@@ -3,36 +3,26 @@
 import zlib
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from extender.model.pod import Pod
 from extender.model.resources import Resources, resources
+from extender.placement.queries.caches import WorkloadCache, on_nodes, on_profiles, on_records
+from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start, starts_singly
 from extender.placement.queries.maintenance import maintenance_schedule
-from extender.state.arrays import Rows
 from extender.state.cluster import State
-from extender.state.memo import Memo
 
 
-@dataclass(slots=True)
-class SearchCache:
-    """The circumstances of a workload's last search of each kind, and what came of it."""
-
-    hold: tuple[Hashable, Rows] | None = None
-    """With the nodes that it could use."""
-    crowded_out: Hashable = None
-    """Set if it could hold no node, although it may fit some day."""
-    plan: tuple[Hashable, str] = (None, "")
-    """With what to tell its first pod. Only a search that failed is kept."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workload:
     members: tuple[Pod, ...]
     gang: str = ""
     """The gang's key, if they need a plan."""
-    memo: Memo = field(default_factory=lambda: Memo(4), compare=False)
-    last: SearchCache = field(default_factory=SearchCache, compare=False)
+
+    @property
+    def key(self) -> str:
+        return self.gang or self.first.uid
 
     @property
     def first(self) -> Pod:
@@ -41,6 +31,10 @@ class Workload:
     @cached_property
     def priority(self) -> int:
         return min(pod.priority for pod in self.members)
+
+    @cached_property
+    def is_interruptible(self) -> bool:
+        return all(pod.is_interruptible for pod in self.members)
 
     @cached_property
     def requests(self) -> Resources:
@@ -52,10 +46,6 @@ class Workload:
 
     def exceeds(self, totals: Mapping[str, float]) -> bool:
         return any(amount > totals.get(name, 0) for name, amount in self.requests)
-
-    def seniority(self, state: State) -> tuple[int, int, bool, str]:
-        """By priority, then age. A gang is as old as its youngest member. Within one second, a holder stays ahead."""
-        return -self.priority, self.members[-1].created, self.hold_key not in state.reservations.live, self.first.path
 
     @cached_property
     def equivalence_key(self) -> Hashable:
@@ -71,7 +61,9 @@ class Workload:
         return f"{self.first.namespace}/berth-hold-{self.first.name[:200].rstrip('.-')}-{digest:08x}"
 
     def run_time(self, state: State) -> int:
-        return self.memo.get(("run", state.records_version), lambda: max(map(state.profiles.run_time, self.members)))
+        if not self.gang:
+            return state.run_time(self.first)
+        return _RUN_TIMES.get(state, self.gang, self, lambda: max(map(state.run_time, self.members)))
 
     def is_waiting(self, state: State) -> bool:
         """Whether it still is, since events come between the steps of a pass."""
@@ -84,19 +76,35 @@ class Workload:
         return frozenset(pod.uid for pod in self.members)
 
 
-def search_inputs(state: State, workload: Workload, now: int) -> Hashable:
+_WORKLOADS: WorkloadCache[Workload] = WorkloadCache()
+_RUN_TIMES: WorkloadCache[int] = WorkloadCache()
+
+
+def single(state: State, pod: Pod) -> Workload:
+    return _WORKLOADS.get(state, pod.uid, (pod,), lambda: Workload((pod,)))
+
+
+def whole_gang(state: State, gang: GangStatus) -> Workload | None:
+    """None while it lacks members."""
+    members = members_to_start(state, gang)
+    return _WORKLOADS.get(state, gang.key, (members,), lambda: Workload(members, gang.key)) if members else None
+
+
+def workload_of(state: State, pod: Pod) -> Workload | None:
+    """What a waiting pod starts with. None while its gang lacks members."""
+    gang = gang_status(state, pod.gang.key) if pod.gang else None
+    return single(state, pod) if gang is None or pod.error or starts_singly(state, pod) else whole_gang(state, gang)
+
+
+def search_inputs(state: State, workload: Workload, now: int) -> object:
     """While they stay equal, time alone gives the workload no room and no earlier start.
 
-    Maintenance and dropped nodes depend on the time itself, so with either they equal nothing else.
+    Maintenance and back-offs depend on the time itself, so with either they equal nothing else.
     """
-    troubled = state.attempts.keys() & workload.uids
-    if not maintenance_schedule(state, now).is_clear or any(state.attempts[uid].node_backoffs for uid in troubled):
+    attempts = [state.attempts[uid] for uid in state.attempts.keys() & workload.uids]
+    if not maintenance_schedule(state, now).is_clear or any(each.node_backoffs for each in attempts):
         return object()
-    is_reported = any(state.attempts[uid].reported for uid in troubled)
-    return (
-        state.profiles.at(now).version,
-        state.nodes.version,
-        state.records_version,
-        state.reservations.awaited,
-        is_reported,
-    )
+    state.profiles.at(now)
+    versions = on_profiles(state), on_nodes(state), on_records(state)
+    is_reported = any(each.reported for each in attempts)
+    return versions, workload, workload.run_time(state), state.reservations.awaited, is_reported

@@ -1,15 +1,15 @@
-"""Seeing choices in flight through: nominating the nodes of steered pods, and giving up on what is stale."""
+"""Seeing assumed pods through: nominating the nodes of those that are steered, and giving up on what is stale."""
 
 from collections.abc import Iterator
 
 from extender.model.actions import Action, Nominate, RequeueAt
 from extender.model.events import Forgotten, NodeBackedOff, Released
 from extender.model.reasons import STEERED
-from extender.state.attempts import AssumedPod
+from extender.state.assumed import AssumedPod
 from extender.state.cluster import State
 
 _PATIENCE = 45
-"""How long a choice counts. Longer than kube-scheduler's longest back-off, and than a bind."""
+"""How long a pod is assumed. Longer than kube-scheduler's longest back-off, and than a bind."""
 _LONG_PATIENCE = 660
 """For a pod with volumes, which kube-scheduler may take ten minutes to bind, or whose binding we have posted."""
 _CLEARINGS = 3
@@ -23,7 +23,10 @@ def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
         slow = assumed.bind_sent or (assumed.pod.volume_claims and not assumed.steered)
         lapses = assumed.at + (_LONG_PATIENCE if slow else _PATIENCE)
         if now >= lapses or assumed.cleared >= _CLEARINGS:
-            yield NodeBackedOff(uid, assumed.node, now) if assumed.steered else Released(uid)
+            if assumed.steered:
+                yield NodeBackedOff(uid, assumed.node, now)
+            else:
+                yield Released(uid)
             continue
         if assumed.steered and not assumed.nominated:
             yield _nominate(state, assumed, now)

@@ -35,7 +35,9 @@ class Waker:
         if alike not in self._refused:
             decision = place(state, pod, None, now)
             if decision.node:
-                yield Nominate(pod, decision.node, now) if holding or self._awaits_berth(pod) else Pause()
+                if holding or self._awaits_berth(pod):
+                    yield Nominate(pod, decision.node, now)
+                yield Pause()
                 return
             self._refused[alike] = decision.verdict.own_reasons()
         yield from self._inform(pod, self._refused[alike], note, tell=True)
@@ -66,7 +68,10 @@ class Waker:
         attempts = self._state.attempts.get(pod.uid)
         in_message = attempts.reasons if attempts else None
         news = _news(reasons, note, met_filter=in_message is not None)
-        yield Wake(pod, reasons) if in_message is not None and in_message != reasons else Pause()
+        if in_message is not None and in_message != reasons:
+            yield Wake(pod, reasons)
+        else:
+            yield Pause()
         if tell and news and news != (attempts.told if attempts else ""):
             yield PostEvent(pod, news)
 
@@ -74,6 +79,8 @@ class Waker:
         """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""
         attempts = self._state.attempts.get(pod.uid)
         if (attempts and attempts.reasons is not None) or own_bookings(self._state, pod, self._now):
+            return True
+        if self._state.is_simulated:
             return True
         # After a restart, only the time tells that an earlier process may have refused it.
         return (pod.unschedulable_since or 0) <= self._state.started

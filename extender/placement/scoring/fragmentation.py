@@ -11,6 +11,7 @@ import numpy as np
 from extender.model.resources import is_accelerator
 from extender.placement.filters.node import selected, tainted
 from extender.placement.framework import PodContext
+from extender.placement.queries.caches import StateCache, on_nodes
 from extender.state.arrays import Floats, Ints, Mask, Rows
 from extender.state.history import Shape
 from extender.state.nodes import Nodes
@@ -30,13 +31,15 @@ class _Demand(NamedTuple):
     total: float
 
 
+_DEMAND: StateCache[None, _Demand] = StateCache(1, on_nodes, lambda state: state.history.commonest)
+
+
 def stranding(context: PodContext, rows: Rows) -> Floats:
     """How much the weight of stranded accelerators would grow on each node."""
     nodes, shapes = context.nodes, context.state.history.commonest
     if not shapes:
         return np.zeros(len(rows))
-    # The cached value keeps `shapes` alive, so that its id is not used again.
-    _, demand = nodes.memo.get(("demand", id(shapes)), lambda: (shapes, _demand(nodes, shapes)))
+    demand = _DEMAND.get(context.state, None, lambda: _demand(nodes, shapes))
     free = np.repeat((nodes.allocatable.take(rows, axis=1) - nodes.used.take(rows, axis=1))[None], 2, axis=0)
     free[1, context.resource_rows] -= context.amounts
     before, after = _stranded(demand, np.maximum(free[:, demand.resource_rows], 0), demand.node_requirements[:, rows])

@@ -65,7 +65,7 @@ def _preferences(context: PodContext, rows: Rows) -> Iterator[tuple[str, Scores]
     yield from _tiers(context, rows)
     if context.pod.annotations.gang_topology:
         yield "apart from its gang", outside_the_gangs_domain(context)[rows]
-    yield "soft taint", softly_tainted(context.nodes, context.pod.node_requirements)[rows]
+    yield "soft taint", softly_tainted(context.state, context.pod.node_requirements.tolerations)[rows]
     yield from zip(("soft balance", "siblings"), soft_balance(context, rows), strict=False)
     if not maintenance_schedule(context.state, context.now).is_clear:
         yield "earliness of maintenance", earliness(context, rows)

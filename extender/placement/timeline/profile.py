@@ -10,7 +10,8 @@ from extender.model.resources import LARGEST, PODS
 from extender.model.times import FOREVER
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.cluster import State
-from extender.state.profiles import AMOUNTS, ROW, STAYS, STEP, TAG, TIME, Step
+from extender.state.pod_ends import STAYS, Step
+from extender.state.profile import AMOUNTS, ROW, STEP, TAG, TIME
 
 _TIME_BITS = FOREVER.bit_length()
 _TIME_MASK = (1 << _TIME_BITS) - 1
@@ -67,12 +68,24 @@ class Segments(NamedTuple):
 
 
 class Timeline:
-    """Each node's free resources as a step function. All the nodes' segments lie in one array, by node and time."""
+    """Each node's free resources as a step function.
+
+    Take two nodes of 8 GPUs at time 0. On node 0, a pod of 4 ends at 100, and 6 are booked from 200 to 300. On node 1,
+    a pod of 8 ends at 50. Their profiles give the steps, and a running sum over those gives the segments:
+
+        row     0    0    0    0  |  1    1
+        time    0  100  200  300  |  0   50
+        step    0   -4   +6   -6  |  0   -8
+        free    4    8    2    8  |  0    8
+
+    All the nodes' segments lie in one array. Each has a key with its row in the high bits and its time in the low ones,
+    so one binary search finds a time on every node. `room(100, 250)` is then the least in each node's range: 2 and 8.
+    """
 
     def __init__(
         self, state: State, rows: Rows, now: int, assumptions: Assumptions, resource_rows: Ints | None = None
     ) -> None:
-        """`rows` must be in ascending order. With `resource_rows`, only those resources are followed and the rest read 0."""
+        """`rows` must be ascending. With `resource_rows`, only those resources are followed and the rest read 0."""
         nodes = state.nodes
         self.rows = rows
         self._width = len(nodes.resources)
@@ -109,7 +122,7 @@ class Timeline:
         return steps[:, self._counts[: steps.shape[1]] & (steps[STEP] == Step.RESERVATION) & (steps[TIME] < end)]
 
     def segments(self, earliest: int, duration: int) -> Segments:
-        """The room, in `resource_rows` only, for a run that begins with each segment, or at `earliest` if that is later."""
+        """The room in `resource_rows` for a run that begins with each segment, or at `earliest` if that is later."""
         origins = self._keys & ~_TIME_MASK
         first = (_following(self._keys) > origins | earliest).nonzero()[0]
         origins, starts = origins[first], np.maximum(self._keys[first] & _TIME_MASK, earliest)

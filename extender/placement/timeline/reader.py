@@ -65,9 +65,9 @@ class TimelineReader:
 
 
 def warm_up(state: State, now: int, rows: Rows) -> Iterator[Action]:
-    """Work out the profiles that are not cached, a few nodes at a time. If time outdates many meanwhile, do so again."""
+    """Work out the profiles that are not at hand, a few at a time. If time outdates many meanwhile, do so again."""
     for _ in range(2):
-        missing, version = list(set(rows.tolist()) - state.profiles.at(now).keys()), state.profiles.version
+        missing, version = list(set(rows.tolist()).difference(state.profiles.at(now).known())), state.profiles.version
         yield from map_in_steps(lambda row: state.profiles.at(now)[row], missing, _PROFILES_AT_ONCE)
         if state.profiles.version == version:
             return

@@ -3,10 +3,14 @@ from msgspec.structs import replace
 from extender.model.actions import Evict, RequeueAt, SyncScaleDownGuards, WriteReservation
 from extender.model.events import Deleted, EvictionRefused
 from extender.model.node import Node
+from extender.model.pod import Pod
 from extender.model.records import DaemonSet
 from extender.model.reservation import Phase
 from extender.model.selectors import ZONE
 from extender.model.times import format_time
+from extender.placement.bookings import lifecycle
+from extender.placement.bookings.search import SlotSearch
+from extender.state.pod_ends import Step
 from tests.builders import (
     DAEMON_SET,
     booked_nodes,
@@ -36,7 +40,7 @@ def evicted(state, now):
 
 def test_phases_follow_the_clock_and_the_pass_asks_to_be_woken_for_each():
     state = cluster(node("a", gpus=8), booking(start=10, duration=10))
-    assert {each.at for each in run_pass(state, 0, RequeueAt)} == {10, 20}
+    assert [run_pass(state, now, RequeueAt) for now in (0, 10)] == [[RequeueAt(10)], [RequeueAt(20)]]
     for now, phase in [(9, Phase.BOOKED), (10, Phase.ACTIVE), (20, Phase.EXPIRED)]:
         run_pass(state, now)
         assert status(state).phase is phase
@@ -144,4 +148,29 @@ def test_a_refused_eviction_moves_the_booking():
 
 def test_only_booked_nodes_are_guarded():
     state = cluster(node("a", gpus=8), node("b", gpus=8), booking())
-    assert run_pass(state, 0, SyncScaleDownGuards) == [SyncScaleDownGuards("a")]
+    [guard] = run_pass(state, 0, SyncScaleDownGuards)
+    assert (guard.node, guard.change.annotations["karpenter.sh/do-not-disrupt"]) == ("a", "true")
+
+
+def test_an_expired_booking_is_on_its_node_only_while_an_owner_runs_in_it():
+    late = owner(name="late", gpus=8, on="a")
+    state = cluster(node("a", gpus=8), node("b", gpus=8), booking(on=["a", "b"], count=2, start=0, duration=10), late)
+    run_pass(state, 10)
+    assert list(state.reservations.on) == ["a"]
+    restarted = cluster(node("a", gpus=8), *state.reservations.live.values(), late)
+    assert restarted.profiles.at(11)[0].pod_ends["late"].step is Step.OVERDUE
+    state.apply(Deleted(Pod, "late"))
+    see(state, owner(gpus=8, on="b", started=11))
+    assert state.reservations.on == {}
+
+
+def test_a_pending_booking_is_searched_again_only_when_something_has_changed(monkeypatch):
+    searches = []
+    monkeypatch.setattr(lifecycle, "SlotSearch", lambda *arguments: searches.append(1) or SlotSearch(*arguments))
+    state = cluster(node("a", gpus=8), pod("endless", gpus=8, on="a"), booking())
+    for now in range(5):
+        run_pass(state, now)
+    assert (len(searches), status(state).reason) == (1, "NoRoom")
+    state.apply(Deleted(Pod, "endless"))
+    run_pass(state, 5)
+    assert booked_nodes(state) == ["a"]

@@ -15,6 +15,7 @@ from extender.model.selectors import selector_of
 from extender.placement.eviction.overdue import announce_overdue
 from tests.builders import (
     JOB,
+    apply,
     booking,
     cluster,
     gang,
@@ -220,7 +221,7 @@ def test_reported_evictions_name_only_who_would_have_gone(others):
 def announced(state, now):
     found = []
     for action in announce_overdue(state, now):
-        state.apply(action)
+        apply(state, action)
         found += [action.message] if isinstance(action, PostEventOnce) else []
     return found
 
@@ -274,7 +275,8 @@ def test_a_booking_that_a_budget_blocks_is_at_risk_and_stays_so(allowed, owners)
     state = cluster(*full([4, 4], **GUARDED), budget(allowed), booking(on=["n0"], start=0), *owners)
     play(state, 2)
     assert status(state).risk.reason == "CannotMove"
-    assert not [action for now in range(NOW + 2, NOW + 90) for action in run_pass(state, now, WriteReservation)]
+    writes = [action for now in range(NOW + 2, NOW + 90) for action in run_pass(state, now, WriteReservation)]
+    assert Kind.BOOKING not in {each.reservation.kind for each in writes}
 
 
 def test_a_gang_spends_a_budget_only_once_over_all_its_nodes():

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Nominate, PostEvent
+from extender.model.actions import Evict, Nominate, PostEvent, WriteReservation
 from extender.model.events import Deleted
 from extender.model.node import Node
 from extender.model.pod import HostPort, Pod
@@ -11,6 +11,7 @@ from extender.model.records import DisruptionBudget
 from extender.model.reservation import Kind
 from extender.model.selectors import ZONE, selector_of
 from extender.placement.gangs.lifecycle import LIFETIME
+from extender.simulate.forecast import forecast
 from tests.builders import (
     booking,
     cluster,
@@ -24,6 +25,7 @@ from tests.builders import (
     run_pass,
     see,
     timed,
+    waiting,
     where,
 )
 
@@ -187,3 +189,25 @@ def test_a_gang_that_was_whole_only_between_two_passes_is_not_evicted():
     bind(state, members, planned(state))
     state.apply(Deleted(Pod, "g-1"))
     assert not run_pass(state, LIFETIME + 1, Evict)
+    assert not state.reservations.live
+    short = cluster(node("a"), *members)
+    bind(short, members[:1], planned(short))
+    short.apply(Deleted(Pod, "g-1"))
+    assert [each.pod.name for each in run_pass(short, LIFETIME + 1, Evict)] == ["g-0"]
+
+
+def test_a_gang_is_judged_by_all_its_members():
+    first, second = gang(2, gpus=8)
+    guest = replace(first, annotations=replace(first.annotations, interruptible=True))
+    state = cluster(node("a", gpus=8), node("b", gpus=8), booking(on=["a", "b"], count=2), guest, second)
+    assert forecast(state, {"g-0", "g-1"}, 1) == {}
+    assert not [each for now in range(1, 100) for each in run_pass(state, now, WriteReservation)][1:]
+
+
+def test_a_gang_passes_a_hold_only_if_its_lowest_priority_does():
+    high, low = (replace(each, priority=priority) for each, priority in zip(gang(2, since=9), (9, 0), strict=True))
+    state = cluster(policy(holds={"after": 0}), node("a"), pod(on="a"), waiting(cpu=8, priority=5), high, low)
+    assert run_pass(state, 10, Nominate) == []
+    assert not state.reservations.by_kind[Kind.GANG]
+    see(state, replace(low, priority=9))
+    assert len(run_pass(state, 11, Nominate)) == 2

@@ -14,6 +14,7 @@ from tests.builders import (
     cluster,
     feasible,
     node,
+    owner,
     pod,
     policy,
     run_pass,
@@ -140,7 +141,7 @@ def test_earlier_runs_order_backfill_but_promise_nothing():
     for each in pods:
         state.apply(Refused(each.uid, frozenset(), at=2))
     assert [each.pod.name for each in run_pass(state, 3, Nominate)] == ["quick"]
-    assert state.profiles.run_time(quick) == 500
+    assert state.run_time(quick) == 500
 
 
 @pytest.mark.parametrize(("seniors_end", "first"), [({"duration": 900}, "short"), ({}, "junior")])
@@ -160,3 +161,17 @@ def test_a_junior_with_room_goes_in_backfill_order_only_behind_a_known_start(sen
     )
     state.apply(Refused("short", frozenset(), at=9))
     assert [each.pod.name for each in run_pass(state, 10, Nominate)] == [first]
+
+
+def test_a_service_inside_an_endless_booking_is_not_counted_twice():
+    service = owner(gpus=4, on="a", controller=REPLICA_SET)
+    state = cluster(eager(), node("a", gpus=8), booking(gpus=4, on=["a"]), service, pod(gpus=4, on="a"))
+    see(state, waiting("next", gpus=4))
+    assert held(state) == {"next": ("a", None)}
+
+
+def test_an_owner_is_not_told_that_its_own_endless_booking_bars_it_for_ever():
+    state = cluster(eager(), node("a", gpus=8), booking(on=["a"]), owner(gpus=8, on="a"))
+    see(state, waiting("mine", gpus=8, labels={"run": "big"}), waiting("stranger", gpus=8))
+    told = {each.pod.name: "holds no node" in each.message for each in run_pass(state, 1, PostEvent)}
+    assert told == {"mine": False, "stranger": True}

@@ -1,0 +1,61 @@
+"""Carrying out evictions."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+
+from extender.kube.api.client import ApiError, Client
+from extender.kube.writes import pods as pod_writes
+from extender.model.actions import Change, Evict
+from extender.model.events import EvictionForgotten, EvictionRefused
+from extender.model.reservation import Kind
+from extender.operator.workqueue import NotYetError
+from extender.state.cluster import State
+
+_STORING = 5
+"""Seconds for which an eviction waits until its hold or booking is stored."""
+_EVICTION_BACK_OFFS = (0, 0.2, 1, 3)
+"""A passing fault must not send the planner to other victims, but a lasting one must."""
+
+
+class Evictor:
+    def __init__(
+        self, state: State, client: Client, record: Callable[[Change], None], on_eviction: Callable[[Evict], None]
+    ) -> None:
+        self._state, self._client, self._record, self._announce = state, client, record, on_eviction
+
+    async def evict(self, eviction: Evict, asked_at: float) -> None:
+        pod, may_have_gone = eviction.pod, False
+        for back_off in _EVICTION_BACK_OFFS:
+            await asyncio.sleep(back_off)
+            if not self._is_still_wanted(eviction, asked_at):
+                self._record(EvictionForgotten(pod.uid))
+                break
+            try:
+                await pod_writes.evict(self._client, pod, eviction.grace)
+            except ApiError as error:
+                may_have_gone |= error.status == 0
+                if error.status == HTTPStatus.NOT_FOUND:
+                    break
+                if back_off == _EVICTION_BACK_OFFS[-1] or not pod_writes.is_worth_another_try(error):
+                    self._record(EvictionRefused(pod.uid, int(time.time())))
+                    break
+            else:
+                self._announce(eviction)
+                return
+        if may_have_gone and (pod.uid not in self._state.pods or self._state.pods[pod.uid].evicted):
+            self._announce(eviction)
+
+    def _is_still_wanted(self, eviction: Evict, asked_at: float) -> bool:
+        """The reservation that gains is stored first. A hold works even if it cannot be, but a gang's plan does not."""
+        reservations, pod, key = self._state.reservations, eviction.pod, eviction.reservation
+        if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(pod.node, ())):
+            return False
+        stored = reservations.stored.get(key)
+        is_stored = not key or (
+            stored is not None and any(assignment.node == pod.node for assignment in stored.status.assignments)
+        )
+        if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
+            raise NotYetError(f"Reservation {key} is not stored")
+        return True
