@@ -4,21 +4,10 @@ import asyncio
 import time
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Annotated
 
-import typer
-
-from extender.cli.options import (
-    Format,
-    Kubeconfig,
-    KubeContext,
-    Output,
-    name_cluster,
-    print_data,
-    remark,
-    snapshot,
-    with_client,
-)
+from extender.cli.cluster import name_cluster, snapshot, with_client
+from extender.cli.options import Format
+from extender.cli.output import print_data, remark
 from extender.cli.typed import parse_selector, parse_timing
 from extender.kube.api.client import ApiError, Client
 from extender.kube.kinds import API_VERSION, WINDOWS
@@ -34,24 +23,22 @@ from extender.placement.steps import run_to_end
 from extender.state.cluster import State
 
 
-def drain(
-    selector: Annotated[str, typer.Option("--selector", "-l", help="The nodes to drain, such as pool=a100.")],
-    name: Annotated[str | None, typer.Argument(help="The MaintenanceWindow's name. Defaults to one made up.")] = None,
-    start: Annotated[str | None, typer.Option(help="Local time, or with a zone, or +2h. Defaults to now.")] = None,
-    duration: Annotated[str | None, typer.Option("--for", help="No turn begins after this long.")] = None,
-    max_unavailable: Annotated[str, typer.Option(help="Nodes out at once: a number or a percentage.")] = "1",
-    job_wait: Annotated[str, typer.Option(help="How long pods of Jobs and gangs get to finish.")] = "1h",
-    wait: Annotated[bool, typer.Option(help="Show progress until it is complete.")] = True,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the order, the moves and the blockers.")] = False,
-    kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Ignored, as by kubectl drain.")] = None,
-    output: Output = None,
+def run_drain(
+    *,
+    selector: str,
+    name: str | None,
+    start: str | None,
+    duration: str | None,
+    max_unavailable: str,
+    job_wait: str,
+    wait: bool,
+    dry_run: bool,
+    schedulers: list[str],
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    output: Format | None,
 ) -> None:
-    """Roll a pool of nodes through maintenance, so that each pod moves once.
-
-    Example: berth drain -l pool=a100 --start '2027-01-17 02:00' --for 4h
-    """
     with within("--selector"):
         spec: Manifest = {"nodeSelector": parse_selector(selector)}
     spec |= parse_timing(start, duration, "now", output)
@@ -68,7 +55,7 @@ def drain(
         if dry_run and output:
             print_data(manifest, output)
         if dry_run:
-            _preview(await snapshot(client), window, output)
+            _preview(await snapshot(client, schedulers), window, output)
             return
         created = WINDOWS.decode(await client.send("POST", WINDOWS.path, manifest)).name
         remark(

@@ -1,21 +1,24 @@
 """The `berth` command."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from extender.cli import drain, reserve, sandbox, scheduler_config, serve
-from extender.cli.demo.command import demo
-from extender.cli.doctor.command import doctor
-from extender.cli.explain.command import explain
-from extender.cli.simulate.command import simulate
+from extender.cli.commands import (
+    demo,
+    doctor,
+    drain,
+    explain,
+    reserve,
+    sandbox,
+    scheduler_config,
+    serve,
+    simulate,
+    timeline,
+)
 from extender.cli.terminal import complain
-from extender.cli.timeline.command import timeline
-from extender.kube.api.client import ApiError
 from extender.model.errors import InputError
-from extender.sandbox.binaries import SandboxError
 
 app = typer.Typer(
     help="Berth gives kube-scheduler a sense of time.",
@@ -23,20 +26,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("demo")(demo)
+app.command("demo")(demo.demo)
 app.command("sandbox")(sandbox.sandbox)
-app.command("explain")(explain)
-app.command("timeline")(timeline)
-app.command("simulate")(simulate)
+app.command("explain")(explain.explain)
+app.command("timeline")(timeline.timeline)
+app.command("simulate")(simulate.simulate)
 app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)
-app.command("doctor")(doctor)
+app.command("doctor")(doctor.doctor)
 app.command("serve")(serve.serve)
 app.command("scheduler-config")(scheduler_config.print_scheduler_config)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(version("berth-scheduler"))
         raise typer.Exit
 
@@ -53,9 +58,19 @@ def _options(
 def main() -> None:
     try:
         app()
-    except (InputError, ApiError, SandboxError) as error:
+    except Exception as error:
+        if not _is_expected(error):
+            raise
         complain(str(error))
         sys.exit(1)
+
+
+def _is_expected(error: Exception) -> bool:
+    """Whether its text is meant for the user. These modules are too slow to load for `--help`."""
+    from extender.kube.api.client import ApiError
+    from extender.sandbox.binaries import SandboxError
+
+    return isinstance(error, InputError | ApiError | SandboxError)
 
 
 def complete_for_kubectl() -> None:

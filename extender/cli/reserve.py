@@ -3,21 +3,13 @@
 import asyncio
 import time
 from http import HTTPStatus
-from typing import Annotated
 
 import msgspec
 import typer
 
-from extender.cli.options import (
-    Kubeconfig,
-    KubeContext,
-    Namespace,
-    Output,
-    name_cluster,
-    print_data,
-    remark,
-    with_client,
-)
+from extender.cli.cluster import name_cluster, with_client
+from extender.cli.options import Format
+from extender.cli.output import print_data, remark
 from extender.cli.sizing import slots_for
 from extender.cli.terminal import say
 from extender.cli.typed import describe_moment, parse_selector, parse_timing
@@ -29,35 +21,29 @@ from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.pod import Pod
 from extender.model.reservation import ReservationStatus
-from extender.model.resources import GPU
 from extender.model.times import FOREVER
 
 _VERDICT_SECONDS = 30
 
 
-def reserve(
-    name: Annotated[str, typer.Argument(help="The Reservation's name.")],
-    owners: Annotated[str, typer.Option(metavar="SELECTOR", help="The pods that may use it, such as run=big.")],
-    gpus: Annotated[int, typer.Option(min=0, help="GPUs in all, with their nodes' share of CPU and memory.")] = 0,
-    nodes: Annotated[int, typer.Option(min=0, help="Whole nodes, in place of --gpus.")] = 0,
-    start: Annotated[
-        str | None, typer.Option(help="Local time, or with a zone, or +2h. Defaults to as soon as possible.")
-    ] = None,
-    duration: Annotated[str | None, typer.Option("--for", help="Such as 12h. Defaults to until deleted.")] = None,
-    selector: Annotated[str | None, typer.Option("--selector", "-l", help="The nodes to book among.")] = None,
-    tolerate: Annotated[list[str] | None, typer.Option(metavar="KEY", help="A taint to tolerate.")] = None,
-    topology: Annotated[str | None, typer.Option(metavar="LABEL", help="All nodes share this label's value.")] = None,
-    gpu_resource: Annotated[str, typer.Option(help="The resource that --gpus counts.")] = GPU,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and show it, but do not create it.")] = False,
-    kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
-    namespace: Namespace = None,
-    output: Output = None,
+def run_reserve(
+    *,
+    name: str,
+    owners: str,
+    gpus: int,
+    nodes: int,
+    start: str | None,
+    duration: str | None,
+    selector: str | None,
+    tolerate: list[str] | None,
+    topology: str | None,
+    gpu_resource: str,
+    dry_run: bool,
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    output: Format | None,
 ) -> None:
-    """Book GPUs or nodes for a time, and wait for the verdict. Exits with 1 if it stays Pending.
-
-    Example: berth reserve training --gpus 16 --start '2027-01-15 20:00' --for 12h --owners run=big
-    """
     if bool(gpus) == bool(nodes):
         raise InputError("give either --gpus or --nodes")
     spec = parse_timing(start, duration, "as soon as possible", output) | ({"topology": topology} if topology else {})

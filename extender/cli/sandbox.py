@@ -7,9 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from extender.cli.terminal import err, say
 from extender.kube.manifests.files import read_manifests
@@ -19,15 +17,7 @@ if TYPE_CHECKING:
     from extender.sandbox.cluster import Sandbox
 
 
-def sandbox(
-    files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Manifests, or `kubectl get -o yaml|json` dumps.")
-    ] = None,
-) -> None:
-    """Start a real control plane with Berth on loopback, load the files, and stay up until Ctrl-C.
-
-    Example: berth sandbox nodes.yaml pods.yaml
-    """
+def run_sandbox(*, files: list[Path] | None) -> None:
     manifests = [manifest for path in files or () for manifest in read_manifests(path)]
     with suppress(KeyboardInterrupt), new_sandbox() as box:
         from extender.sandbox.loading import load

@@ -5,7 +5,8 @@ import time
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from extender.cli.options import Format, remark
+from extender.cli.options import Format
+from extender.cli.output import remark
 from extender.kube.wire import Manifest
 from extender.model.constraints import parse_label_key
 from extender.model.errors import InputError, quoted, within

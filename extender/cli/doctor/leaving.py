@@ -1,27 +1,27 @@
 """What removing Berth would strand."""
 
+from extender.cli.cluster import snapshot
 from extender.cli.doctor.finding import Finding, Level, listed
-from extender.cli.options import snapshot
 from extender.kube.api.client import Client
 from extender.kube.api.resource import collection_path
-from extender.model.names import GUARD_MARK, SCHEDULER_NAME, TURN_MARK
+from extender.model.names import GUARD_MARK, TURN_MARK
 from extender.model.reservation import Kind, Phase
 
 _WORKLOADS = {"apps/v1": ("deployments", "statefulsets", "daemonsets"), "batch/v1": ("jobs", "cronjobs")}
 
 
-async def check_leaving(client: Client) -> list[Finding]:
-    state = await snapshot(client)
+async def check_leaving(client: Client, schedulers: list[str]) -> list[Finding]:
+    state = await snapshot(client, schedulers)
     nodes = list(filter(None, state.nodes.nodes))
     bookings = state.reservations.by_kind[Kind.BOOKING].values()
     stranded = {
         "workloads": (
-            await _workloads(client),
+            await _workloads(client, schedulers),
             "would make pods that nothing places",
             "Remove schedulerName from their templates.",
         ),
         "waiting pods": (
-            [pod.path for pod in state.pods.values() if pod.scheduler == SCHEDULER_NAME and not pod.node],
+            [pod.path for pod in state.pods.values() if pod.scheduler in schedulers and not pod.node],
             "would wait for ever",
             "Let them start, or create them again without schedulerName.",
         ),
@@ -47,12 +47,12 @@ async def check_leaving(client: Client) -> list[Finding]:
     ]
 
 
-async def _workloads(client: Client) -> list[str]:
+async def _workloads(client: Client, schedulers: list[str]) -> list[str]:
     found = []
     for version, plurals in _WORKLOADS.items():
         for plural in plurals:
             for item in (await client.get(collection_path(version, plural)))["items"]:
                 spec = item["spec"].get("jobTemplate", item)["spec"]["template"]["spec"]
-                if spec.get("schedulerName") == SCHEDULER_NAME and "completionTime" not in item.get("status", {}):
+                if spec.get("schedulerName") in schedulers and "completionTime" not in item.get("status", {}):
                     found.append(f"{plural[:-1]} {item['metadata']['namespace']}/{item['metadata']['name']}")
     return found

@@ -4,11 +4,7 @@ from extender.cli.sandbox import new_sandbox
 from extender.cli.terminal import err, say
 
 
-def demo() -> None:
-    """Run the same workloads under the stock scheduler and under Berth, on a real control plane.
-
-    Example: berth demo
-    """
+def run_demo() -> None:
     with new_sandbox() as box:
         from extender.cli.demo.show import show  # needs the sandbox extra
 

@@ -1,35 +1,37 @@
 """`berth doctor`."""
 
 from collections.abc import Awaitable
-from typing import Annotated
 
 import typer
 
+from extender.cli.cluster import with_client
 from extender.cli.doctor import installation
 from extender.cli.doctor.finding import Finding, Level
 from extender.cli.doctor.leaving import check_leaving
-from extender.cli.options import Kubeconfig, KubeContext, Output, print_data, with_client
+from extender.cli.options import Format
+from extender.cli.output import print_data
 from extender.cli.terminal import say
 from extender.kube.api.client import ApiError, Client
 
 _STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.ERROR: "red"}
 
 
-def doctor(
-    uninstall: Annotated[bool, typer.Option("--uninstall", help="List what removing Berth would strand.")] = False,
-    url: Annotated[
-        str | None, typer.Option(help="Berth's status address, if the API server cannot proxy to it.")
-    ] = None,
-    kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Berth's. Found if omitted.")] = None,
-    output: Output = None,
+def run_doctor(
+    *,
+    uninstall: bool,
+    url: str | None,
+    schedulers: list[str],
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    output: Format | None,
 ) -> None:
-    """Check an installation. Exits with 1 if it finds an error.
+    async def check(client: Client) -> list[Finding]:
+        if uninstall:
+            return await check_leaving(client, schedulers)
+        return await _check(client, namespace, url)
 
-    Example: berth doctor --uninstall
-    """
-    findings = with_client(kubeconfig, context, check_leaving if uninstall else lambda c: _check(c, namespace, url))
+    findings = with_client(kubeconfig, context, check)
     if output:
         print_data({"findings": findings}, output)
     for finding in () if output else findings:

@@ -3,12 +3,12 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from msgspec.structs import replace
 
-from extender.cli.options import Kubeconfig, KubeContext, Namespace, Output, print_data, snapshot, with_client
+from extender.cli.cluster import snapshot, with_client
+from extender.cli.options import Format
+from extender.cli.output import print_data
 from extender.cli.terminal import say
 from extender.cli.typed import describe_moment
 from extender.kube.api.client import ApiError, Client
@@ -19,7 +19,6 @@ from extender.kube.manifests.files import read_manifests
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.events import Object, Upserted
-from extender.model.names import SCHEDULER_NAME
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.times import format_duration, parse_time
@@ -27,21 +26,17 @@ from extender.report.explain import Report
 from extender.report.explain import explain as work_out
 
 
-def explain(
-    pod: Annotated[str | None, typer.Argument(help="The pod's name. With -f, a node's.")] = None,
-    node: Annotated[str | None, typer.Argument(help="Explain only this node.")] = None,
-    file: Annotated[
-        Path | None, typer.Option("--filename", "-f", help="A pod, Job or Deployment not yet submitted.")
-    ] = None,
-    kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
-    namespace: Namespace = None,
-    output: Output = None,
+def run_explain(
+    *,
+    pod: str | None,
+    node: str | None,
+    file: Path | None,
+    schedulers: list[str],
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    output: Format | None,
 ) -> None:
-    """Say why a pod waits, where it would go and when it should start. It only reads the cluster.
-
-    Example: berth explain train-0 -n ml
-    """
     if (file is None and pod is None) or (file and node):
         raise InputError("give POD [NODE], or -f FILE [NODE]")
     manifest, now = _workload_in(file) if file else None, int(time.time())
@@ -55,8 +50,8 @@ def explain(
         else:
             path = f"{collection_path('v1', 'pods', namespace or client.namespace)}/{(pod or '').rpartition('/')[2]}"
             pods = [PODS.decode(await client.send("GET", path))]
-        state = await snapshot(client)
-        ours = [replace(each, scheduler=SCHEDULER_NAME) for each in pods]
+        state = await snapshot(client, schedulers)
+        ours = [each if each.scheduler in schedulers else replace(each, scheduler=schedulers[0]) for each in pods]
         for value in (*records, *ours):
             state.apply(Upserted(value))
         return work_out(state, ours, pods[0].scheduler, pod if file else node, now)

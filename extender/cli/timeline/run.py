@@ -6,50 +6,47 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
-import typer
 from aiohttp import web
 
-from extender.cli.options import Kubeconfig, KubeContext, Output, print_data, snapshot, with_client
+from extender.cli.cluster import snapshot, with_client
+from extender.cli.options import Format
+from extender.cli.output import print_data
 from extender.cli.terminal import say
 from extender.cli.timeline.text import print_chart
 from extender.cli.typed import parse_selector
 from extender.kube.api.client import ApiError, Client
 from extender.kube.wire import LabelSelector
 from extender.model.errors import InputError, quoted, suggestion, within
-from extender.model.selectors import ZONE
 from extender.model.times import parse_duration
 from extender.report.chart import Chart, draw_up
 from extender.report.pages import page, save
 from extender.server.listeners import Address, listen
 
 
-def timeline(
-    selector: Annotated[str | None, typer.Option("--selector", "-l", help="The nodes to show.")] = None,
-    resource: Annotated[str | None, typer.Option(help="The resource to draw. Defaults to GPUs, or else cpu.")] = None,
-    duration: Annotated[str, typer.Option("--for", help="How far ahead to look.")] = "24h",
-    group_by: Annotated[str, typer.Option(metavar="LABEL", help="How the page groups many nodes.")] = ZONE,
-    html: Annotated[Path | None, typer.Option(help="Write one self-contained page.")] = None,
-    serve: Annotated[bool, typer.Option("--serve", help="Serve a live page on loopback.")] = False,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="For --serve.")] = 8765,
-    kubeconfig: Kubeconfig = None,
-    context: KubeContext = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="List only its waiting pods.")] = None,
-    output: Output = None,
+def run_timeline(
+    *,
+    selector: str | None,
+    resource: str | None,
+    duration: str,
+    group_by: str,
+    html: Path | None,
+    serve: bool,
+    port: int,
+    schedulers: list[str],
+    kubeconfig: str | None,
+    context: str | None,
+    namespace: str | None,
+    output: Format | None,
 ) -> None:
-    """Draw nodes against time, with pods, reservations and maintenance. It only reads the cluster.
-
-    Example: berth timeline -l pool=a100 --for 3d --html timeline.html
-    """
     with within("--selector"):
         wanted = msgspec.convert(parse_selector(selector), LabelSelector).read() if selector is not None else ()
     with within("--for"):
         span = parse_duration(duration)
 
     async def chart(client: Client) -> Chart:
-        state = await snapshot(client)
+        state = await snapshot(client, schedulers)
         if resource and resource not in state.nodes.resources:
             raise InputError(f"--resource: no node has {quoted(resource)}{suggestion(resource, state.nodes.resources)}")
         drawn = draw_up(state, wanted, resource, group_by, int(time.time()))

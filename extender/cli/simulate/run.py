@@ -2,12 +2,11 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from rich.table import Column, Table
 
-from extender.cli.options import Output, print_data, remark
+from extender.cli.options import Format
+from extender.cli.output import print_data, remark
 from extender.cli.simulate.plots import plots_of
 from extender.cli.simulate.schedule import schedule_csv
 from extender.cli.simulate.workers import replay_all
@@ -27,22 +26,17 @@ _LISTED = 5
 _NOTE = "The stock stand-in is Berth with order: [Spread], no holds and Oldest backfill. It keeps gangs whole."
 
 
-def simulate(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Dumps, manifests, openb .csv or .swf.")],
-    policy: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A PlacementPolicy to compare.")] = None,
-    fill: Annotated[bool, typer.Option("--fill", help="Draw endless pods until they ask for every GPU.")] = False,
-    seed: Annotated[int, typer.Option(help="For --fill.")] = 1,
-    stock: Annotated[bool, typer.Option(help="Also run the stand-in for the stock scheduler.")] = True,
-    schedule: Annotated[
-        Path | None, typer.Option(help="Write each job's start under the first policy, as CSV.")
-    ] = None,
-    html: Annotated[Path | None, typer.Option(help="Write a page with plots.")] = None,
-    output: Output = None,
+def run_simulate(
+    *,
+    files: list[Path],
+    policy: list[Path] | None,
+    fill: bool,
+    seed: int,
+    stock: bool,
+    schedule: Path | None,
+    html: Path | None,
+    output: Format | None,
 ) -> None:
-    """Replay a dump or a trace offline, and compare policies.
-
-    Example: berth simulate nodes.yaml pods.yaml --policy spread.yaml --html report.html
-    """
     policies = [each for path in policy or () for each in _policies_in(path)]
     trace = read_trace(files, int(time.time()))
     if fill:
