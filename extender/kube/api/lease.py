@@ -37,7 +37,11 @@ class Term(NamedTuple):
 
 async def read_lease(client: Client, namespace: str, name: str) -> LeaseSpec:
     path = f"{collection_path('coordination.k8s.io/v1', 'leases', namespace)}/{name}"
-    return msgspec.json.decode(await client.send("GET", path, seconds=3), type=_Lease).spec
+    reply = await client.send("GET", path, seconds=3)
+    try:
+        return msgspec.json.decode(reply, type=_Lease).spec
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ApiError(0, f"the answer from {client.login.server} is not a Lease: {error}") from None
 
 
 class Follower:
