@@ -1,8 +1,19 @@
-"""kopf's handler for objects whose status the planner writes: it posts an Event for each change."""
+"""kopf's handlers for objects whose status the planner writes: they post an Event for each change."""
 
 from typing import NamedTuple
 
 import kopf
+import msgspec
+
+from extender.kube.decode.reservations import WireReservation
+from extender.kube.decode.windows import WireWindow
+from extender.kube.kinds import RESERVATIONS, WINDOWS
+from extender.model.maintenance import Turn, TurnState, Window
+from extender.model.reservation import ReservationStatus
+from extender.model.times import FOREVER, format_time
+
+_GRANTED = ("Booked", "Held", "Planned")
+_LISTED = 10
 
 
 class News(NamedTuple):
@@ -11,7 +22,31 @@ class News(NamedTuple):
     message: str
 
 
-def announce(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, news: set[News]) -> None:
+def announce_reservation(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo) -> None:
+    try:
+        reservation = RESERVATIONS.read(msgspec.convert(event["object"], WireReservation))
+    except ValueError:
+        return  # the feed logs what cannot be read
+    _announce(event, body, memo, _reservation_news(reservation.status))
+
+
+def announce_window(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo) -> None:
+    try:
+        wire = msgspec.convert(event["object"], WireWindow)
+        window = WINDOWS.read(wire)
+    except ValueError:
+        return  # the feed logs what cannot be read
+    # A bad edit leaves `window.drain` empty, while the turns under way go on.
+    news = _turn_news(window.progress.turns) if wire.spec.drain else set()
+    if window.progress.generation != window.generation:
+        # The status is about an earlier spec, so what was said of that still stands.
+        news |= memo.get("announced", set())
+    elif window.progress.message:
+        news.add(_headline(window))
+    _announce(event, body, memo, news)
+
+
+def _announce(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, news: set[News]) -> None:
     """What is found at start-up has been announced before."""
     if event["type"] in ("ADDED", "MODIFIED"):
         for each in sorted(news - memo.get("announced", set())):
@@ -19,31 +54,33 @@ def announce(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, news: set[N
     memo["announced"] = news
 
 
-def reservation_news(body: kopf.Body) -> set[News]:
-    status, news = body.status, set()
-    for condition in status.get("conditions", ()):
-        if condition["type"] == "AtRisk" and condition["status"] == "True":
-            news.add(News(True, "AtRisk", condition["message"]))
-        elif condition["type"] == "Booked" and condition["reason"] not in ("Booked", "Held", "Planned"):
-            news.add(News(True, condition["reason"], condition["message"]))
-    if placements := status.get("placements"):
-        nodes = sorted({placement["node"] for placement in placements})
-        listed = ", ".join(nodes[:10]) + (f" and {len(nodes) - 10} more" if len(nodes) > 10 else "")
-        span = f"from {status.get('start', 'an unknown time')} until {status.get('end', 'it is deleted')}"
-        news.add(News(False, status["phase"], f"On {listed}, {span}."))
+def _reservation_news(status: ReservationStatus) -> set[News]:
+    news = set()
+    if status.risk:
+        news.add(News(True, "AtRisk", status.risk.message))
+    if status.reason and status.reason not in _GRANTED:
+        news.add(News(True, str(status.reason), status.message))
+    if nodes := sorted({assignment.node for assignment in status.assignments}):
+        more = f" and {len(nodes) - _LISTED} more" if len(nodes) > _LISTED else ""
+        start = "an unknown time" if status.start is None else format_time(status.start)
+        end = "it is deleted" if status.end >= FOREVER else format_time(status.end)
+        news.add(News(False, str(status.phase), f"On {', '.join(nodes[:_LISTED])}{more}, from {start} until {end}."))
     return news
 
 
-def window_news(body: kopf.Body) -> set[News]:
-    status, news = body.status, set()
-    if message := status.get("message", ""):
-        is_fault = message.startswith("spec.")
-        news.add(
-            News(True, "Invalid", message) if is_fault else News(False, status["phase"], f"It is {status['phase']}.")
-        )
-    for node in status.get("nodes", ()) if "drain" in body.spec else ():
-        if node["state"] != "Waiting":
-            news.add(News(False, node["state"], f"Node {node['name']} is {node['state']}."))
-        if node.get("blockedBy"):
-            news.add(News(True, "Blocked", f"Node {node['name']} waits: {node['message']}."))
+def _headline(window: Window) -> News:
+    progress = window.progress
+    selects_no_node = not progress.turns
+    if window.error or selects_no_node:
+        return News(True, "Invalid", progress.message)
+    return News(False, str(progress.phase), f"It is {progress.phase}.")
+
+
+def _turn_news(turns: tuple[Turn, ...]) -> set[News]:
+    news = set()
+    for turn in turns:
+        if turn.state is not TurnState.WAITING:
+            news.add(News(False, str(turn.state), f"Node {turn.node} is {turn.state}."))
+        if turn.blocked_by:
+            news.add(News(True, "Blocked", f"Node {turn.node} waits: {turn.message}."))
     return news

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
 from typing import Any
 
 import aiohttp
@@ -11,7 +10,7 @@ import kopf
 
 from extender.kube.api.access import Access, Login
 from extender.kube.kinds import GROUP, POLICIES, RESERVATIONS, VERSION, WINDOWS
-from extender.operator.announcements import announce, reservation_news, window_news
+from extender.operator.announcements import announce_reservation, announce_window
 from extender.operator.policies import validate_policy
 
 log = logging.getLogger(__name__)
@@ -22,11 +21,10 @@ _GIVE_UP_AFTER = 60
 """Seconds without a running kopf. A thread cannot be killed, so then the process must end."""
 
 
-async def run_kopf(access: Access, ask_for_pass: Callable[[], object]) -> None:
-    """Run until cancelled. `ask_for_pass` is called on this event loop."""
-    loop = asyncio.get_running_loop()
+async def run_kopf(access: Access) -> None:
+    """Run until cancelled. It asks for no planning pass: the feed sees the same changes, and does."""
     stop, alive = threading.Event(), threading.Event()
-    registry = _registry(access, lambda: loop.call_soon_threadsafe(ask_for_pass))
+    registry = _registry(access)
 
     def run() -> None:
         while not stop.is_set():
@@ -80,7 +78,7 @@ async def _operate(registry: kopf.OperatorRegistry, stop: threading.Event, alive
         await memo["session"].close()
 
 
-def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.OperatorRegistry:
+def _registry(access: Access) -> kopf.OperatorRegistry:
     """Event handlers only: the other kinds would put annotations or finalizers on the objects."""
     registry = kopf.OperatorRegistry()
 
@@ -96,17 +94,14 @@ def _registry(access: Access, ask_for_pass: Callable[[], object]) -> kopf.Operat
     async def on_policy(event: kopf.RawEvent, body: kopf.Body, patch: kopf.Patch, **_: Any) -> None:
         if event["type"] != "DELETED":
             validate_policy(body, patch)
-        ask_for_pass()
 
     @kopf.on.event(GROUP, VERSION, RESERVATIONS.plural, registry=registry)
     async def on_reservation(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, **_: Any) -> None:
-        announce(event, body, memo, reservation_news(body))
-        ask_for_pass()
+        announce_reservation(event, body, memo)
 
     @kopf.on.event(GROUP, VERSION, WINDOWS.plural, registry=registry)
     async def on_window(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo, **_: Any) -> None:
-        announce(event, body, memo, window_news(body))
-        ask_for_pass()
+        announce_window(event, body, memo)
 
     return registry
 

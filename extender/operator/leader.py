@@ -40,7 +40,7 @@ class Operator:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(executor.run())
                 tasks.create_task(run_passes(self.state, self.feed, executor, self.asked))
-                tasks.create_task(run_kopf(self.client.access, self.asked.set))
+                tasks.create_task(run_kopf(self.client.access))
         finally:
             self.on_leading(False)
 
