@@ -1,0 +1,53 @@
+# Each replica is one pod, with kube-scheduler and Berth. One leads, and the others stand by.
+replicas: 2
+
+image:
+  # Where you pushed the image that the project's Dockerfile builds.
+  repository: berth
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# Names of Secrets for pulling both images.
+imagePullSecrets: []
+
+# For the Berth container. docs/performance.md says how to size it.
+resources:
+  requests: {cpu: 250m, memory: 512Mi}
+
+scheduler:
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # Defaults to the cluster's version, without a vendor's suffix.
+    tag: ""
+  # For the kube-scheduler container.
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+
+# Where Berth's own pods run. The cluster's own scheduler places them.
+nodeSelector: {}
+tolerations: []
+
+defaultPolicy:
+  # Create the PlacementPolicy named default. Each upgrade replaces it, and it outlives the release.
+  enabled: false
+  # Its spec, as in docs/placement.md.
+  spec: {}
+
+adopt:
+  # Set schedulerName: berth on new pods that name no scheduler. Pods are still admitted while it is down.
+  enabled: false
+  # The namespaces to adopt in. Berth's own and kube-system never are.
+  namespaceSelector:
+    matchExpressions:
+      - {key: berth.dev/adopt, operator: In, values: ["true"]}
+
+monitoring:
+  # A ServiceMonitor. It needs the Prometheus Operator's CRDs, as do the alerts.
+  serviceMonitor: false
+  # A PrometheusRule with the alerts of docs/runbook.md.
+  alerts: false
+  # A ConfigMap with a dashboard, labelled for Grafana's sidecar.
+  dashboard: false
+  # Labels for those three, by which your Prometheus selects them.
+  labels: {}
