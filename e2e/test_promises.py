@@ -47,7 +47,8 @@ def test_the_oldest_release_is_among_those_checked():
 def test_all_that_a_release_offered_is_still_there(bare_cluster, release):
     restore(bare_cluster.box, release)
     today = interface(ROOT, bare_cluster, serve(bare_cluster.box, ROOT))
-    assert [line for line in (release / "interface.txt").read_text().splitlines() if line not in today] == []
+    missing = [line for line in (release / "interface.txt").read_text().splitlines() if line not in today]
+    assert not missing, "\n".join(["gone or changed:", *missing])
 
 
 def test_the_chart_takes_a_releases_values(release):
