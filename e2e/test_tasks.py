@@ -14,7 +14,7 @@ NAMELESS = ["unshare", "--map-user=65532", "env", "-u", "USER", "-u", "LOGNAME",
 BROKEN = """
 import kopf
 from extender.cli.main import main
-from extender.kube.watch import Watch
+from extender.kube.api.watch import Watch
 from extender.operator import kopf_thread
 from extender.operator.executor import Executor
 
