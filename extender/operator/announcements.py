@@ -9,10 +9,10 @@ from extender.kube.decode.reservations import WireReservation
 from extender.kube.decode.windows import WireWindow
 from extender.kube.kinds import RESERVATIONS, WINDOWS
 from extender.model.maintenance import Turn, TurnState, Window
-from extender.model.reservation import ReservationStatus
+from extender.model.reservation import ReservationStatus, StatusReason
 from extender.model.times import FOREVER, format_time
 
-_GRANTED = ("Booked", "Held", "Planned")
+_GRANTED = (StatusReason.BOOKED, StatusReason.HELD, StatusReason.PLANNED)
 _LISTED = 10
 
 

@@ -111,7 +111,7 @@ spec:
                   enum: [Allowed, Reported]
                 holds:
                   description: >-
-                    How pods that wait too long for room claim nodes. Cluster-wide, so accepted only on the policy
+                    How pods that wait too long for room reserve nodes. Cluster-wide, so accepted only on the policy
                     named default.
                   type: object
                   properties:

@@ -26,7 +26,7 @@ spec:
       schema:
         openAPIV3Schema:
           description: >-
-            A claim on room for a time. Users write bookings. Berth writes its own, with the label berth.dev/kind.
+            Room that is set aside for a time. Users write bookings. Berth writes its own, with the label berth.dev/kind.
           type: object
           required: [spec]
           x-kubernetes-validations:
