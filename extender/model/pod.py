@@ -154,9 +154,10 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return FOREVER if self.deleted_by is None else self.deleted_by + EXIT_MARGIN
 
     @property
-    def kin(self) -> frozenset[str]:
+    def kin(self) -> tuple[str, ...]:
         """What it shares with the other pods of its workload: its controller's UID and its gang's key."""
-        return frozenset([self.controller.uid if self.controller else "", self.gang.key if self.gang else ""]) - {""}
+        controller = (self.controller.uid,) if self.controller else ()
+        return (*controller, self.gang.key) if self.gang else controller
 
     @property
     def never_ends(self) -> bool:

@@ -1,11 +1,14 @@
 """Where a pod could ever run: the filters that read only the nodes' definitions, and so can be cached."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from extender.model.annotations import Annotations
-from extender.model.pod import Pod
+from extender.model.constraints import Constraint
+from extender.model.pod import NodeRequirements, Pod
+from extender.model.resources import Resources
 from extender.placement.filters import constraints, drivers, node, resources
 from extender.placement.framework import PodContext, Verdict
 from extender.placement.queries.caches import StateCache, on_nodes
@@ -21,34 +24,38 @@ FILTERS = (
 )
 
 
+class _Shown(NamedTuple):
+    """All that these filters are shown of a pod. It is also the cache's key, so no pod gets another's answer."""
+
+    requests: Resources
+    node_requirements: NodeRequirements
+    constraints: tuple[Constraint, ...]
+    container_constraints: tuple[tuple[str, Constraint], ...]
+    drivers: tuple[str, ...]
+
+    @classmethod
+    def of(cls, pod: Pod) -> "_Shown":
+        own = pod.annotations
+        return cls(pod.requests, pod.node_requirements, own.constraints, own.container_constraints, own.drivers)
+
+    def as_a_pod(self) -> Pod:
+        own = Annotations(
+            constraints=self.constraints, container_constraints=self.container_constraints, drivers=self.drivers
+        )
+        return Pod(uid="", name="", requests=self.requests, node_requirements=self.node_requirements, annotations=own)
+
+
 _VERDICTS: StateCache[Hashable, Verdict] = StateCache(1024, on_nodes)
 
 
 def static_filters(context: PodContext) -> Verdict:
-    state, pod = context.state, _stripped(context.pod)
-    records = (
-        node.volume_affinities(state, pod) if pod.volume_claims else (),
-        drivers.runtime_handler(context) if pod.node_requirements.runtime_class else "",
-    )
-    key = replace(pod, namespace="", volume_claims=()), records, context.rules
-    return _VERDICTS.get(
-        state, key, lambda: Verdict(context.nodes.present.copy()).after_filters(context._replace(pod=pod), FILTERS)
-    )
+    state, pod, shown = context.state, context.pod, _Shown.of(context.pod)
 
+    def verdict() -> Verdict:
+        stripped = replace(shown.as_a_pod(), namespace=pod.namespace, volume_claims=pod.volume_claims)
+        return Verdict(context.nodes.present.copy()).after_filters(context._replace(pod=stripped), FILTERS)
 
-def _stripped(pod: Pod) -> Pod:
-    """All that these filters are shown of a pod. It is also the cache's key, so no pod gets another's answer."""
-    annotations = pod.annotations
-    return Pod(
-        uid="",
-        name="",
-        namespace=pod.namespace,
-        requests=pod.requests,
-        node_requirements=pod.node_requirements,
-        volume_claims=pod.volume_claims,
-        annotations=Annotations(
-            constraints=annotations.constraints,
-            container_constraints=annotations.container_constraints,
-            drivers=annotations.drivers,
-        ),
-    )
+    # Pods whose volumes or runtime classes differ only in name share an answer.
+    volumes = node.volume_affinities(state, pod) if pod.volume_claims else ()
+    handler = drivers.runtime_handler(context) if pod.node_requirements.runtime_class else ""
+    return _VERDICTS.get(state, (shown, volumes, handler, context.rules), verdict)

@@ -38,10 +38,14 @@ class MaintenanceSchedule:
 
 _TURNING_POINTS: StateCache[None, list[int]] = StateCache(1, on_nodes, on_windows)
 _SCHEDULES: StateCache[int, MaintenanceSchedule] = StateCache(4, on_nodes, on_windows)
+_SCHEDULES_BY_SECOND: StateCache[int, MaintenanceSchedule] = StateCache(4, on_nodes, on_windows)
 
 
 def maintenance_schedule(state: State, now: int) -> MaintenanceSchedule:
-    return _SCHEDULES.get(state, era_of(state, now), lambda: _work_out(state, now))
+    """Several filters and keys ask for it in each decision, so it is kept by the second as well as by the era."""
+    return _SCHEDULES_BY_SECOND.get(
+        state, now, lambda: _SCHEDULES.get(state, era_of(state, now), lambda: _work_out(state, now))
+    )
 
 
 def era_of(state: State, now: int) -> int:
