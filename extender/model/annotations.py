@@ -9,7 +9,7 @@ from msgspec import Struct
 from extender.model.balance import Balance, parse_balance
 from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
 from extender.model.errors import InputError, keyword, quoted, suggestion
-from extender.model.gang import GangTopology, parse_stated_size, parse_topology
+from extender.model.gang import Level, parse_stated_size, parse_topology
 from extender.model.names import GANG_SIZE, POLICY, PREFIX
 from extender.model.times import parse_duration
 
@@ -27,7 +27,7 @@ class Annotations(Struct, frozen=True, kw_only=True, cache_hash=True):
     interruptible: bool = False
     gang_size: int = 0
     same_node: str = ""
-    gang_topology: GangTopology | None = None
+    gang_topology: tuple[Level, ...] = ()
     error: str = ""
     """Why an annotation could not be read. That annotation counts as absent."""
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from extender.model.annotations import NO_ANNOTATIONS, Annotations
 from extender.model.gang import Membership
 from extender.model.names import GROUP
+from extender.model.pod_rules import NO_POD_RULES, PodRules
 from extender.model.resources import Resources, has_accelerator
 from extender.model.selectors import CORDON, NO_LABELS, Affinity, Labels, Selector, Toleration, tolerated
 from extender.model.times import FOREVER
@@ -48,14 +49,6 @@ class HostPort(Struct, frozen=True, gc=False):
     """Empty for every address."""
 
 
-class AntiAffinityTerm(Struct, frozen=True, cache_hash=True):
-    """A term of required anti-affinity by hostname."""
-
-    selector: Selector
-    namespaces: tuple[str, ...] | None
-    """None for every namespace."""
-
-
 class Controller(Struct, frozen=True, gc=False):
     kind: str
     name: str
@@ -71,6 +64,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     is_orphan: bool = False
     """Whether it names a DaemonSet or a node as its controller that did not make it. Anyone can write that."""
     index: str = ""
+    """Its place in its Job, JobSet, LeaderWorkerSet group or StatefulSet."""
     scheduler: str = "berth"
     priority: int = 0
     preempts: bool = True
@@ -80,7 +74,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     node_requirements: NodeRequirements = ANYWHERE
     annotations: Annotations = NO_ANNOTATIONS
     ports: tuple[HostPort, ...] = ()
-    anti_affinity: tuple[AntiAffinityTerm, ...] = ()
+    rules: PodRules = NO_POD_RULES
     volume_claims: tuple[str, ...] = ()
     has_preferences: bool = False
     """Whether it states a preference that only kube-scheduler scores."""

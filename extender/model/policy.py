@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from extender.model.balance import Balance
 from extender.model.constraints import Constraint
+from extender.model.gang import Level
 
 DEFAULT = "default"
 
@@ -49,6 +50,8 @@ class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     advise: bool = False
     maintenance_horizon: int = 3 * 86400
     holds: HoldRules = HoldRules()
+    topology: tuple[Level, ...] = ()
+    """All soft."""
     evictions: Evictions = Evictions.ALLOWED
 
 

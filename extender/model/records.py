@@ -2,13 +2,26 @@
 
 from msgspec import Struct
 
-from extender.model.selectors import Affinity, Selector
+from extender.model.selectors import Affinity, Labels, Selector
 from extender.model.times import FOREVER
 
 
 class VolumeClaim(Struct, frozen=True):
     key: str
     volume: str
+    """Empty until it is bound."""
+    storage_class: str = ""
+    deleting: bool = False
+
+
+class StorageClass(Struct, frozen=True):
+    key: str
+    waits_for_a_pod: bool
+
+
+class Namespace(Struct, frozen=True):
+    key: str
+    labels: Labels
 
 
 class Volume(Struct, frozen=True):
@@ -73,6 +86,8 @@ class DisruptionBudget(Struct, frozen=True):
 Record = (
     VolumeClaim
     | Volume
+    | StorageClass
+    | Namespace
     | RuntimeClass
     | Job
     | DaemonSet

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from extender.model.balance import Strictness
 from extender.model.pod import ANYWHERE, Pod
+from extender.model.pod_rules import PodRules
 from extender.model.resources import format_resources, resources
 from extender.model.selectors import CORDON, Toleration
 from extender.model.times import format_duration
@@ -63,7 +64,7 @@ def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Edit]]:
         softened = (*annotations.balance, replace(balance, mode=Strictness.SOFT))
         yield f"set berth.dev/balance to '{balance.label} mode=soft'", _annotated(balance=softened)
     if annotations.gang_topology:
-        yield "remove berth.dev/gang-topology", _annotated(gang_topology=None)
+        yield "remove berth.dev/gang-topology", _annotated(gang_topology=())
     anywhere = replace(
         ANYWHERE, tolerations=node_requirements.tolerations, runtime_class=node_requirements.runtime_class
     )
@@ -71,7 +72,14 @@ def _changes(state: State, pod: Pod) -> Iterator[tuple[str, Edit]]:
     for key in sorted({taint.key for node in filter(None, state.nodes.nodes) for taint in node.taints})[:20]:
         yield f"tolerate the taint {key}", _tolerating(key)
     yield "uncordon a node", lambda each: _tolerating(CORDON.key)(each) if state.nodes.cordoned.any() else each
-    yield "remove its host ports and anti-affinity", lambda each: replace(each, ports=(), anti_affinity=())
+    yield (
+        "remove its host ports and anti-affinity",
+        lambda each: replace(each, ports=(), rules=replace(each.rules, anti_affinity=())),
+    )
+    yield (
+        "remove its required pod affinity and spread",
+        lambda each: replace(each, rules=PodRules(anti_affinity=each.rules.anti_affinity)),
+    )
 
 
 def _smaller(pod: Pod, starts: Callable[[Edit], bool]) -> Iterator[str]:

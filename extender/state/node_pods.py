@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from extender.model.pod import AntiAffinityTerm, HostPort, Pod
+from extender.model.pod import HostPort, Pod
 from extender.model.selectors import Labels
 from extender.state.arrays import Ints, Rows
 from extender.state.nodes import Nodes
@@ -59,7 +59,7 @@ class NodePods:
         self.kin: Counter[str] = Counter()
         """How many pods each controller and each gang has on nodes."""
         self.ports: Tally[HostPort] = Tally()
-        self.anti_affinity: Tally[AntiAffinityTerm] = Tally()
+        self.anti_affinity: Tally[Term] = Tally()
         self.labelled: dict[str, Tally[Labels]] = {}
         """By namespace."""
 
@@ -101,7 +101,7 @@ class NodePods:
                 del self.kin[key]
         for port in pod.ports:
             self.ports.add(port, row, sign)
-        for term in pod.anti_affinity:
+        for term in pod.rules.anti_affinity:
             self.anti_affinity.add(term, row, sign)
         if pod.namespace not in self.labelled:
             self.labelled[pod.namespace] = Tally()
@@ -121,5 +121,5 @@ def _footprint(pod: Pod) -> tuple[object, ...]:
         pod.terminating,
         pod.never_ends,
         pod.is_orphan,
-        pod.anti_affinity,
+        pod.rules,
     )

@@ -28,10 +28,6 @@ class _Volume(Wire):
     ephemeral: Raw = NULL
 
 
-class _Spread(Wire):
-    when_unsatisfiable: str = ""
-
-
 class PodSpec(Wire):
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
@@ -40,7 +36,7 @@ class PodSpec(Wire):
     node_selector: Raw = NULL
     affinity: Raw = NULL
     tolerations: Raw = NULL
-    topology_spread_constraints: list[_Spread] | None = None
+    topology_spread_constraints: Raw = NULL
     volumes: list[_Volume] | None = None
     scheduling_gates: list[Raw] | None = None
     runtime_class_name: str | None = None

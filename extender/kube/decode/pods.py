@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from extender.kube.decode.pod_affinity import read_affinity
+from extender.kube.decode.pod_affinity import has_preferences, read_node_requirements, read_pod_rules
 from extender.kube.decode.pod_requests import Part, pod_requests
 from extender.kube.decode.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
 from extender.kube.integrations.gangs import read_membership
@@ -33,18 +33,15 @@ def read_pod(wire: WirePod) -> Pod:
     labels = read_labels(meta.labels)
     owner = next((owner for owner in meta.owner_references or () if owner.controller), None)
     failure = None if spec.node_name else _failure(status)
-    node_requirements, anti_affinity, prefers = read_affinity(
-        meta.namespace,
-        bytes(spec.node_selector),
-        b"null" if len(spec.affinity) > _MAX_AFFINITY_BYTES else bytes(spec.affinity),
-        bytes(spec.tolerations),
-        spec.runtime_class_name or "",
+    affinity, spread = (
+        b"null" if len(raw) > _MAX_AFFINITY_BYTES else bytes(raw)
+        for raw in (spec.affinity, spec.topology_spread_constraints)
     )
-    spreads = spec.topology_spread_constraints or ()
-    controller, annotations = (
-        _controller(owner.kind, owner.name, owner.uid) if owner else None,
-        _annotations(meta, spec),
+    node_requirements = read_node_requirements(
+        bytes(spec.node_selector), affinity, bytes(spec.tolerations), spec.runtime_class_name or ""
     )
+    controller = _controller(owner.kind, owner.name, owner.uid) if owner else None
+    annotations = _annotations(meta, spec)
     ports = _ports(spec)
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
     succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
@@ -68,9 +65,9 @@ def read_pod(wire: WirePod) -> Pod:
         node_requirements=node_requirements,
         annotations=annotations,
         ports=ports,
-        anti_affinity=anti_affinity,
+        rules=read_pod_rules(meta.namespace, labels, affinity, spread),
         volume_claims=_volume_claims(meta, spec),
-        has_preferences=prefers or any(spread.when_unsatisfiable == "ScheduleAnyway" for spread in spreads),
+        has_preferences=has_preferences(affinity, spread),
         undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
         deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
         grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),

@@ -10,6 +10,7 @@ from extender.kube.wire import Metadata, Wire
 from extender.model.balance import Balance, Strictness, checked
 from extender.model.constraints import parse_constraints, parse_label_key
 from extender.model.errors import InputError, within
+from extender.model.gang import Level, checked_levels
 from extender.model.policy import DEFAULT_RULES, Backfill, Evictions, HoldRules, OrderKey, Policy, Rules
 from extender.model.times import parse_duration
 
@@ -36,6 +37,7 @@ class _Spec(Wire):
     maintenance_horizon: str | int = DEFAULT_RULES.maintenance_horizon
     limit: Literal["All", "Log2"] = "All"
     evictions: Evictions = DEFAULT_RULES.evictions
+    topology: tuple[str, ...] = ()
     choice: Literal["Decide", "Advise"] = "Decide"
 
 
@@ -70,6 +72,8 @@ def read_rules(written: dict[str, Any]) -> Rules:
         constraints = parse_constraints(line for text in spec.constraints for line in text.splitlines())
     with within("spec.balance"):
         balance = checked([Balance(parse_label_key(b.label), b.mode, b.expected_values) for b in spec.balance])
+    with within("spec.topology"):
+        topology = checked_levels([Level(parse_label_key(label), hard=False) for label in spec.topology])
     with within("spec.holds.after"):
         after = parse_duration(str(spec.holds.after), allow_zero=True)
     with within("spec.holds.patience"):
@@ -80,6 +84,7 @@ def read_rules(written: dict[str, Any]) -> Rules:
         maintenance_horizon=horizon,
         holds=HoldRules(after=after, limit=spec.holds.limit, patience=patience, backfill=spec.holds.backfill),
         evictions=spec.evictions,
+        topology=topology,
         constraints=constraints,
         balance=balance,
         order=spec.order,

@@ -3,8 +3,17 @@
 from msgspec import field
 
 from extender.kube.integrations.gang_sizes import WireOwner, volcano_size
-from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire
-from extender.model.records import DaemonSet, DisruptionBudget, Job, RuntimeClass, Volume, VolumeClaim
+from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire, read_labels
+from extender.model.records import (
+    DaemonSet,
+    DisruptionBudget,
+    Job,
+    Namespace,
+    RuntimeClass,
+    StorageClass,
+    Volume,
+    VolumeClaim,
+)
 from extender.model.times import FOREVER
 
 
@@ -14,6 +23,7 @@ class _VolumeAffinity(Wire):
 
 class _StorageSpec(Wire):
     volume_name: str = ""
+    storage_class_name: str | None = None
     node_affinity: _VolumeAffinity | None = None
 
 
@@ -28,7 +38,21 @@ class WireRuntimeClass(Wire):
 
 
 def read_volume_claim(wire: WireStorage) -> VolumeClaim:
-    return VolumeClaim(wire.metadata.path, wire.spec.volume_name)
+    meta, spec = wire.metadata, wire.spec
+    return VolumeClaim(meta.path, spec.volume_name, spec.storage_class_name or "", meta.deletion_timestamp is not None)
+
+
+class WireStorageClass(Wire):
+    metadata: Metadata
+    volume_binding_mode: str = ""
+
+
+def read_storage_class(wire: WireStorageClass) -> StorageClass:
+    return StorageClass(wire.metadata.name, wire.volume_binding_mode == "WaitForFirstConsumer")
+
+
+def read_namespace(wire: WireOwner) -> Namespace:
+    return Namespace(wire.metadata.name, read_labels(wire.metadata.labels))
 
 
 def read_volume(wire: WireStorage) -> Volume:

@@ -33,7 +33,7 @@ def refuse_outside_the_plan(context: PodContext, _: Mask) -> Iterator[Refusal]:
 
 def refuse_apart_from_the_gang(context: PodContext, _: Mask) -> Iterator[Refusal]:
     """A late member or a replacement keeps the topology of those that are running."""
-    pod, topology = context.pod, context.pod.annotations.gang_topology
+    pod, topology = context.pod, next(iter(context.pod.annotations.gang_topology), None)
     running = _running(context)
     if running and topology and topology.hard:
         text = f"node(s) were outside the {topology.label} of the pod's gang"
@@ -46,7 +46,7 @@ def refuse_apart_from_the_gang(context: PodContext, _: Mask) -> Iterator[Refusal
 
 
 def outside_the_gangs_domain(context: PodContext) -> Mask:
-    topology = context.pod.annotations.gang_topology
+    topology = next(iter(context.pod.annotations.gang_topology), None)
     rows = context.nodes.find(pod.node for pod in _running(context))
     if topology is None or not len(rows):
         return context.nodes.mask([])

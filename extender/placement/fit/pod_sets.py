@@ -138,7 +138,7 @@ class FitProblem:
 
     def _topology(self) -> Topology | None:
         stated = next(filter(None, (pod.annotations.gang_topology for pod in self._workload.members)), None)
-        return Topology(self._nodes.domains(stated.label).codes, stated.hard) if stated else None
+        return Topology(self._nodes.domains(stated[0].label).codes, stated[0].hard) if stated else None
 
 
 def kinds_of(state: State, workload: Workload) -> list[list[Chunk]]:
@@ -163,7 +163,7 @@ def _kinds(state: State, members: Iterable[Pod]) -> list[list[Chunk]]:
 def _shape(state: State, pod: Pod) -> Hashable:
     annotations = replace(pod.annotations, same_node="") if pod.annotations.same_node else pod.annotations
     volumes = volume_affinities(state, pod) if pod.volume_claims else ()
-    return pod.requests, pod.node_requirements, annotations, pod.ports, pod.anti_affinity, volumes
+    return pod.requests, pod.node_requirements, annotations, pod.ports, pod.rules, volumes
 
 
 def _clash(one: Chunk, other: Chunk) -> bool:
