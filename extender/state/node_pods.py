@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from extender.model.pod import HostPort, Pod
+from extender.model.pod_rules import Term
 from extender.model.selectors import Labels
 from extender.state.arrays import Ints, Rows
 from extender.state.nodes import Nodes

@@ -7,7 +7,7 @@ from msgspec import Raw, field
 
 from extender.kube.wire import LabelSelector, NodeSelector, Wire
 from extender.model.pod import NodeRequirements
-from extender.model.pod_rules import NO_POD_RULES, PodRules, Spread
+from extender.model.pod_rules import NO_POD_RULES, PodRules, Spread, Term
 from extender.model.selectors import NO_LABELS, Labels, Requirement, Toleration, selector_of
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

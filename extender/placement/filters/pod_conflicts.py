@@ -5,6 +5,7 @@ from itertools import compress, islice, repeat
 
 from extender.model.constraints import DISTINCT_HOSTS
 from extender.model.pod import HostPort, Pod
+from extender.model.pod_rules import Term
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import HOSTNAME, matches
 from extender.placement.framework import PodContext, Refusal

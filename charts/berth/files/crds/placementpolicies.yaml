@@ -35,6 +35,9 @@ spec:
             - rule: self.metadata.name == 'default' || !has(self.spec.evictions)
               message: evictions are cluster-wide, so they can be set only on the policy named default
               fieldPath: .spec.evictions
+            - rule: self.metadata.name == 'default' || !has(self.spec.topology)
+              message: the topology is cluster-wide, so it can be set only on the policy named default
+              fieldPath: .spec.topology
           properties:
             spec:
               description: The rules. An edit applies to the next pod placed.
@@ -110,6 +113,14 @@ spec:
                     If omitted, Allowed. Cluster-wide, so accepted only on the policy named default.
                   type: string
                   enum: [Allowed, Reported]
+                topology:
+                  description: >-
+                    Node labels for the levels of the network, the outermost first. Gangs that state no topology span
+                    few of their values, and single pods fill those that are in use first. Cluster-wide, so accepted
+                    only on the policy named default.
+                  type: array
+                  maxItems: 8
+                  items: {type: string, minLength: 1, maxLength: 317}
                 holds:
                   description: >-
                     How pods that wait too long for room reserve nodes. Cluster-wide, so accepted only on the policy
