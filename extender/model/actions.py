@@ -1,4 +1,4 @@
-"""Writes: commands that are applied to the state at once, and then carried out on the API server."""
+"""What a pass yields. A write is applied to the state at once, and then carried out on the API server."""
 
 from enum import StrEnum
 
@@ -25,6 +25,12 @@ class Wake(Struct, frozen=True):
 
     pod: Pod
     reasons: frozenset[Reason]
+
+
+class Unnominate(Struct, frozen=True):
+    """Take back a nomination, for which kube-scheduler would go on keeping room."""
+
+    pod: Pod
 
 
 class PostEvent(Struct, frozen=True):
@@ -58,6 +64,8 @@ class Evict(Struct, frozen=True):
     """The key of the reservation that it makes room for. That is stored first, so that a restart finds it."""
     grace: int | None = None
     """Set if the pod gets less than its own grace period."""
+    room_on: str = ""
+    """The reservation's node. A pod that bars another by a rule may run elsewhere."""
 
 
 class WriteReservation(Struct, frozen=True):
@@ -105,6 +113,7 @@ class Pause(Struct, frozen=True):
 
 Write = (
     Nominate
+    | Unnominate
     | Wake
     | PostEvent
     | PostEventOnce

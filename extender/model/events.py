@@ -68,6 +68,21 @@ class NodeBackedOff(Struct, frozen=True):
     """Whether that is since kube-scheduler rejected it, for a reason that Berth does not model."""
 
 
+class PlanFailed(Struct, frozen=True):
+    """kube-scheduler has not let a member of a gang's plan through, for a reason that Berth does not model."""
+
+    gang: str
+    member: Pod
+    at: int
+
+
+class GangJudged(Struct, frozen=True):
+    """What keeps a gang from starting however long it waits. Empty if nothing does."""
+
+    gang: str
+    cause: str
+
+
 class Approved(Struct, frozen=True):
     """Preempt let kube-scheduler evict these victims for a pod."""
 
@@ -144,6 +159,8 @@ Event = (
     | Released
     | Refused
     | NodeBackedOff
+    | PlanFailed
+    | GangJudged
     | Approved
     | TermChanged
     | Forgotten

@@ -127,6 +127,10 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return self.controller.kind if self.controller else ""
 
     @property
+    def controller_name(self) -> str:
+        return self.controller.name if self.controller else ""
+
+    @property
     def is_daemon(self) -> bool:
         """A DaemonSet's pod or a static one: it belongs to its node."""
         return self.controller_kind in ("DaemonSet", "Node") and not self.is_orphan

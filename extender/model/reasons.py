@@ -21,6 +21,8 @@ class Cause(StrEnum):
     BALANCE = "balance"
     PORT = "port"
     ANTI_AFFINITY = "anti_affinity"
+    AFFINITY = "affinity"
+    SPREAD = "spread"
     FULL = "full"
     BOOKED = "booked"
     HELD = "held"
@@ -36,7 +38,7 @@ class Cause(StrEnum):
 
     @property
     def yields_to_preemption(self) -> bool:
-        return self in (Cause.PORT, Cause.ANTI_AFFINITY, Cause.FULL)
+        return self in (Cause.PORT, Cause.ANTI_AFFINITY, Cause.SPREAD, Cause.FULL)
 
 
 _BUILT_IN = {
@@ -47,6 +49,8 @@ _BUILT_IN = {
     Cause.VOLUME,
     Cause.PORT,
     Cause.ANTI_AFFINITY,
+    Cause.AFFINITY,
+    Cause.SPREAD,
     Cause.FULL,
 }
 

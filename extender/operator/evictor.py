@@ -50,11 +50,12 @@ class Evictor:
     def _is_still_wanted(self, eviction: Evict, asked_at: float) -> bool:
         """The reservation that gains is stored first. A hold works even if it cannot be, but a gang's plan does not."""
         reservations, pod, key = self._state.reservations, eviction.pod, eviction.reservation
-        if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(pod.node, ())):
+        node = eviction.room_on or pod.node
+        if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(node, ())):
             return False
         stored = reservations.stored.get(key)
         is_stored = not key or (
-            stored is not None and any(assignment.node == pod.node for assignment in stored.status.assignments)
+            stored is not None and any(assignment.node == node for assignment in stored.status.assignments)
         )
         if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
             raise NotYetError(f"Reservation {key} is not stored")

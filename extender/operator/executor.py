@@ -22,6 +22,7 @@ from extender.model.actions import (
     PostEvent,
     PostEventOnce,
     SyncScaleDownGuards,
+    Unnominate,
     Wake,
     WriteReservation,
     WriteWindowStatus,
@@ -84,11 +85,21 @@ class Executor:
 
     def _write(
         self,
-        write: Nominate | Wake | Evict | PostEvent | PostEventOnce | WriteWindowStatus | Cordon | SyncScaleDownGuards,
+        write: Nominate
+        | Unnominate
+        | Wake
+        | Evict
+        | PostEvent
+        | PostEventOnce
+        | WriteWindowStatus
+        | Cordon
+        | SyncScaleDownGuards,
     ) -> None:
         match write:
             case Nominate(pod, node):
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, node))
+            case Unnominate(pod):
+                self._pods.put(f"clear the nomination of {pod.path}", partial(self._unnominate, pod))
             case Wake(pod):
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
             case Evict(pod):
@@ -111,6 +122,10 @@ class Executor:
         steered_to = choice.node if choice and choice.steered else ""
         if steered_to == node and (node or (pod.uid in self._state.unschedulable and not choice)):
             await pod_writes.wake(self._client, pod, node)
+
+    async def _unnominate(self, pod: Pod) -> None:
+        if pod.uid in self._state.unschedulable and pod.uid not in self._state.assumed:
+            await pod_writes.unnominate(self._client, pod)
 
     def _announce(self, eviction: Evict) -> None:
         log.info("evicted %s for %s", eviction.pod.path, eviction.reservation or eviction.cause)

@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 
 from extender.model.events import Approved, Assumed, Event, NodeBackedOff, Refused, Released
 from extender.model.pod import Pod
-from extender.model.reasons import STEERED
+from extender.model.reasons import STEERED, Cause, refused_because
 from extender.placement.eviction.preempt import Candidate, approve, open_approval
 from extender.placement.filters.prefilter import PREPARING, needs_preparing
+from extender.placement.queries.gang_waits import takes_turns
+from extender.placement.queries.gangs import planned_node, starts_singly
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
     Decision,
@@ -21,13 +23,19 @@ from extender.placement.stack import (
 from extender.state.assumed import AssumedPod
 from extender.state.cluster import State
 
+_OUT_OF_TURN = refused_because(Cause.GANG, "other members of its gang must be placed first")
+
 Recorder = Callable[[Event], None]
 
 
 def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], now: int) -> Decision:
     """If no offered node is chosen, the verdict has the reasons for the pod's message."""
+    is_out_of_turn = _is_out_of_turn(state, pod)
     _end_the_last_cycle(state, record, pod, offer, now)
-    decision = refused_everywhere(state, PREPARING) if needs_preparing(state, pod) else place(state, pod, offer, now)
+    if is_out_of_turn or needs_preparing(state, pod):
+        decision = refused_everywhere(state, _OUT_OF_TURN if is_out_of_turn else PREPARING)
+    else:
+        decision = place(state, pod, offer, now)
     if decision.node or decision.advised:
         record(Assumed(pod, decision.node, now))
     elif decision.steer_to:
@@ -37,6 +45,12 @@ def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], no
     else:
         record(Refused(pod.uid, decision.verdict.own_reasons(), now))
     return decision
+
+
+def _is_out_of_turn(state: State, pod: Pod) -> bool:
+    if not pod.gang or pod.uid in state.assumed or not planned_node(state, pod) or starts_singly(state, pod):
+        return False
+    return takes_turns(state, pod.gang.key)
 
 
 def _end_the_last_cycle(state: State, record: Recorder, pod: Pod, offer: Sequence[str], now: int) -> None:

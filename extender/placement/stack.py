@@ -15,9 +15,11 @@ from extender.placement.filters import (
     gang,
     maintenance,
     pod_conflicts,
+    pod_rules,
     reservations,
     resources,
     static,
+    volumes,
 )
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import Filter, PodContext, Refusal, Verdict, pod_context
@@ -31,15 +33,17 @@ SMALLEST_SAMPLE = 100
 
 FILTERS: tuple[Filter, ...] = (
     # Those of `filters/static.py` have run before these, and those for capacity run after.
+    volumes.refuse_without_volumes,
     backoff.refuse_backed_off,
     gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
     maintenance.refuse_for_maintenance,
     balance.refuse_unbalanced,
     pod_conflicts.refuse_taken_ports,
-    pod_conflicts.refuse_by_anti_affinity,
 )
-CAPACITY_FILTERS = (resources.refuse_full, reservations.refuse_reserved)
+CAPACITY_FILTERS = (pod_rules.refuse_by_pod_rules, resources.refuse_full, reservations.refuse_reserved)
+"""These depend on pods that may end or be evicted, so searches for a later start do without them."""
+_NOW = (pod_rules.refuse_by_pod_rules, resources.refuse_full)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +96,7 @@ def _second_look(context: PodContext, acceptable: Rows) -> Mask | None:
     The best of a sample packs as well as the best of all, and only a reserved node is costly to judge.
     """
     verdict = filter_ignoring_capacity(context)
-    roomy = verdict.after_filters(context, (gang.refuse_outside_the_plan, resources.refuse_full)).feasible
+    roomy = verdict.after_filters(context, (gang.refuse_outside_the_plan, *_NOW)).feasible
     if np.count_nonzero(roomy) < SMALLEST_SAMPLE:
         return None
     leading = leaders(context, np.flatnonzero(roomy))
@@ -114,7 +118,7 @@ def accepts(state: State, pod: Pod, node: str, now: int, *, offered: bool = Fals
 def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int) -> list[str]:
     """The nodes that were not offered although Berth's model of kube-scheduler's filters passes them."""
     context = pod_context(state, pod, now)
-    modelled = filter_ignoring_capacity(context).after_filters(context, [resources.refuse_full]).feasible
+    modelled = filter_ignoring_capacity(context).after_filters(context, _NOW).feasible
     return state.nodes.named(modelled & ~state.nodes.mask(state.nodes.find(offer)))
 
 

@@ -9,12 +9,14 @@ from extender.model.pod import Pod
 from extender.model.times import format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
+from extender.placement.gangs.hopeless import why_hopeless
 from extender.placement.gangs.search import map_in_free_room
-from extender.placement.queries.gangs import gang_status, starts_singly, what_is_missing
+from extender.placement.queries.gangs import GangStatus, gang_status, starts_singly, what_is_missing
 from extender.placement.queries.policy import spec_error
 from extender.placement.queries.workload import Workload, workload_of
 from extender.placement.scoring.rank import named_keys, ranked
 from extender.placement.stack import filter_ignoring_gang
+from extender.placement.steps import run_to_end
 from extender.report.remedies import remedies
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
@@ -66,7 +68,7 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
         report.node = pod.node
         return report
     workload = workload_of(state, pod)
-    _add_plain_causes(report, state, pod, scheduler, workload)
+    _add_plain_causes(report, state, pod, scheduler, workload, now)
     context = pod_context(state, pod, now)
     _add_stages(report, context, filter_ignoring_gang(context), node)
     report.advice += report.required
@@ -94,7 +96,9 @@ def _completed(state: State, pod: Pod) -> Workload | None:
     return Workload(members, gang.key) if (members := (*gang.waiting, *missing)) else None
 
 
-def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, workload: Workload | None) -> None:
+def _add_plain_causes(
+    report: Report, state: State, pod: Pod, scheduler: str, workload: Workload | None, now: int
+) -> None:
     if scheduler not in state.schedulers:
         report.causes.append(f"Its scheduler is {scheduler}, not Berth. The rest is what Berth would do.")
         report.required.append(f"create it with schedulerName: {state.schedulers[0]}")
@@ -111,8 +115,20 @@ def _add_plain_causes(report: Report, state: State, pod: Pod, scheduler: str, wo
             report.required.append(
                 "give every member one size" if gang.size_error else f"create {lacking} more of its gang"
             )
+        elif cause := run_to_end(why_hopeless(state, workload, now)):
+            report.causes.append(f"Gang {quoted(gang.name)} {cause}.")
         else:
+            report.causes += _refusals_of_others(gang, pod)
             report.causes.append(f"It starts only with all {gang.size} of its gang. The stages are for it alone.")
+
+
+def _refusals_of_others(gang: GangStatus, pod: Pod) -> list[str]:
+    """Only the running Berth knows of a failed plan, but it has told the members."""
+    told = (each.message.partition("backs off, since ")[2] for each in (pod, *gang.waiting))
+    cause = next(filter(None, told), "").partition(" preemption:")[0].rstrip(". ")
+    return [f"Its last plan failed, since {cause}. Berth does not model that, so the start below may not come."] * bool(
+        cause
+    )
 
 
 def _add_stages(report: Report, context: PodContext, verdict: Verdict, node: str | None) -> None:

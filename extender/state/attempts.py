@@ -37,6 +37,8 @@ class Attempts:
     """How often kube-scheduler has then rejected such a node."""
     evicts_from: int = 0
     """After a vain eviction, its hold or plan evicts nobody until then."""
+    was_rejected: bool = False
+    """Whether kube-scheduler has rejected a node that Berth chose."""
     reported: bool = False
     """Whether the evictions that it would cause have been reported."""
 
@@ -49,6 +51,7 @@ class Attempts:
                 length = min(2 * last.length, _LONGEST_BACKOFF) if last else _FIRST_BACKOFF
                 self.node_backoffs[node] = BackOff(at + length, length)
                 self.at = at
+                self.was_rejected |= event.by_scheduler
                 if event.by_scheduler and node in self.cleared:
                     self.cleared.remove(node)
                     self.evicts_from = at + (_AFTER_A_VAIN_EVICTION << self.vain_evictions)

@@ -15,6 +15,7 @@ from extender.model.actions import (
     PostEvent,
     PostEventOnce,
     SyncScaleDownGuards,
+    Unnominate,
     Wake,
     WriteReservation,
     WriteWindowStatus,
@@ -30,8 +31,10 @@ from extender.model.events import (
     EvictionForgotten,
     EvictionRefused,
     Forgotten,
+    GangJudged,
     NodeBackedOff,
     Object,
+    PlanFailed,
     Progressed,
     Refused,
     Released,
@@ -158,6 +161,11 @@ class State:
                 self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(change)
+            case PlanFailed() | GangJudged():
+                self.gangs.note(change)
+            case Unnominate(pod):
+                if pod.uid in self.pods:
+                    self._see_pod(replace(self.pods[pod.uid], nominated=""))
             case EndChecked(uid, again):
                 self.deadlines.set(uid, again)
             case PostEventOnce() | Cordon() | SyncScaleDownGuards():
@@ -375,6 +383,8 @@ class State:
         uid = event.uid if isinstance(event, Refused | NodeBackedOff | Approved) else event.pod.uid
         if isinstance(event, NodeBackedOff):
             self._release(uid)
+        elif isinstance(event, Refused):
+            self.gangs.came_to_filter(uid)
         self.attempts.setdefault(uid, Attempts(at=0)).note(event)
         if uid in self.pods and not self.is_bound(uid):
             self.unschedulable[uid] = self.pods[uid]

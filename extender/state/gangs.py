@@ -2,9 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import NamedTuple
 
+from extender.model.events import GangJudged, PlanFailed
 from extender.model.pod import Pod
 from extender.model.reservation import Reservation, StatusReason
+
+_FIRST_BACKOFF = 10
+_LONGEST_BACKOFF = 600
+
+
+class Setback(NamedTuple):
+    """After a failed plan, a gang takes no room until then."""
+
+    member: Pod
+    until: int
+    length: int
 
 
 class Gangs:
@@ -16,6 +29,9 @@ class Gangs:
         """The plans whose members all ran at some moment, even if one has gone before the next pass."""
         self.of_controller: dict[str, Counter[str]] = {}
         """By a controller's UID: how many of its pods each gang has."""
+        self.setbacks: dict[str, Setback] = {}
+        self.hopeless: dict[str, str] = {}
+        """Why a gang cannot start however long it waits."""
         self._keys: dict[str, str] = {}
 
     def see(self, pod: Pod) -> set[str]:
@@ -27,7 +43,7 @@ class Gangs:
         if old and _standing(old) == _standing(pod):
             self.members[key][pod.uid] = pod
             return set()
-        changed = self.remove(pod.uid)
+        changed = self._take_out(pod.uid)
         self._keys[pod.uid] = key
         self.members.setdefault(key, {})[pod.uid] = pod
         if not pod.node:
@@ -37,6 +53,34 @@ class Gangs:
         return changed | {key}
 
     def remove(self, uid: str) -> set[str]:
+        changed = self._take_out(uid)
+        for key in changed:
+            self.hopeless.pop(key, None)
+            if key in self.setbacks and self.setbacks[key].member.uid == uid:
+                del self.setbacks[key]
+        return changed
+
+    def note(self, event: PlanFailed | GangJudged) -> None:
+        if event.gang not in self.members:
+            return
+        if isinstance(event, GangJudged):
+            self.hopeless[event.gang] = event.cause
+        elif event.member.uid in self.members[event.gang]:
+            last = self.setbacks.get(event.gang)
+            length = min(2 * last.length, _LONGEST_BACKOFF) if last else _FIRST_BACKOFF
+            self.setbacks[event.gang] = Setback(event.member, event.at + length, length)
+
+    def came_to_filter(self, uid: str) -> None:
+        """kube-scheduler has found a node for the pod. If it was the one that failed a plan, the back-off ends."""
+        key = self._keys.get(uid, "")
+        if key in self.setbacks and self.setbacks[key].member.uid == uid:
+            self.setbacks[key] = self.setbacks[key]._replace(until=0)
+
+    def setback(self, key: str, now: int) -> Setback | None:
+        found = self.setbacks.get(key)
+        return found if found and now < found.until else None
+
+    def _take_out(self, uid: str) -> set[str]:
         key = self._keys.pop(uid, None)
         if key is None:
             return set()

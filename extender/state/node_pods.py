@@ -43,6 +43,10 @@ class Tally(Generic[K]):
         """Of several keys that are there. A row may come more than once."""
         return np.fromiter(chain.from_iterable(map(self._counts.__getitem__, keys)), dtype=np.int64)
 
+    def counts_of(self, keys: Iterable[K]) -> Ints:
+        """The counts on `rows_of(keys)`."""
+        return np.fromiter(chain.from_iterable(map(dict.values, map(self._counts.__getitem__, keys))), dtype=np.int64)
+
     def counts(self, key: K) -> Ints:
         """The counts on `rows(key)`."""
         return np.fromiter(self._counts.get(key, {}).values(), dtype=np.int64)

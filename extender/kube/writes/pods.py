@@ -37,6 +37,10 @@ async def wake(client: Client, pod: Pod, node: str = "") -> None:
     await client.patch(f"{pod_path(pod)}/status", patch)
 
 
+async def unnominate(client: Client, pod: Pod) -> None:
+    await client.patch(f"{pod_path(pod)}/status", {"metadata": {"uid": pod.uid}, "status": {"nominatedNodeName": None}})
+
+
 async def evict(client: Client, pod: Pod, grace: int | None = None) -> None:
     """With no `grace`, the pod gets its own."""
     eviction = {

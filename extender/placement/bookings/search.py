@@ -19,7 +19,6 @@ from extender.placement.fit.solver import (
     PodSet,
     SearchBudget,
     Solution,
-    Topology,
     find_solution,
     how_many_fit,
     is_valid,
@@ -140,10 +139,10 @@ class SlotSearch:
         keys = [nodes.name_ranks(), occupied, how_many_fit(room, pod_set.demand), doomed, ~present]
         return pod_set.on(rows[np.lexsort([key[rows] for key in keys])])
 
-    def _topology(self) -> Topology | None:
+    def _topology(self) -> Ints | None:
         if not self._booking.topology:
             return None
         domains = self._nodes.domains(self._booking.topology).codes
         if self._kept:
             domains = domains * (domains == domains[self._nodes.rows[self._kept[0].node]])
-        return Topology(domains)
+        return domains

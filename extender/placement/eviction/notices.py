@@ -48,7 +48,7 @@ def _evictions(state: State, reservation: Reservation, clearances: list[Clearanc
             is_slow = victim.terminating or (victim.grace > LONGEST_GRACE and _step(state, victim, now) is Step.OVERDUE)
             grace = LONGEST_GRACE if is_slow and _is_booked(state, gainers[0], node, now) else None
             message = f"Evicted {_why(state, reservation, gainers[0], victim, now)}."
-            yield Evict(victim, message, reservation=reservation.key, grace=grace)
+            yield Evict(victim, message, reservation=reservation.key, grace=grace, room_on=node)
         yield from (Cleared(pod, node) for pod in gainers)
 
 

@@ -1,7 +1,9 @@
 """Clearing the room of a reservation that is due, for an owner that waits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
+
+import numpy as np
 
 from extender.model.actions import Action, Pause, RequeueAt
 from extender.model.events import Awaited
@@ -10,18 +12,25 @@ from extender.model.reservation import Kind, Reservation, StatusReason
 from extender.model.times import FOREVER
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
+from extender.placement.eviction.obstacles import Arrivals, OnNode
 from extender.placement.eviction.victims import Site, requests_of
+from extender.placement.fit.solver import how_many_fit
 from extender.placement.framework import pod_context
+from extender.placement.queries.capacity import demand_of
+from extender.placement.queries.gang_waits import is_gang_ruled
 from extender.placement.queries.gangs import gang_status, is_complete, waiting_singly
 from extender.placement.queries.order import pod_order
 from extender.placement.queries.ownership import own_room
+from extender.placement.queries.pod_rules import RuleCounts, is_ruled
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.steps import Steps, map_in_steps, unless_outdated
+from extender.placement.steps import Steps, map_in_steps, run_to_end, unless_outdated
+from extender.state.arrays import Rows
 from extender.state.charging import fits_in
 from extender.state.cluster import State
 from extender.state.pod_ends import Step
 
+_RULED_NODES = 8
 _BINDING = 2
 """Seconds in which a pod that has been given a node is nearly always bound."""
 
@@ -115,7 +124,7 @@ def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
     """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
     coming, free = _coming(state, plan, row), state.nodes.free_on(row)
     is_full = any(amount > free[name] for name, amount in requests_of(coming).items())
-    return is_full and _victims(state, plan, coming, row, now) is not None
+    return is_full and _for_room(state, plan, coming, row, now) is not None
 
 
 def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
@@ -134,26 +143,48 @@ def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
         gang = gang_status(state, key)
         return state.reservations.live.get(key) is plan and gang is not None and is_complete(state, gang)
 
-    clearances = yield from unless_outdated(state, _clearances_for_gang(state, plan, now), is_wanted)
+    clearances = yield from unless_outdated(state, clearances_for_gang(state, plan, now), is_wanted)
     if clearances:
         refusals = refuse_beyond_budgets(state, [victim for each in clearances for victim in each.victims], now)
         yield from refusals or evict_or_report(state, plan, clearances, now)
         yield RequeueAt(next_change(state, [each.node for each in clearances], now))
 
 
-def _clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance]]:
-    """Empty, if some node cannot be cleared."""
-    absent = {node for uid, node in plan.status.node_of.items() if state.node_pods.row_of(uid) is None}
+def absent_members(state: State, plan: Reservation) -> list[OnNode]:
+    """Those that do not yet count on their planned nodes."""
+    rows, planned = state.nodes.rows, plan.status.node_of.items()
+    absent = ((state.pods.get(uid), node) for uid, node in planned if state.node_pods.row_of(uid) is None)
+    return [(pod, rows[node]) for pod, node in absent if pod and node in rows]
 
+
+def clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance] | None]:
+    """None if some node cannot be cleared, or a rule between pods would still bar a member."""
+    absent = absent_members(state, plan)
+    if not absent or not is_gang_ruled(state, plan.key):
+        return (yield from _room_for_gang(state, plan, absent, (), now))
+    members = [pod for pod, _ in absent]
+    arrivals, rights = (yield from Arrivals.build(state, absent)), rights_of(state, members, now, is_gang=True)
+    if (barring := (yield from arrivals.victims(rights, now))) is None:
+        return None
+    if (clearances := (yield from _room_for_gang(state, plan, absent, {pod.uid for pod in barring}, now))) is None:
+        return None
+    clearances.append(Clearance(members, state.nodes.names[absent[0][1]], barring))
+    victims = [victim for each in clearances for victim in each.victims]
+    return clearances if not victims or (yield from arrivals.hold_without(victims, rights, now)) else None
+
+
+def _room_for_gang(
+    state: State, plan: Reservation, absent: list[OnNode], going: Collection[str], now: int
+) -> Steps[list[Clearance] | None]:
     def read_node(row: int) -> tuple[list[Pod], list[Pod] | None]:
         coming = _coming(state, plan, row)
-        return state.node_pods.on(row), _victims(state, plan, coming, row, now) if coming else []
+        return state.node_pods.on(row), _for_room(state, plan, coming, row, now, going) if coming else []
 
-    rows, clearances = state.nodes.find(sorted(absent)).tolist(), []
+    rows, clearances = sorted({row for _, row in absent}, key=state.nodes.names.__getitem__), []
     for row, (node_pods, chosen) in zip(rows, (yield from map_in_steps(read_node, rows, 1)), strict=True):
         victims = chosen if node_pods == state.node_pods.on(row) else read_node(row)[1]
         if victims is None:
-            return []
+            return None
         clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
     return clearances
 
@@ -166,7 +197,7 @@ def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) 
     acceptable = filter_ignoring_capacity(pod_context(state, owner, now)).feasible
     options = []
     for reservation, where in due:
-        for node in state.nodes.named(where & acceptable):
+        for node in _worth_a_look(state, owner, np.flatnonzero(where & acceptable), picked):
             earlier, row = picked.get(node), state.nodes.rows[node]
             owners = [*earlier.owners, owner] if earlier else [owner]
             if earlier and earlier.reservation.key != reservation.key:
@@ -174,6 +205,18 @@ def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) 
             elif _has_place(state, reservation, owners, row, now):
                 options.append(_Option(reservation, node, owners, _victims(state, reservation, owners, row, now)))
     return options
+
+
+def _worth_a_look(state: State, owner: Pod, rows: Rows, picked: Collection[str]) -> list[str]:
+    """Rules are costly to judge, so a pod under them looks at the few nodes where the fewest bar it."""
+    if len(rows) > _RULED_NODES and is_ruled(state, owner):
+        counts, nodes = RuleCounts.now(state, owner), state.nodes
+        rows = rows[~counts.lacks_an_anchor(rows)]
+        is_full = (
+            how_many_fit(nodes.all_free()[:, rows] + nodes.leaving[:, rows], demand_of(nodes, owner.requests)) == 0
+        )
+        rows = rows[np.lexsort([is_full, np.isin(rows, nodes.find(picked)), counts.in_the_way(rows)])[:_RULED_NODES]]
+    return state.nodes.named(rows)
 
 
 def _has_place(state: State, reservation: Reservation, owners: list[Pod], row: int, now: int) -> bool:
@@ -187,6 +230,23 @@ def _has_place(state: State, reservation: Reservation, owners: list[Pod], row: i
 
 
 def _victims(state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
+    """For single pods: those that bar them by a rule, and those whose room they need."""
+    if not any(is_ruled(state, pod) for pod in arriving):
+        return _for_room(state, reservation, arriving, row, now)
+    arrivals, rights = (
+        run_to_end(Arrivals.build(state, [(pod, row) for pod in arriving])),
+        rights_of(state, arriving, now),
+    )
+    if (barring := run_to_end(arrivals.victims(rights, now))) is None:
+        return None
+    if (victims := _for_room(state, reservation, arriving, row, now, {pod.uid for pod in barring})) is None:
+        return None
+    return barring + victims if run_to_end(arrivals.hold_without(barring + victims, rights, now)) else None
+
+
+def _for_room(
+    state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int, going: Collection[str] = ()
+) -> list[Pod] | None:
     if reservation.kind is Kind.BOOKING:
         rights = rights_of(state, arriving, now, is_booked=True)
     elif reservation.kind is Kind.GANG:
@@ -194,7 +254,7 @@ def _victims(state: State, reservation: Reservation, arriving: list[Pod], row: i
         rights = rights_of(state, arriving, now, is_gang=True, is_booked=is_booked)
     else:
         rights = rights_of(state, arriving, now)
-    site, asked = Site(state, row, rights, now), requests_of(arriving)
+    site, asked = Site(state, row, rights, now, going), requests_of(arriving)
     victims = site.victims(asked)
     # A booking learns that it must move only from a refusal.
     return (

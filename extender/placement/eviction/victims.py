@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import combinations, filterfalse
 
@@ -11,8 +11,9 @@ import numpy as np
 from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
 from extender.model.records import DisruptionBudget
 from extender.model.resources import Resources
-from extender.model.times import after
+from extender.model.times import FOREVER, after
 from extender.placement.eviction.budgets import budgets_allow, within_budgets
+from extender.placement.queries.pod_rules import is_anchor
 from extender.placement.queries.visibility import Rights
 from extender.state.arrays import Ints
 from extender.state.cluster import State
@@ -32,10 +33,12 @@ def requests_of(pods: Iterable[Pod]) -> Counter[str]:
 class Site:
     """One node as it is now, seen by pods with these rights. It must not be kept across a pause."""
 
-    def __init__(self, state: State, row: int, rights: Rights, now: int) -> None:
+    def __init__(self, state: State, row: int, rights: Rights, now: int, going: Collection[str] = ()) -> None:
+        """`going` are the UIDs of victims that have been chosen already."""
         self._state, self._name, self._rights, self._now = state, state.nodes.names[row], rights, now
         self._profile, self._pods = state.profiles.at(now)[row], state.node_pods.on(row)
-        self.leaving = [pod for pod in self._pods if self._is_waited_for(pod)]
+        self.leaving = [pod for pod in self._pods if self._is_waited_for(pod) or pod.uid in going]
+        self._pods = [pod for pod in self._pods if pod.uid not in going and not self._is_needed(pod)]
         self.free = state.nodes.free_on(row)
         """Once those that are leaving have gone. It may be negative."""
         self.free.update(requests_of(self.leaving))
@@ -71,13 +74,21 @@ class Site:
     @cached_property
     def _resorts(self) -> list[list[Pod]]:
         """Ever wider sets of candidates. Preemption is the last resort, and breaking another gang the very last."""
-        evictable = sorted(
-            filter(self._is_evictable, self._pods),
-            key=lambda pod: (self.step_of(pod), pod.priority, -pod.started, pod.uid),
-        )
+        evictable = self.evictable()
         quick, lower = list(filterfalse(self._is_slow, evictable)), self.preemptible()
         resorts = [quick, evictable, evictable + [pod for pod in lower if not pod.gang], evictable + lower]
         return list({len(candidates): candidates for candidates in resorts}.values())
+
+    def ending(self) -> list[Pod]:
+        """Those that go by themselves at a known time."""
+        ends = self._profile.pod_ends
+        timed = (pod for pod in self._pods if pod.uid in ends and ends[pod.uid].step < Step.OVERDUE)
+        return [pod for pod in timed if ends[pod.uid].time < FOREVER]
+
+    def evictable(self) -> list[Pod]:
+        """The overdue and interruptible pods that may go, the least harmful first."""
+        found = filter(self._is_evictable, self._pods)
+        return sorted(found, key=lambda pod: (self.step_of(pod), pod.priority, -pod.started, pod.uid))
 
     def preemptible(self) -> list[Pod]:
         """The pods that may go only for their lower priority, the least harmful first."""
@@ -93,6 +104,9 @@ class Site:
             if self._rights.spares.isdisjoint(pod.kin)
         ]
         return sorted(found, key=lambda pod: (pod.gang is not None, pod.priority, -pod.started, pod.uid))
+
+    def _is_needed(self, pod: Pod) -> bool:
+        return any(is_anchor(self._state, terms, pod) for terms in self._rights.needs)
 
     def _is_waited_for(self, pod: Pod) -> bool:
         if self._rights.is_booked:

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from extender.model.pod import Pod
+from extender.model.gang import Level
 from extender.model.reasons import Cause, Reason
 from extender.placement.framework import PodContext, Refusal
+from extender.placement.queries.caches import WorkloadCache
+from extender.placement.queries.gang_waits import why_it_waits
 from extender.placement.queries.gangs import (
     gang_status,
     is_complete,
     planned_node,
     starts_singly,
-    what_is_missing,
 )
+from extender.placement.queries.topology import domains_at, levels_of, places_of, slice_of
 from extender.state.arrays import Mask
 
+_PLACES: WorkloadCache[dict[str, tuple[str, int]]] = WorkloadCache()
 _NOT_PLANNED = Reason(Cause.GANG, "node(s) were not the one planned for this member of its gang")
 
 
@@ -28,32 +31,36 @@ def refuse_outside_the_plan(context: PodContext, _: Mask) -> Iterator[Refusal]:
     if gang and node and is_complete(state, gang):
         yield Refusal(_NOT_PLANNED, ~context.nodes.mask(context.nodes.find([node])))
     else:
-        yield Refusal(what_is_missing(state, gang, pod), context.nodes.present)
+        yield Refusal(why_it_waits(state, gang, pod, context.now), context.nodes.present)
 
 
 def refuse_apart_from_the_gang(context: PodContext, _: Mask) -> Iterator[Refusal]:
     """A late member or a replacement keeps the topology of those that are running."""
-    pod, topology = context.pod, next(iter(context.pod.annotations.gang_topology), None)
-    running = _running(context)
-    if running and topology and topology.hard:
-        text = f"node(s) were outside the {topology.label} of the pod's gang"
-        yield Refusal(Reason(Cause.GANG, text), outside_the_gangs_domain(context))
+    pod, gang = context.pod, gang_status(context.state, context.pod.gang.key) if context.pod.gang else None
+    if gang is None or not gang.running:
+        return
+    for level, outside in outside_the_gangs_domains(context):
+        if level.hard:
+            yield Refusal(Reason(Cause.GANG, f"node(s) were outside the {level.label} of the pod's gang"), outside)
     if pod.annotations.same_node and (
-        peers := [p.node for p in running if p.annotations.same_node == pod.annotations.same_node]
+        peers := [each.node for each in gang.running if each.annotations.same_node == pod.annotations.same_node]
     ):
         text = "node(s) didn't run the members with the same berth.dev/same-node"
         yield Refusal(Reason(Cause.GANG, text), ~context.nodes.mask(context.nodes.find(peers)))
 
 
-def outside_the_gangs_domain(context: PodContext) -> Mask:
-    topology = next(iter(context.pod.annotations.gang_topology), None)
-    rows = context.nodes.find(pod.node for pod in _running(context))
-    if topology is None or not len(rows):
-        return context.nodes.mask([])
-    codes = context.nodes.domains(topology.label).codes
-    return (codes == 0) | ~np.isin(codes, codes[rows])
-
-
-def _running(context: PodContext) -> tuple[Pod, ...]:
-    gang = gang_status(context.state, context.pod.gang.key) if context.pod.gang else None
-    return gang.running if gang else ()
+def outside_the_gangs_domains(context: PodContext) -> Iterator[tuple[Level, Mask]]:
+    """For each level, the nodes that are apart from the running members of the pod's slice."""
+    state, pod = context.state, context.pod
+    gang = gang_status(state, pod.gang.key) if pod.gang else None
+    if gang is None or not gang.running:
+        return
+    levels = levels_of(state, [pod])
+    places = _PLACES.get(state, gang.key, gang, lambda: places_of(gang.bound + gang.waiting)) if levels else {}
+    own = places.get(pod.uid) or places_of([pod])[pod.uid]
+    for depth, level in enumerate(levels):
+        part, codes = slice_of(own, levels, depth), domains_at(state, levels, depth)
+        peers = context.nodes.find(
+            each.node for each in gang.running if slice_of(places[each.uid], levels, depth) == part
+        )
+        yield level, (codes == 0) | ~np.isin(codes, codes[peers]) if len(peers) else codes == 0

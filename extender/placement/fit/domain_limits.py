@@ -18,7 +18,7 @@ def limit_per_domain(context: PodContext, pod_set: PodSet, free: Ints) -> PodSet
     capacity = pod_set.capacity(free)
     for _, constraint in distinct:
         column = context.nodes.attribute(constraint.key)
-        capacity = _ration(
+        capacity = ration(
             capacity, column.codes[pod_set.nodes], int(constraint.value) - siblings_per_value(context, column)
         )
     for rule in rules:
@@ -30,13 +30,14 @@ def limit_per_domain(context: PodContext, pod_set: PodSet, free: Ints) -> PodSet
         per_value = level - counts
         per_value[roomiest[:extra]] += 1
         per_value[roomiest[expected:]] = 0
-        capacity = _ration(capacity, codes, per_value)
+        capacity = ration(capacity, codes, per_value)
     limit = np.zeros(free.shape[1], dtype=np.int64)
     limit[pod_set.nodes] = capacity
     return PodSet(pod_set.count, pod_set.demand, pod_set.nodes, limit, pod_set.wanted)
 
 
-def _ration(capacity: Ints, codes: Ints, per_value: Ints) -> Ints:
+def ration(capacity: Ints, codes: Ints, per_value: Ints) -> Ints:
+    """Each value's amount goes to its first nodes."""
     order = np.argsort(codes, kind="stable")
     before = capacity[order].cumsum() - capacity[order]
     before -= before[codes[order].searchsorted(codes[order])]

@@ -66,12 +66,16 @@ class Openings:
         ]
         self._capacity: _CapacitySteps
 
-    def earliest_fit(self, attempt: Callable[[int, SearchBudget], Steps[Solution]]) -> Steps[Fit | None]:
-        """Try the solver at each start that may work, in order."""
+    def earliest_fit(
+        self, attempt: Callable[[int, SearchBudget], Steps[Solution]], also: Sequence[int] = ()
+    ) -> Steps[Fit | None]:
+        """Try the solver at each start that may work, in order. `also` are times at which more than room changes."""
         yield from self._reader.read()
         self._capacity = _joined((yield from map_in_steps(self._capacity_in, self._reader.parts, 1)))
         yield Pause()
         budget, starts = SearchBudget(), self._starts()
+        if len(starts) and also:
+            starts = np.union1d(starts, np.maximum(also, starts[0]))
         while len(starts):
             yield Pause()
             start, starts = int(starts[0]), starts[1:]

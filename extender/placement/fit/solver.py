@@ -58,19 +58,13 @@ class SearchBudget:
 
 
 @dataclass(frozen=True, slots=True)
-class Topology:
-    """All chunks share one domain. Domain 0 is that of nodes without the label."""
-
-    domains: Ints
-    hard: bool = True
-
-
-@dataclass(frozen=True, slots=True)
 class Solution:
     nodes: list[Rows] = field(default_factory=list)
     """For each set of identical chunks, a node for each chunk. Empty if there is no complete solution."""
     gave_up: bool = False
     """Whether the search ended at its bound, so that a solution may exist after all."""
+    is_partial: bool = False
+    """Whether the search does not try every way, so that its failure proves nothing."""
 
 
 def how_many_fit(free: Ints, demand: Ints) -> Ints:
@@ -93,24 +87,31 @@ def is_valid(free: Ints, pod_sets: Sequence[PodSet], nodes: Sequence[Rows], *, c
 
 
 def find_solution(
-    free: Ints, pod_sets: Sequence[PodSet], topology: Topology | None = None, budget: SearchBudget | None = None
+    free: Ints, pod_sets: Sequence[PodSet], domains: Ints | None = None, budget: SearchBudget | None = None
 ) -> Steps[Solution]:
+    """With `domains`, all chunks share one. Domain 0 is that of nodes without the label."""
     budget = budget or SearchBudget()
-    if topology:
-        for domain in _promising_domains(free, pod_sets, topology.domains):
-            inside = topology.domains == domain
-            narrowed = [pod_set.on(pod_set.nodes[inside[pod_set.nodes]]) for pod_set in pod_sets]
-            if nodes := (yield from _search(free, narrowed, budget)):
-                return Solution(nodes)
-            if budget.left <= 0:
-                break
-            yield Pause()
-        if topology.hard:
-            return Solution(gave_up=budget.left <= 0)
-        pod_sets = [_by_domain(free, pod_set, topology.domains) for pod_set in pod_sets]
-        budget.left = max(budget.left, SEARCH_BUDGET // 4)
-    nodes = yield from _search(free, pod_sets, budget)
-    return Solution(nodes, gave_up=not nodes and budget.left <= 0)
+    if domains is None:
+        nodes = yield from _search(free, pod_sets, budget)
+        return Solution(nodes, gave_up=not nodes and budget.left <= 0)
+    for domain in _promising_domains(free, pod_sets, domains):
+        inside = domains == domain
+        narrowed = [pod_set.on(pod_set.nodes[inside[pod_set.nodes]]) for pod_set in pod_sets]
+        if nodes := (yield from _search(free, narrowed, budget)):
+            return Solution(nodes)
+        if budget.left <= 0:
+            break
+        yield Pause()
+    return Solution(gave_up=budget.left <= 0)
+
+
+def search_plainly(
+    free: Ints, pod_sets: Sequence[PodSet], budget: SearchBudget, _: Sequence[Rows]
+) -> Steps[list[Rows]]:
+    """A node for each chunk, or nothing. A pod set may have no chunks."""
+    found = iter((yield from _search(free, [each for each in pod_sets if each.count], budget)))
+    nodes = [next(found, None) if each.count else each.nodes[:0] for each in pod_sets]
+    return [] if any(each is None for each in nodes) else [each for each in nodes if each is not None]
 
 
 def _promising_domains(free: Ints, pod_sets: Sequence[PodSet], domains: Ints) -> list[int]:
@@ -120,13 +121,6 @@ def _promising_domains(free: Ints, pod_sets: Sequence[PodSet], domains: Ints) ->
         enough &= np.bincount(domains[pod_set.nodes], pod_set.capacity(free), len(enough)) >= pod_set.count
     in_order = domains[pod_sets[0].nodes[pod_sets[0].capacity(free) > 0]]
     return list(dict.fromkeys(in_order[enough[in_order]].tolist()))
-
-
-def _by_domain(free: Ints, pod_set: PodSet, domains: Ints) -> PodSet:
-    """Fill the roomiest domains first, so as to span few."""
-    codes = domains[pod_set.nodes]
-    roominess = np.bincount(codes, pod_set.capacity(free))[codes] * (codes > 0)
-    return pod_set.on(pod_set.nodes[np.lexsort([codes, -roominess])])
 
 
 def _search(free: Ints, pod_sets: Sequence[PodSet], budget: SearchBudget) -> Steps[list[Rows]]:

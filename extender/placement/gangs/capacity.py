@@ -36,7 +36,13 @@ class GangRoom:
 
     def site(self, row: int) -> Site:
         """After `present`. Only a gang that is to preempt sees lower priorities as candidates."""
-        rights = self._booked.get(row, self._rights)
+        return self._site(row, self._booked.get(row, self._rights))
+
+    def unbooked_site(self, row: int) -> Site:
+        """A booking is a right to room, and none to evict a pod that bars the gang by a rule."""
+        return self._site(row, self._rights)
+
+    def _site(self, row: int, rights: Rights) -> Site:
         if self._freed is None:
             rights = rights._replace(preempts_below=-ANY_PRIORITY)
         return Site(self._state, row, rights, self._now)

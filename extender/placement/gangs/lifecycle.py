@@ -14,20 +14,23 @@ from extender.model.actions import (
     RequeueAt,
     WriteReservation,
 )
-from extender.model.events import NodeBackedOff, Released
+from extender.model.events import GangJudged, NodeBackedOff, Released
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.eviction.notices import only_reports, report
-from extender.placement.eviction.reclaim import can_be_cleared
+from extender.placement.eviction.reclaim import absent_members, can_be_cleared
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
+from extender.placement.gangs.hopeless import why_hopeless
 from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
+from extender.placement.gangs.turns import whose_turn
 from extender.placement.queries.caches import WorkloadCache
+from extender.placement.queries.gang_waits import is_gang_ruled
 from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start
 from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.stack import accepts, filter_ignoring_capacity
-from extender.placement.steps import Steps
+from extender.placement.steps import Steps, unless_outdated
 from extender.state.cluster import State
 
 LIFETIME = 600
@@ -37,7 +40,15 @@ _FAILURES: WorkloadCache[Outcome] = WorkloadCache()
 
 
 def start_gang(state: State, workload: Workload, now: int) -> Steps[Outcome]:
-    """Map a complete gang. If that works, write its plan and steer its members."""
+    """Find nodes for a complete gang. If that works, write its plan and steer its members."""
+    outcome = yield from _start(state, workload, now)
+    cause = "" if outcome.pod_nodes else (yield from why_hopeless(state, workload, now))
+    if cause != state.gangs.hopeless.get(workload.gang, ""):
+        yield GangJudged(workload.gang, cause)
+    return Outcome([]) if cause else outcome
+
+
+def _start(state: State, workload: Workload, now: int) -> Steps[Outcome]:
     if (yield from is_plainly_short(state, workload, now)):
         return Outcome([])
     inputs = search_inputs(state, workload, now)
@@ -73,7 +84,8 @@ def _reconcile(state: State, key: str, now: int, *, may_replan: bool) -> Iterato
     if plan is None:
         return
     planned = plan.status.node_of
-    if gang is None or not planned or state.gangs.is_whole(plan) or not (gang.waiting or gang.running):
+    has_failed = gang and not gang.bound and state.gangs.setback(key, now) and not _is_binding(state, planned)
+    if gang is None or has_failed or not planned or state.gangs.is_whole(plan) or not (gang.waiting or gang.running):
         yield from _release(state, planned)
         yield DeleteReservation(key)
         return
@@ -105,6 +117,12 @@ def _carry_on(state: State, plan: Reservation, gang: GangStatus, now: int, *, ma
     elif may_replan:
         yield from _replan(state, plan.key, now)
     else:
+        # The search and the check disagree, so the same plan would come again at once.
+        if is_gang_ruled(state, plan.key):
+            yield from (
+                NodeBackedOff(pod.uid, state.nodes.names[row], now, by_scheduler=False)
+                for pod, row in absent_members(state, plan)[:1]
+            )
         yield RequeueAt(now)
 
 
@@ -127,12 +145,22 @@ def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) 
     planned = plan.status.node_of
     if any(pod.uid not in planned for pod in members):
         return False
-    for pod in members:
+    turn = None
+    if is_gang_ruled(state, plan.key):
+        found = yield from unless_outdated(state, whose_turn(state, plan, now), lambda: True)
+        if found is None:
+            return False
+        turn = {pod.uid: number for number, pod in enumerate(found)}
+    for pod in members if turn is None else sorted(members, key=lambda pod: turn.get(pod.uid, -1)):
         node = planned[pod.uid]
         if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.reservations.live:
             continue
         if pod.uid in state.assumed:
             if not state.assumed[pod.uid].bind_sent and not _still_suits(state, pod, node, now):
+                return False
+            yield Pause()
+        elif turn is not None and pod.uid not in turn:
+            if not _still_suits(state, pod, node, now):
                 return False
             yield Pause()
         elif accepts(state, pod, node, now):
@@ -157,7 +185,7 @@ def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now:
 
 
 def _replan(state: State, key: str, now: int) -> Iterator[Action]:
-    """Map the members that are not bound afresh, on the same nodes where that can be."""
+    """Find nodes afresh for the members that are not bound, on the same nodes where that can be."""
     plan, gang = state.reservations.live.get(key), gang_status(state, key)
     if plan is None or gang is None or not (members := members_to_start(state, gang)):
         return

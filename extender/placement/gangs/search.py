@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -13,8 +13,11 @@ from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
 from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
+from extender.placement.eviction.obstacles import Obstacles, OnNode
 from extender.placement.eviction.victims import Site
-from extender.placement.fit.pod_sets import FitProblem, has_too_many_shapes
+from extender.placement.fit.chunks import has_too_many_shapes
+from extender.placement.fit.pod_sets import FitProblem, Wishes
+from extender.placement.fit.rule_search import RuleBoard
 from extender.placement.fit.solver import Solution
 from extender.placement.gangs.capacity import GangRoom
 from extender.placement.gangs.harm import Harms
@@ -22,7 +25,7 @@ from extender.placement.queries.caches import StateCache, on_nodes, on_profiles
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Workload
-from extender.placement.scoring.rank import ranked
+from extender.placement.scoring.rank import preferred, ranked
 from extender.placement.steps import AT_ONCE, Steps, map_in_steps, run_to_end, unless_outdated
 from extender.placement.timeline.reader import warm_up
 from extender.state.arrays import Ints, Scores
@@ -51,10 +54,11 @@ def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str |
     outcome = yield from search.without_preemption()
     # Its hold or its booking counts on evictions, and must learn which of them will not happen.
     yield from refuse_beyond_budgets(state, search.wished_gone, now)
-    if outcome.pod_nodes or outcome.note:
+    if outcome.pod_nodes or search.is_barred:
         return outcome
     victims = yield from _possible_victims(state, workload, now)
-    return (yield from search.with_preemption(victims)) if victims else outcome
+    forced = (yield from search.with_preemption(victims)) if victims else outcome
+    return forced if forced.pod_nodes else outcome
 
 
 def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
@@ -99,28 +103,66 @@ class _Search:
         self._problem = problem
         self._orders: dict[int, Ints] = {}
         self.wished_gone: list[Pod] = []
+        self.is_barred = False
+        self._obstacles: Obstacles | None = None
 
     def without_preemption(self) -> Steps[Outcome]:
         problem, nodes = self._problem, self._nodes
         if barred := next((verdict for verdict in problem.verdicts if not verdict.feasible.any()), None):
-            causes = ", ".join(sorted(reason.text for reason, _ in barred.refusals))
+            self.is_barred = True
+            causes = ", ".join(sorted(reason.summary for reason, _ in barred.refusals))
             return Outcome([], f"No node suits one of its members: {causes or 'there are no nodes'}.")
         # Ranking is slow, and a pause between reading the room and taking it could let a verb take it first.
         for index in range(1, len(problem.pod_sets)):
             self._stack_order(index)
             yield Pause()
+        if problem.is_ruled:
+            self._obstacles = yield from Obstacles.build(self._state, problem.samples)
+        board = yield from self._board()
         unforced = GangRoom(self._state, self._workload, problem, self._now)
         yield from unforced.read()
         room = unforced.present()
         if not problem.may_fit(room):
             return Outcome([])
-        homes = [nodes.find(filter(None, (self._last(chunk[0]) for chunk in kind))) for kind in problem.kinds]
+        homes = [nodes.find(filter(None, (self._last(chunk[0]) for chunk in each))) for each in problem.chunk_sets]
         wanted = [np.bincount(rows, minlength=len(nodes)) for rows in homes]
         free = np.minimum(room, nodes.all_free())
-        solution = yield from problem.solve(free, self._stack_order, wanted=wanted)
-        if not solution.nodes and (room > free).any():
+        solution = yield from self._in_free_room(free, board, Wishes(wanted, packs=True))
+        if not solution.nodes and (board or (room > free).any()):
             solution = yield from self._with_least_harm(unforced, unforced.present)
+        if board and not solution.nodes and (yield from problem.solve(room, self._stack_order, None)).nodes:
+            return Outcome([], "There is room, but required pod affinity, anti-affinity or spread keeps it out.")
         return self._outcome(solution)
+
+    def _in_free_room(self, free: Ints, board: RuleBoard | None, wishes: Wishes) -> Steps[Solution]:
+        """A domain is not worth leaving the gang's booking for, nor a node that is soon to be drained."""
+        problem = self._problem
+        if problem.levels:
+            rows = [
+                preferred(*each)
+                for each in zip(problem.contexts, (each.nodes for each in problem.pod_sets), strict=True)
+            ]
+            best = self._nodes.mask(np.concatenate(rows))
+            if not best[problem.rows].all() and problem.may_fit(free * best):
+                solution = yield from problem.solve(free * best, self._stack_order, board, wishes)
+                if solution.nodes:
+                    return solution
+        return (yield from problem.solve(free, self._stack_order, board, wishes))
+
+    def _board(self, gone: Sequence[OnNode] = ()) -> Steps[RuleBoard | None]:
+        return (yield from self._obstacles.board(gone)) if self._obstacles else None
+
+    def _ever_more_gone(self, gang_room: GangRoom) -> Steps[list[list[OnNode]]]:
+        """Of the pods that bar it: those that are leaving, then also the evictable, then also lower priorities."""
+        if self._obstacles is None:
+            return [[]]
+        found = [(yield from self._obstacles.find(gang_room.unbooked_site, lambda site: site.leaving))]
+        spent: Counter[DisruptionBudget] = Counter()
+        for among in (Site.evictable, Site.preemptible):
+            more = yield from self._obstacles.find(gang_room.unbooked_site, among)
+            if allowed := [each for each in more if within_budgets(self._state, [each[0]], spent)]:
+                found.append(found[-1] + allowed)
+        return found
 
     def with_preemption(self, victims: list[Pod]) -> Steps[Outcome]:
         state, nodes = self._state, self._nodes
@@ -155,7 +197,7 @@ class _Search:
         return self._outcome((yield from self._with_least_harm(forced, present)))
 
     def _with_least_harm(self, gang_room: GangRoom, present: Callable[[], Ints]) -> Steps[Solution]:
-        """Each set of chunks would like the spread that evicts the fewest. The solver keeps to that where it can."""
+        """Each pod set would like the spread that evicts the fewest. The solver keeps to that where it can."""
         state, problem = self._state, self._problem
         harms, wanted = [], []
         for index, pod_set in enumerate(problem.pod_sets):
@@ -164,14 +206,17 @@ class _Search:
             yield from harms[-1].read(present(), gang_room.site)
             wanted.append((yield from harms[-1].least(pod_set.count)))
         yield from gang_room.read()
-
-        def least_harm(index: int) -> list[Scores]:
-            return [*self._stack_order(index), harms[index].per_chunk]
-
-        capacity = [each.capacity for each in harms]
-        solution = yield from problem.solve(present(), least_harm, wanted=wanted, capacity=capacity)
-        if not solution.nodes:
-            self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
+        costs = [each.per_chunk for each in harms]
+        wishes = Wishes(wanted, [each.capacity for each in harms], bends=True)
+        for resort, gone in enumerate((yield from self._ever_more_gone(gang_room))):
+            board = yield from self._board(gone)
+            solution = yield from problem.solve(present(), lambda i: [*self._stack_order(i), costs[i]], board, wishes)
+            if solution.nodes:
+                return solution
+            if board and not resort:
+                rows, wishes = np.arange(len(self._nodes)), wishes._replace(wanted=None)
+                costs[:] = [cost + chunk[0].in_the_way(rows) for cost, chunk in zip(costs, board.counts, strict=True)]
+        self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
         return solution
 
     def _stack_order(self, index: int) -> list[Scores]:
@@ -184,4 +229,4 @@ class _Search:
     def _outcome(self, solution: Solution) -> Outcome:
         if solution.nodes:
             return Outcome(self._problem.pod_nodes(solution, self._last))
-        return Outcome([], "The search for a mapping gave up at its bound." if solution.gave_up else "")
+        return Outcome([], "The search for nodes gave up at its bound." if solution.gave_up else "")

@@ -9,6 +9,8 @@ from extender.model.reservation import Reservation
 from extender.model.times import after
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.eviction.victims import Site, requests_of
+from extender.placement.filters.pod_conflicts import cannot_share_a_node
+from extender.placement.filters.pod_rules import refuse_by_pod_rules
 from extender.placement.framework import pod_context
 from extender.placement.queries.visibility import Rights, for_hold, rights_of
 from extender.placement.stack import filter_ignoring_capacity
@@ -88,7 +90,11 @@ def _single_holder(state: State, hold: Reservation, now: int) -> Pod | None:
 def _fit(state: State, pods: list[Pod], row: int, now: int) -> bool:
     """Whether the last of the pods may use the node, and all fit there beside its bookings for as long as it runs."""
     pod, only = pods[-1], state.nodes.mask([row])
-    if not filter_ignoring_capacity(pod_context(state, pod, now), only).feasible[row]:
+    context = pod_context(state, pod, now)
+    verdict = filter_ignoring_capacity(context, only)
+    if len(pods) > 1:
+        verdict = verdict.after_filters(context, [refuse_by_pod_rules])
+    if not verdict.feasible[row] or any(cannot_share_a_node(state, pod, other) for other in pods[:-1]):
         return False
     assumptions = for_hold(state, Rights(max(each.priority for each in pods)))
     room = Timeline(state, np.array([row]), now, assumptions).room(now, after(now, state.run_time(pod)))[:, 0]

@@ -11,7 +11,7 @@ from extender.model.events import Progressed
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
-from extender.placement.fit.pod_sets import has_too_many_shapes
+from extender.placement.fit.chunks import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
 from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.caches import WorkloadCache
@@ -74,6 +74,8 @@ class Holds:
         self._picked = {key: hold for key, hold in self._picked.items() if key in state.reservations.live}
         since = workload.unschedulable_since
         if since is None or workload.is_interruptible or len(self._ahead_of(workload)) >= self._rules.limit:
+            return False
+        if self._state.gangs.hopeless.get(workload.gang):
             return False
         is_replacement = workload.first.gang is not None and not workload.gang
         if now < since + self._rules.after and not is_replacement:

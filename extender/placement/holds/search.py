@@ -1,6 +1,7 @@
 """Finding the nodes for one workload's hold."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from extender.model.actions import Pause
 from extender.model.pod import Pod
 from extender.model.resources import PODS
 from extender.model.times import after
+from extender.placement.eviction.obstacles import Obstacles, OnNode
 from extender.placement.eviction.victims import Site
 from extender.placement.filters.maintenance import must_end_before_windows
 from extender.placement.fit.earliest import Openings, resource_rows_of
-from extender.placement.fit.pod_sets import FitProblem
+from extender.placement.fit.pod_sets import FitProblem, Wishes
+from extender.placement.fit.rule_search import RuleBoard
 from extender.placement.fit.solver import SETS_AT_ONCE, SearchBudget, Solution, how_many_fit, is_valid
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.maintenance import maintenance_schedule
@@ -22,6 +25,7 @@ from extender.placement.steps import Steps, map_in_steps
 from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Floats, Ints, Mask, Rows, Scores
 from extender.state.cluster import State
+from extender.state.pod_ends import STAYS, Step
 
 _NODES_AT_ONCE = 10
 
@@ -59,10 +63,15 @@ class _Search:
         self._ties: list[Scores] = [state.nodes.name_ranks(), -maintenance_schedule(state, now).start, elsewhere]
         self._rejecting = state.nodes.mask(state.nodes.find(state.history.rejecting_nodes(workload.first, now)))
         self._rights = rights_of(state, workload.members, now)
+        self._obstacles: Obstacles | None = None
+        self._ending: list[tuple[int, OnNode]] = []
+        self._evictable: list[OnNode] = []
 
     def pick(self) -> Steps[Pick]:
         state, workload, problem, held = self._state, self._workload, self._problem, self._held
         if not held.any() or problem.may_fit(self._nodes.allocatable * ~held):
+            if problem.is_ruled:
+                yield from self._read_obstacles()
             blackouts = maintenance_schedule(state, self._now).blackouts
             assumptions = for_hold(state, self._rights, blackouts if must_end_before_windows(workload.first) else ())
             reader = TimelineReader(
@@ -72,10 +81,29 @@ class _Search:
                 return found
         return Pick([], never_fits=problem.lacks_only_room and not (yield from self._ever_fits()))
 
+    def _read_obstacles(self) -> Steps[None]:
+        state, now = self._state, self._now
+        self._obstacles = yield from Obstacles.build(state, self._problem.samples)
+        site = partial(Site, state, rights=self._rights, now=now)
+        self._evictable = yield from self._obstacles.find(site, Site.evictable)
+        for pod, row in (yield from self._obstacles.find(site, Site.ending)):
+            end = state.profiles.at(now)[row].pod_ends.get(pod.uid, STAYS)
+            self._ending.append((now if end.step is Step.CLEARING else end.time, (pod, row)))
+
+    def _boards(self, start: int) -> Steps[list[RuleBoard | None]]:
+        """The rules' counts at that time: with nobody evicted for them, and then with all who may be."""
+        if self._obstacles is None:
+            return [None]
+        ended = [each for end, each in self._ending if end <= start]
+        boards: list[RuleBoard | None] = [(yield from self._obstacles.board(ended))]
+        if self._evictable:
+            boards.append((yield from self._obstacles.board(ended + self._evictable)))
+        return boards
+
     def _ever_fits(self) -> Steps[bool]:
         yield Pause()
         ever, problem = self._room_ever(), self._problem
-        return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties)).nodes)
+        return problem.may_fit(ever) and bool((yield from problem.solve(ever, lambda _: self._ties, None)).nodes)
 
     def _soonest(self, reader: TimelineReader) -> Steps[Pick | None]:
         nodes, problem, run_time = self._nodes, self._problem, self._workload.run_time(self._state)
@@ -87,21 +115,25 @@ class _Search:
             return [*self._ties, self._rejecting, occupied, -openings.first(index)]
 
         def attempt(start: int, budget: SearchBudget) -> Steps[Solution]:
-            yield from reader.read()
-            room = reader.room(start, after(start, run_time))
-            if (
-                start == self._now
-                and not self._workload.gang
-                and not problem.may_fit(np.minimum(room, self._nodes.all_free()))
-            ):
-                return (yield from self._with_fewest_victims(room, last_to_free_up(0)))
-            return (yield from problem.solve(room, last_to_free_up, budget))
+            for board in (yield from self._boards(start)):
+                yield from reader.read()
+                room = reader.room(start, after(start, run_time))
+                if start == self._now and not self._workload.gang:
+                    room = room * board.likely(0, np.arange(len(nodes))) if board else room
+                    if not problem.may_fit(np.minimum(room, nodes.all_free())):
+                        if (solution := (yield from self._with_fewest_victims(room, last_to_free_up(0)))).nodes:
+                            break
+                        continue
+                if (solution := (yield from problem.solve(room, last_to_free_up, board, budget=budget))).nodes:
+                    break
+            return solution
 
-        fit = yield from openings.earliest_fit(attempt)
+        fit = yield from openings.earliest_fit(attempt, [end for end, _ in self._ending])
         if fit is None or not fit.solution.nodes:
             return None
         yield Pause()
         is_free = fit.start == self._now and is_valid(self._nodes.all_free(), problem.pod_sets, fit.solution.nodes)
+        is_free = is_free and not self._evictable and all(end > self._now for end, _ in self._ending)
         return Pick(self._pod_nodes(fit.solution), fit.start, is_free)
 
     def _room_ever(self) -> Ints:
@@ -128,7 +160,8 @@ class _Search:
         yield from reader.read()
         free, problem = reader.room(self._now, self._now + 1), self._problem
         gaps = yield from map_in_steps(lambda pod_set: shortfall(pod_set.demand, free), problem.pod_sets, SETS_AT_ONCE)
-        solution = yield from problem.solve(self._room_ever() * ~self._held, lambda index: [*self._ties, gaps[index]])
+        ever, board = self._room_ever() * ~self._held, (yield from self._boards(self._now))[-1]
+        solution = yield from problem.solve(ever, lambda index: [*self._ties, gaps[index]], board, Wishes(bends=True))
         gap = sum(float(gaps[index][rows].sum()) for index, rows in enumerate(solution.nodes))
         return Pick(self._pod_nodes(solution), shortfall=gap) if solution.nodes else None
 

@@ -16,16 +16,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from extender.model.pod import Pod
+from extender.model.pod_rules import Term
 from extender.model.policy import Evictions
-from extender.model.records import VolumeClaim
 from extender.model.reservation import Kind, Reservation
 from extender.placement.queries.gangs import planned_node
 from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
+from extender.placement.queries.volumes import volume_problem
 from extender.placement.queries.workload import Workload
 from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions, Blackout
 from extender.state.arrays import Ints, Mask
+from extender.state.attempts import Attempts
 from extender.state.cluster import State
 
 
@@ -37,6 +39,8 @@ class Rights(NamedTuple):
     preempts_below: int = -ANY_PRIORITY
     """Any pod below this priority may go too, as a last resort."""
     is_booked: bool = False
+    needs: frozenset[tuple[Term, ...]] = frozenset()
+    """The workload's pod affinities. A pod that satisfies one never goes."""
 
 
 NO_RIGHTS = Rights(-ANY_PRIORITY)
@@ -46,14 +50,17 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
     """Of a hold, or of a gang's plan. `is_booked` tells that the room is in a due booking of theirs."""
     attempts = [state.attempts[pod.uid] for pod in pods if pod.uid in state.attempts]
     is_reported = rules_of(state).evictions is Evictions.REPORTED and any(each.reported for each in attempts)
-    was_in_vain = not is_booked and any(now < each.evicts_from for each in attempts)
-    if is_reported or was_in_vain or any(pod.is_interruptible or _lacks_a_volume(state, pod) for pod in pods):
+    was_in_vain = not is_booked and (
+        any(now < each.evicts_from for each in attempts) or _has_had_its_round(pods, attempts)
+    )
+    if is_reported or was_in_vain or any(pod.is_interruptible or volume_problem(state, pod) for pod in pods):
         return NO_RIGHTS
     priority = min(pod.priority for pod in pods)
     preempts_below = priority if is_gang and all(pod.preempts for pod in pods) else -ANY_PRIORITY
+    needs = frozenset(pod.rules.affinity for pod in pods if pod.rules.affinity)
     if is_booked:
-        return Rights(ANY_PRIORITY, frozenset(), preempts_below, is_booked=True)
-    return Rights(priority, _kin_at_work(state, pods), preempts_below)
+        return Rights(ANY_PRIORITY, frozenset(), preempts_below, is_booked=True, needs=needs)
+    return Rights(priority, _kin_at_work(state, pods), preempts_below, needs=needs)
 
 
 def for_pod(state: State, pod: Pod, departed: Mask) -> Assumptions:
@@ -100,6 +107,11 @@ def for_risk(state: State) -> Assumptions:
     return Assumptions(ignored, evicts_overdue=True, ignores_leavers=True)
 
 
+def _has_had_its_round(pods: Sequence[Pod], attempts: list[Attempts]) -> bool:
+    """A gang that kube-scheduler has turned away evicts nobody more, since the cause may lie on every node."""
+    return pods[0].gang is not None and any(each.was_rejected for each in attempts)
+
+
 def _holds(state: State) -> set[str]:
     return set(state.reservations.by_kind[Kind.HOLD])
 
@@ -123,8 +135,3 @@ def _kin_at_work(state: State, pods: Sequence[Pod]) -> frozenset[str]:
     """Only the kin that has pods on nodes, so that most workloads share one timeline."""
     samples = {(pod.controller, pod.gang): pod for pod in pods}.values()
     return frozenset(key for pod in samples for key in pod.kin if key in state.node_pods.kin)
-
-
-def _lacks_a_volume(state: State, pod: Pod) -> bool:
-    """kube-scheduler would turn it away whatever room it got."""
-    return any(f"{pod.namespace}/{name}" not in state.all(VolumeClaim) for name in pod.volume_claims)

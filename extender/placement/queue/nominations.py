@@ -1,10 +1,12 @@
 """Seeing assumed pods through: nominating the nodes of those that are steered, and giving up on what is stale."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
 from extender.model.actions import Action, Nominate, RequeueAt
-from extender.model.events import Forgotten, NodeBackedOff, Released
+from extender.model.events import Forgotten, NodeBackedOff, PlanFailed, Released
 from extender.model.reasons import STEERED
+from extender.placement.queries.gangs import planned_node
 from extender.state.assumed import AssumedPod
 from extender.state.cluster import State
 
@@ -14,11 +16,27 @@ _LONG_PATIENCE = 660
 """For a pod with volumes, which kube-scheduler may take ten minutes to bind, or whose binding we have posted."""
 _CLEARINGS = 3
 """The attempt during which a nomination was made may clear it, so one clearing proves nothing."""
+_FOR_ITS_CACHE = 2
+"""kube-scheduler may see a victim go a moment after Berth does."""
+_FOR_AN_UNKNOWN_CAUSE = 4
+_FOR_THE_LAST = 12
+"""Once other members have come to filter. Longer than kube-scheduler's longest back-off."""
+_PASSING = re.compile(
+    "Insufficient|Too many pods|didn't (match|satisfy|have)|refused:|Berth|its gang|no nodes available"
+)
+"""In a message: a cause that Berth models, and so takes to be from before the plan."""
 
 
 def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
+    arrivals: dict[str, int] = {}
+    for assumed in state.assumed.values():
+        if assumed.pod.gang and not assumed.steered:
+            arrivals[assumed.pod.gang.key] = max(assumed.at, arrivals.get(assumed.pod.gang.key, 0))
     for uid, assumed in list(state.assumed.items()):
         if state.assumed.get(uid) is not assumed:
+            continue
+        if assumed.steered and assumed.pod.gang and planned_node(state, assumed.pod):
+            yield from _follow_member(state, assumed, assumed.pod.gang.key, arrivals, now)
             continue
         slow = assumed.bind_sent or (assumed.pod.volume_claims and not assumed.steered)
         lapses = assumed.at + (_LONG_PATIENCE if slow else _PATIENCE)
@@ -34,6 +52,26 @@ def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
     for uid in state.attempts.keys() - state.unschedulable.keys():
         if uid in state.attempts and now >= state.attempts[uid].at + _LONG_PATIENCE:
             yield Forgotten(uid)
+
+
+def _follow_member(
+    state: State, assumed: AssumedPod, key: str, arrivals: Mapping[str, int], now: int
+) -> Iterator[Action]:
+    """A member that fits no node never reaches filter. Only its nomination, its message and the time tell."""
+    pod, since = state.pods.get(assumed.pod.uid, assumed.pod), max(assumed.at, arrivals.get(key, 0))
+    if assumed.cleared >= _CLEARINGS - 1:
+        lapses = assumed.at + _FOR_ITS_CACHE
+    elif pod.message and not _PASSING.search(pod.message):
+        lapses = since + _FOR_AN_UNKNOWN_CAUSE
+    else:
+        lapses = since + (_FOR_THE_LAST if key in arrivals else _PATIENCE)
+    if now >= lapses:
+        yield NodeBackedOff(pod.uid, assumed.node, now)
+        yield PlanFailed(key, pod, now)
+        return
+    if not assumed.nominated:
+        yield _nominate(state, assumed, now)
+    yield RequeueAt(lapses)
 
 
 def _nominate(state: State, assumed: AssumedPod, now: int) -> Action:

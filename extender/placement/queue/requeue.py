@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 
-from extender.model.actions import Action, Nominate, Pause, PostEvent, RequeueAt, Wake
+from extender.model.actions import Action, Nominate, Pause, PostEvent, RequeueAt, Unnominate, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly, what_is_missing
+from extender.placement.queries.gang_waits import why_it_waits
+from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly
 from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.policy import spec_error
 from extender.placement.stack import place
@@ -53,10 +54,12 @@ class Waker:
             gang, pod, attempts = gang_status(state, key), state.unschedulable.get(uid), state.attempts.get(uid)
             if not gang or not pod or starts_singly(state, pod) or uid in state.assumed:
                 continue
+            if pod.nominated and pod.nominated != planned_node(state, pod):
+                yield Unnominate(pod)
             if spec_error(state, pod):
                 yield from self.requeue_or_report(pod, "", holding=False)
             elif not (planned_node(state, pod) and is_complete(state, gang)):
-                reasons = frozenset([what_is_missing(state, gang, pod)])
+                reasons = frozenset([why_it_waits(state, gang, pod, self._now)])
                 tell = uid in notes or attempts is None or attempts.reasons is None
                 yield from self._inform(
                     pod, reasons, notes.get(uid, ""), tell=tell or any(uid == first.uid for first in gang.waiting[:1])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from extender.model.actions import Action, Pause
+from extender.model.actions import Action, Pause, RequeueAt
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
 from extender.placement.gangs.lifecycle import start_gang
@@ -20,7 +20,7 @@ from extender.state.cluster import State
 def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     yield from withdraw_spent_holds(state)
     holds = Holds(state, now)
-    workloads = yield from _waiting_workloads(state)
+    workloads = yield from _waiting_workloads(state, now)
     yield from _prepare(state, workloads, now)
     notes: dict[str, str] = {}
 
@@ -52,12 +52,14 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     return holds.surplus.held_room
 
 
-def _waiting_workloads(state: State) -> Steps[list[Workload]]:
+def _waiting_workloads(state: State, now: int) -> Steps[list[Workload]]:
     workloads = yield from map_in_steps(partial(single, state), waiting_singly(state), AT_ONCE)
     for key in state.gangs.waiting.keys() - state.reservations.live.keys():
         gang = gang_status(state, key)
         is_unplanned = key not in state.reservations.live
-        if gang and is_unplanned and not gang.running and (workload := whole_gang(state, gang)):
+        if setback := state.gangs.setback(key, now):
+            yield RequeueAt(setback.until)
+        elif gang and is_unplanned and not gang.running and (workload := whole_gang(state, gang)):
             workloads.append(workload)
         yield Pause()
     return workloads

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from extender.model.resources import is_accelerator
-from extender.placement.filters.node import selected, tainted
 from extender.placement.framework import PodContext
 from extender.placement.queries.caches import StateCache, on_nodes
+from extender.placement.queries.node_requirements import selected, tainted
 from extender.state.arrays import Floats, Ints, Mask, Rows
 from extender.state.history import Shape
 from extender.state.nodes import Nodes

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from extender.placement.fit import solver
-from extender.placement.fit.solver import PodSet, SearchBudget, Topology, is_valid
+from extender.placement.fit.solver import PodSet, SearchBudget, is_valid
 from extender.placement.steps import run_to_end
 
 
@@ -44,7 +44,7 @@ def test_the_mapper_finds_a_mapping_exactly_when_brute_force_does():
             for _ in range(rng.randint(1, 3))
         ]
         domains = np.array([rng.randint(0, 2) for _ in range(size)]) if seed % 3 == 0 else None
-        solution = find_solution(free, pod_sets, None if domains is None else Topology(domains))
+        solution = find_solution(free, pod_sets, domains)
         outcomes.append(bool(solution.nodes))
         assert (outcomes[-1], solution.gave_up) == (brute_force(free, pod_sets, domains), False), seed
         assert not solution.nodes or is_valid(free, pod_sets, solution.nodes)
@@ -63,12 +63,6 @@ def test_partial_and_complete_validity(nodes, partly, completely):
 def test_chunks_return_to_their_last_nodes():
     solution = find_solution(np.array([[4, 4, 4]]), [pod_set(3, [1], [0, 1, 2], wanted=np.array([0, 1, 1]))])
     assert solution.nodes[0].tolist() == [0, 1, 2]
-
-
-def test_a_soft_topology_spans_as_few_domains_as_it_can():
-    free, pod_sets, domains = np.ones((1, 5), dtype=np.int64), [pod_set(4, [1], range(5))], np.array([1, 2, 2, 3, 3])
-    assert not find_solution(free, pod_sets, Topology(domains)).nodes
-    assert find_solution(free, pod_sets, Topology(domains, hard=False)).nodes[0].tolist() == [1, 2, 3, 4]
 
 
 def test_a_bounded_search_says_that_it_gave_up():

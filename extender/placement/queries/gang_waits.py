@@ -1,0 +1,56 @@
+"""What a gang's members are told while it has no plan, and whether rules between pods have a say in it."""
+
+from extender.model.errors import quoted
+from extender.model.pod import Pod
+from extender.model.pod_rules import Term
+from extender.model.reasons import Cause, Reason, refused_because
+from extender.placement.queries.caches import WorkloadCache, on_records
+from extender.placement.queries.gangs import GangStatus, is_complete, what_is_missing
+from extender.placement.queries.pod_rules import as_rules_see, is_ruled
+from extender.state.cluster import State
+
+_LONGEST_QUOTE = 400
+_IS_RULED: WorkloadCache[bool] = WorkloadCache()
+_TAKES_TURNS: WorkloadCache[bool] = WorkloadCache()
+
+
+def why_it_waits(state: State, gang: GangStatus | None, pod: Pod, now: int) -> Reason:
+    if (
+        gang
+        and is_complete(state, gang)
+        and (cause := state.gangs.hopeless.get(gang.key) or _refusal(state, gang, now))
+    ):
+        return refused_because(Cause.GANG, f"gang {quoted(gang.name)} {cause}")
+    return what_is_missing(state, gang, pod)
+
+
+def _refusal(state: State, gang: GangStatus, now: int) -> str:
+    setback = state.gangs.setback(gang.key, now)
+    if setback is None:
+        return ""
+    message = setback.member.message.partition(" preemption:")[0][:_LONGEST_QUOTE].rstrip(". ")
+    if not message or "refused:" in message:
+        return f"backs off, since kube-scheduler did not try member {setback.member.name} in time"
+    return f"backs off, since kube-scheduler refused member {setback.member.name} ({message})"
+
+
+def is_gang_ruled(state: State, key: str) -> bool:
+    members, foreign = state.gangs.members.get(key, {}), tuple(state.node_pods.anti_affinity)
+
+    def work_out() -> bool:
+        pods = list(members.values())
+        return any(pod.rules.terms for pod in pods) or (
+            bool(foreign) and any(is_ruled(state, members[uid]) for uid in _unlike(state, pods, foreign))
+        )
+
+    return _IS_RULED.get(state, key, (on_records(state), foreign), work_out)
+
+
+def _unlike(state: State, pods: list[Pod], foreign: tuple[Term, ...]) -> list[str]:
+    return list({seen: uid for uid, seen in as_rules_see(state, pods, foreign).items()}.values())
+
+
+def takes_turns(state: State, key: str) -> bool:
+    """Whether the order in which kube-scheduler tries the members may decide if it accepts them."""
+    members = state.gangs.members.get(key, {}).values()
+    return _TAKES_TURNS.get(state, key, None, lambda: any(pod.rules.affinity or pod.rules.spread for pod in members))
