@@ -1,20 +1,25 @@
 """The kinds of object that Berth watches."""
 
 from extender.kube.api.resource import Source
-from extender.kube.decode import nodes, pods, policies, related, reservations, windows
+from extender.kube.decode import nodes, pods, policies, quotas, related, reservations, windows
 from extender.kube.decode.pod_wire import WirePod
-from extender.kube.integrations import gang_sizes, maintenance
+from extender.kube.integrations import gang_sizes, maintenance, start_order
 from extender.model.events import Object
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import (
+    AlphaNativeGroup,
     CoschedulingGroup,
     DaemonSet,
     DisruptionBudget,
     Job,
+    JobSet,
+    LeaderWorkerSet,
     Namespace,
+    NativeGroup,
+    Quota,
     ReplicaSet,
     RuntimeClass,
     StatefulSet,
@@ -82,8 +87,10 @@ SOURCES: tuple[Source[Object], ...] = (
     ),
     Source("v1", "Namespace", "namespaces", gang_sizes.WireOwner, related.read_namespace, Namespace),
     Source("apps/v1", "DaemonSet", "daemonsets", gang_sizes.WireOwner, related.read_daemon_set, DaemonSet),
-    Source("apps/v1", "ReplicaSet", "replicasets", gang_sizes.WireOwner, gang_sizes.read_replica_set, ReplicaSet),
-    Source("apps/v1", "StatefulSet", "statefulsets", gang_sizes.WireOwner, gang_sizes.read_stateful_set, StatefulSet),
+    Source("apps/v1", "ReplicaSet", "replicasets", gang_sizes.WireReplicas, gang_sizes.read_replica_set, ReplicaSet),
+    Source(
+        "apps/v1", "StatefulSet", "statefulsets", gang_sizes.WireReplicas, gang_sizes.read_stateful_set, StatefulSet
+    ),
     Source(
         "scheduling.x-k8s.io/v1alpha1",
         "PodGroup",
@@ -102,6 +109,44 @@ SOURCES: tuple[Source[Object], ...] = (
         VolcanoGroup,
         optional=True,
     ),
+    Source(
+        "scheduling.k8s.io/v1alpha2",
+        "PodGroup",
+        "podgroups",
+        gang_sizes.WireNativeGroup,
+        gang_sizes.read_alpha_native_group,
+        AlphaNativeGroup,
+        optional=True,
+    ),
+    Source(
+        "scheduling.k8s.io/v1beta1",
+        "PodGroup",
+        "podgroups",
+        gang_sizes.WireNativeGroup,
+        gang_sizes.read_native_group,
+        NativeGroup,
+        optional=True,
+    ),
+    Source(
+        "jobset.x-k8s.io/v1alpha2",
+        "JobSet",
+        "jobsets",
+        start_order.WireJobSet,
+        start_order.read_job_set,
+        JobSet,
+        optional=True,
+    ),
+    Source(
+        "leaderworkerset.x-k8s.io/v1",
+        "LeaderWorkerSet",
+        "leaderworkersets",
+        start_order.WireLeaderWorkerSet,
+        start_order.read_leader_worker_set,
+        LeaderWorkerSet,
+        optional=True,
+    ),
+    # Quotas only add to messages, so a role that may not list them is no error.
+    Source("v1", "ResourceQuota", "resourcequotas", quotas.WireQuota, quotas.read_quota, Quota, optional=True),
     POLICIES,
     RESERVATIONS,
     WINDOWS,

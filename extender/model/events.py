@@ -130,6 +130,12 @@ class Reported(Struct, frozen=True):
     pod: Pod
 
 
+class MarksTold(Struct, frozen=True):
+    """A pod is being told which of its marks Berth does not honour."""
+
+    uid: str
+
+
 class EndChecked(Struct, frozen=True):
     """Look again at this time whether the pod is overdue."""
 
@@ -169,6 +175,7 @@ Event = (
     | Cleared
     | Reported
     | EndChecked
+    | MarksTold
     | Awaited
     | Progressed
 )

@@ -1,6 +1,7 @@
 """Gangs: pods that start whole or not at all."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -28,6 +29,8 @@ class Membership(Struct, frozen=True):
     volcano_group: str = ""
     has_one_controller: bool = False
     error: str = ""
+    is_stage: bool = False
+    """Whether it is the part of a larger gang that an operator makes at one time."""
 
 
 class Level(Struct, frozen=True):
@@ -37,6 +40,12 @@ class Level(Struct, frozen=True):
     hard: bool = True
     size: int = 0
     """Each so many consecutive indexes share a value. With 0, all members do."""
+
+
+def gang_key(namespace: str, name: str, identity: str) -> str:
+    """`identity` tells the gang from others of its name."""
+    slug = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "x"
+    return f"{namespace}/berth-gang-{slug}-{zlib.crc32(identity.encode()):08x}"
 
 
 def parse_size(text: str) -> int:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from extender.model.annotations import NO_ANNOTATIONS, Annotations
 from extender.model.gang import Membership
+from extender.model.marks import NO_MARKS, Marks
 from extender.model.names import GROUP
 from extender.model.pod_rules import NO_POD_RULES, PodRules
 from extender.model.resources import Resources, has_accelerator
@@ -69,8 +70,11 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     priority: int = 0
     preempts: bool = True
     gang: Membership | None = None
+    marks: Marks = NO_MARKS
 
     requests: Resources = ()
+    limits: Resources = ()
+    """Read only while it waits, since only quotas count them."""
     node_requirements: NodeRequirements = ANYWHERE
     annotations: Annotations = NO_ANNOTATIONS
     ports: tuple[HostPort, ...] = ()
@@ -81,7 +85,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     undisruptable_for: int = 0
     """How long after its start an autoscaler's mark protects it against disruption."""
     deadline: int = FOREVER
-    """Its `activeDeadlineSeconds`."""
+    """Its `activeDeadlineSeconds`, or Kueue's longest run time."""
     grace: int = 0
 
     node: str = ""
@@ -190,7 +194,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def lineage(self) -> str:
-        """What it shares with the pod that it replaces."""
-        if self.controller and self.index:
+        """What it shares with the pod that it replaces. Only a Job gives that another name."""
+        if self.controller and self.controller.kind == "Job" and self.index:
             return f"{self.namespace}/{self.controller.name}/{self.index}"
         return self.path

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from extender.model.gang import Level
+from extender.model.marks import NO_OWNER_MARKS, OwnerMarks
+from extender.model.resources import Resources
 from extender.model.selectors import Affinity, Labels, Selector
 from extender.model.times import FOREVER
 
@@ -43,6 +46,7 @@ class Job(Struct, frozen=True):
     completions: int = 1
     succeeded: int = 0
     gang_size: int = 0
+    marks: OwnerMarks = NO_OWNER_MARKS
 
 
 class _Sized(Struct, frozen=True):
@@ -52,20 +56,68 @@ class _Sized(Struct, frozen=True):
     gang_size: int
 
 
-class CoschedulingGroup(_Sized, frozen=True):
+class PodGroup(_Sized, frozen=True):
+    """The coscheduling plugin's or Volcano's."""
+
+    least_room: Resources = ()
+    """Its `minResources`."""
+    roles: tuple[tuple[str, int], ...] = ()
+    """How many members of each role it needs."""
+    unhonoured: tuple[str, ...] = ()
+
+
+class CoschedulingGroup(PodGroup, frozen=True):
     pass
 
 
-class VolcanoGroup(_Sized, frozen=True):
+class VolcanoGroup(PodGroup, frozen=True):
     pass
+
+
+class NativeGroup(_Sized, frozen=True):
+    """Kubernetes' own PodGroup. Its size is 0 if it is no gang."""
+
+    topology: tuple[Level, ...] = ()
+
+
+class AlphaNativeGroup(NativeGroup, frozen=True):
+    """Kept apart, so that the watch of a version that an upgrade removes deletes only its own."""
 
 
 class ReplicaSet(_Sized, frozen=True):
-    pass
+    marks: OwnerMarks = NO_OWNER_MARKS
 
 
 class StatefulSet(_Sized, frozen=True):
-    pass
+    marks: OwnerMarks = NO_OWNER_MARKS
+
+
+class Stage(Struct, frozen=True):
+    """Pods that an operator makes at one time."""
+
+    name: str
+    pods: int
+
+
+class JobSet(Struct, frozen=True):
+    key: str
+    stages: dict[str, Stage]
+    """By replicated job. Empty if it makes them all at once."""
+
+
+class LeaderWorkerSet(Struct, frozen=True):
+    key: str
+    waits_for_leader: bool
+
+
+class Quota(Struct, frozen=True):
+    """A ResourceQuota."""
+
+    key: str
+    namespace: str
+    name: str
+    left: dict[str, int]
+    """By the quota's own names, such as `requests.cpu`."""
 
 
 class DaemonSet(Struct, frozen=True):
@@ -96,4 +148,8 @@ Record = (
     | VolcanoGroup
     | ReplicaSet
     | StatefulSet
+    | NativeGroup
+    | JobSet
+    | LeaderWorkerSet
+    | Quota
 )

@@ -9,6 +9,7 @@ from extender.placement.bookings.lifecycle import grant_bookings, reconcile_book
 from extender.placement.eviction.budgets import retry_refused_evictions
 from extender.placement.eviction.reclaim import clear_due_reservations
 from extender.placement.gangs.lifecycle import reconcile_plans
+from extender.placement.gangs.marks import announce_unhonoured_marks
 from extender.placement.maintenance.cordons import reconcile_cordons
 from extender.placement.maintenance.lifecycle import advance_windows
 from extender.placement.queue.nominations import follow_assumed_pods
@@ -33,6 +34,7 @@ def plan(state: State, now: int) -> Iterator[Action]:
     held_room = yield from serve_the_queue(state, now)
     yield from clear_due_reservations(state, held_room, now)
     yield from guard_promised_nodes(state)
+    yield from announce_unhonoured_marks(state)
 
 
 def run_pass(actions: Iterable[Action], execute: Callable[[Change], object]) -> Steps[int]:

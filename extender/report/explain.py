@@ -56,6 +56,8 @@ class Report(Struct, rename="camel", kw_only=True):
     required: list[str] = field(default_factory=list)
     """Those of `advice` that must all be followed. Of the rest, one is enough."""
     autoscaler_helps: bool | None = None
+    quota: str | None = None
+    """The ResourceQuota that keeps it from starting."""
 
 
 def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now: int) -> Report:
@@ -111,7 +113,7 @@ def _add_plain_causes(
         if workload is None:
             missing = what_is_missing(state, gang, pod).detail
             report.causes.append(f"{missing[0].upper()}{missing[1:]}. It has {len(gang.waiting)}.")
-            lacking = gang.size - len(gang.waiting)
+            lacking = max(gang.size - len(gang.waiting), 1)
             report.required.append(
                 "give every member one size" if gang.size_error else f"create {lacking} more of its gang"
             )

@@ -63,6 +63,7 @@ class Clock:
 
     def submit(self, pod: Pod) -> None:
         self.state.apply(Upserted(pod))
+        pod = self.state.inheritance.completed(pod)
         if not pod.gang and not self._attempt(pod):
             self.state.apply(Upserted(replace(pod, unschedulable_since=self.now)))
 

@@ -32,6 +32,7 @@ from extender.model.events import (
     EvictionRefused,
     Forgotten,
     GangJudged,
+    MarksTold,
     NodeBackedOff,
     Object,
     PlanFailed,
@@ -59,6 +60,7 @@ from extender.state.evictions import Evictions
 from extender.state.forking import forked
 from extender.state.gangs import Gangs
 from extender.state.history import History
+from extender.state.inheritance import Inheritance
 from extender.state.node_pods import NodePods
 from extender.state.nodes import Nodes
 from extender.state.pod_ends import run_time
@@ -102,6 +104,7 @@ class State:
         """Berth's waiting pods that have failed an attempt."""
         self.gangs = Gangs()
         self.daemons = Daemons(self.all(DaemonSet), self.schedulers)
+        self.inheritance = Inheritance(self.records, self.schedulers)
         self.deadlines = Deadlines()
         self._index_nodes()
 
@@ -168,6 +171,8 @@ class State:
                     self._see_pod(replace(self.pods[pod.uid], nominated=""))
             case EndChecked(uid, again):
                 self.deadlines.set(uid, again)
+            case MarksTold(uid):
+                self.inheritance.untold.discard(uid)
             case PostEventOnce() | Cordon() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
@@ -175,7 +180,7 @@ class State:
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
-            self._see_pod(self.daemons.vetted(value))
+            self._see_pod(self.daemons.vetted(self.inheritance.see(value)))
         elif isinstance(value, Node):
             if self.nodes.put(value):
                 self._outdate([value.name])
@@ -200,6 +205,8 @@ class State:
         self._forget_caches(self.gangs.of_controller.get(key, ()))
         for uid in list(self.daemons.naming.get(key, ())):
             self._see(self.pods[uid])
+        for heir in self.inheritance.affected(key, old, value):
+            self._see(heir)
         if kind is Job and _deadline(old) != _deadline(value):
             for row in self.node_pods.controlled.rows(key).tolist():
                 self.profiles.outdate(row)
@@ -246,6 +253,7 @@ class State:
             self.daemons.remove(old)
         self.pods[pod.uid] = pod
         self.daemons.add(pod)
+        self.inheritance.note_news(pod, old)
         if pod.node:
             self._see_bound(pod, old)
         else:
@@ -269,6 +277,7 @@ class State:
 
     def _remove_pod(self, uid: str) -> None:
         pod = self.pods.pop(uid, None)
+        self.inheritance.remove(uid)
         if pod:
             self.daemons.remove(pod)
         if pod and pod.node:

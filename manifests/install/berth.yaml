@@ -24,7 +24,10 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
-  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
   - apiGroups: [berth.dev]
@@ -86,7 +89,10 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list]}
-  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list]}
+  - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies], verbs: [list]}
 ---
 # Source: berth/templates/rbac.yaml

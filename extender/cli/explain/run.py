@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from extender.cli.cluster import snapshot, with_client
+from extender.cli.explain.causes import add_marks, add_quota, add_quota_of_unsubmitted
 from extender.cli.options import Format
 from extender.cli.output import print_data
 from extender.cli.terminal import say
@@ -14,7 +15,7 @@ from extender.cli.typed import describe_moment
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.kube.kinds import PODS
-from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of
+from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of, read_object
 from extender.kube.manifests.files import read_manifests
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
@@ -39,14 +40,17 @@ def run_explain(
 ) -> None:
     if (file is None and pod is None) or (file and node):
         raise InputError("give POD [NODE], or -f FILE [NODE]")
-    manifest, now = _workload_in(file) if file else None, int(time.time())
+    manifests, now = read_manifests(file) if file else [], int(time.time())
+    manifest = _workload_in(file, manifests) if file else None
 
     async def run(client: Client) -> Report:
         records: list[Object] = []
         if manifest:
-            manifest["metadata"].setdefault("namespace", namespace or client.namespace)
+            for each in manifests:
+                each["metadata"].setdefault("namespace", namespace or client.namespace)
             with within(str(file)):
                 pods, records = await _unsubmitted(client, manifest, now)
+                records += filter(None, (read_object(each) for each in manifests if each["kind"] == "PodGroup"))
         else:
             path = f"{collection_path('v1', 'pods', namespace or client.namespace)}/{(pod or '').rpartition('/')[2]}"
             pods = [PODS.decode(await client.send("GET", path))]
@@ -54,14 +58,19 @@ def run_explain(
         ours = [each if each.scheduler in schedulers else replace(each, scheduler=schedulers[0]) for each in pods]
         for value in (*records, *ours):
             state.apply(Upserted(value))
-        return work_out(state, ours, pods[0].scheduler, pod if file else node, now)
+        ours = [state.inheritance.completed(each) for each in ours]
+        report = work_out(state, ours, pods[0].scheduler, pod if file else node, now)
+        if report.node is None:
+            add_marks(report, state, ours[0], now)
+            add_quota_of_unsubmitted(report, state, ours) if file else add_quota(report, state, ours[0])
+        return report
 
     report = with_client(kubeconfig, context, run)
     print_data(report, output) if output else _print(report, now)
 
 
-def _workload_in(file: Path) -> Manifest:
-    found = [each for each in read_manifests(file) if each["kind"] in ("Pod", *CONTROLLERS)]
+def _workload_in(file: Path, manifests: list[Manifest]) -> Manifest:
+    found = [each for each in manifests if each["kind"] in ("Pod", *CONTROLLERS)]
     if len(found) != 1:
         raise InputError(f"{file}: expected one pod or workload, and found {len(found)}")
     return found[0]
@@ -100,7 +109,7 @@ def _print(report: Report, now: int) -> None:
     for each in report.candidates:
         say(f"{each.rank:6}. {each.node}  " + ", ".join(f"{name} {score}" for name, score in each.keys.items()))
     say(f"\n{_expectation(report, now)}", "bold")
-    if report.pods > 1:
+    if report.pods > 1 and not report.quota:
         say(f"{report.starting_now} of its {report.pods} pods would start now.")
     options = [each for each in report.advice if each not in report.required]
     lead_in = "Then, to start it now, do one of these" if report.required else "To start it now, do one of these"

@@ -52,6 +52,12 @@ def pod_requests(
     return from_thousandths(total)
 
 
+@lru_cache(maxsize=4096)
+def pod_limits(containers: tuple[bytes, ...]) -> Resources:
+    """Of its main containers, which is the least that a quota charges it."""
+    return from_thousandths(sum((_amounts(_requirements(each).limits) for each in containers), Counter()))
+
+
 def _container(part: Part, is_infeasible: bool) -> Counter[str]:
     spec = _requirements(part.spec)
     # The API server defaults a request to its limit; a manifest that it has not seen needs the same.

@@ -28,6 +28,10 @@ class _Volume(Wire):
     ephemeral: Raw = NULL
 
 
+class _SchedulingGroup(Wire):
+    pod_group_name: str | None = None
+
+
 class PodSpec(Wire):
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
@@ -39,6 +43,7 @@ class PodSpec(Wire):
     topology_spread_constraints: Raw = NULL
     volumes: list[_Volume] | None = None
     scheduling_gates: list[Raw] | None = None
+    scheduling_group: _SchedulingGroup | None = None
     runtime_class_name: str | None = None
     scheduler_name: str = "default-scheduler"
     node_name: str = ""

@@ -6,10 +6,13 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from extender.kube.decode.pod_affinity import has_preferences, read_node_requirements, read_pod_rules
-from extender.kube.decode.pod_requests import Part, pod_requests
+from extender.kube.decode.pod_requests import Part, pod_limits, pod_requests
 from extender.kube.decode.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
 from extender.kube.integrations.gangs import read_membership
 from extender.kube.integrations.maintenance import undisruptable_for
+from extender.kube.integrations.marks import read_index, read_marks
+from extender.kube.integrations.run_time import longest_run, unread_longest_run
+from extender.kube.integrations.topology import read_topology, states_topology
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
 from extender.model.names import PREFIX, WAKE
@@ -17,12 +20,10 @@ from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
 
-_JOB_INDEX = "batch.kubernetes.io/job-completion-index"
 _MIRROR = "kubernetes.io/config.mirror"
 _MAX_CONTAINERS = 256
 _MAX_RULES = 256
 _MAX_AFFINITY_BYTES = 256 << 10
-_REPLICA_INDEX = "apps.kubernetes.io/pod-index"
 
 
 _controller = lru_cache(maxsize=8192)(Controller)
@@ -41,7 +42,7 @@ def read_pod(wire: WirePod) -> Pod:
         bytes(spec.node_selector), affinity, bytes(spec.tolerations), spec.runtime_class_name or ""
     )
     controller = _controller(owner.kind, owner.name, owner.uid) if owner else None
-    annotations = _annotations(meta, spec)
+    annotations, unhonoured = _with_topology(_annotations(meta, spec), meta, node_requirements)
     ports = _ports(spec)
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
     succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
@@ -49,6 +50,8 @@ def read_pod(wire: WirePod) -> Pod:
         error := _excess(spec, node_requirements, ports) or misplaced(labels, meta.annotations or {})
     ):
         annotations = replace(annotations, error=error)
+    gang = read_membership(meta, labels, controller, annotations)
+    native_group = (spec.scheduling_group.pod_group_name or "") if spec.scheduling_group else ""
     return Pod(
         uid=meta.uid or meta.path,
         name=meta.name,
@@ -56,12 +59,14 @@ def read_pod(wire: WirePod) -> Pod:
         labels=labels,
         controller=controller,
         is_orphan=owner is not None and owner.kind == "Node" and _MIRROR not in (meta.annotations or {}),
-        gang=read_membership(meta, labels, controller, annotations),
+        gang=gang,
+        marks=read_marks(meta, labels, native_group, unhonoured + unread_longest_run(labels), is_member=bool(gang)),
         preempts=spec.preemption_policy != "Never",
-        index=labels.get(_JOB_INDEX) or labels.get(_REPLICA_INDEX, ""),
+        index=read_index(labels, meta.annotations or {}),
         scheduler=sys.intern(spec.scheduler_name),
         priority=spec.priority or 0,
         requests=_requests(spec, status),
+        limits=_limits(spec),
         node_requirements=node_requirements,
         annotations=annotations,
         ports=ports,
@@ -69,7 +74,7 @@ def read_pod(wire: WirePod) -> Pod:
         volume_claims=_volume_claims(meta, spec),
         has_preferences=has_preferences(affinity, spread),
         undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
-        deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
+        deadline=min(spec.active_deadline_seconds or FOREVER, longest_run(labels)),
         grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
         node=sys.intern(spec.node_name),
         started=_started(meta, status) if spec.node_name else 0,
@@ -145,6 +150,12 @@ def _requests(spec: PodSpec, status: PodStatus) -> Resources:
     )
 
 
+def _limits(spec: PodSpec) -> Resources:
+    if spec.node_name or _has_too_many_containers(spec):
+        return ()
+    return pod_limits(tuple(bytes(each.resources) for each in spec.containers or ()))
+
+
 def _parts(containers: list[Container], statuses: list[ContainerStatus]) -> tuple[Part, ...]:
     running = {each.name: (bytes(each.resources), bytes(each.allocated_resources)) for each in statuses}
     return tuple(
@@ -158,6 +169,14 @@ def _annotations(meta: Metadata, spec: PodSpec) -> Annotations:
         return NO_ANNOTATIONS
     containers = (*(spec.containers or ()), *(spec.init_containers or ()))
     return parse_annotations(tuple(sorted(ours)), tuple(container.name for container in containers))
+
+
+def _with_topology(own: Annotations, meta: Metadata, nodes: NodeRequirements) -> tuple[Annotations, tuple[str, ...]]:
+    """With another tool's topology if it has none of Berth's, and what is not honoured of that."""
+    if own.gang_topology or not meta.annotations or not states_topology(meta.annotations):
+        return own, ()
+    topology = read_topology(meta.annotations, {requirement.key for requirement in nodes.selector})
+    return replace(own, gang_topology=topology.levels), topology.unhonoured
 
 
 def _ports(spec: PodSpec) -> tuple[HostPort, ...]:

@@ -2,7 +2,8 @@
 
 from msgspec import field
 
-from extender.kube.integrations.gang_sizes import WireOwner, volcano_size
+from extender.kube.integrations.gang_sizes import WireOwner, read_owner_marks, volcano_size
+from extender.kube.integrations.run_time import longest_run
 from extender.kube.wire import LabelSelector, Metadata, NodeSelector, Wire, read_labels
 from extender.model.records import (
     DaemonSet,
@@ -85,11 +86,12 @@ def read_job(wire: WireJob) -> Job:
     completions = spec.parallelism if spec.completions is None else spec.completions
     return Job(
         key=wire.metadata.uid,
-        deadline=min(spec.active_deadline_seconds or FOREVER, FOREVER),
+        deadline=min(spec.active_deadline_seconds or FOREVER, longest_run(read_labels(wire.metadata.labels))),
         parallelism=min(spec.parallelism, completions),
         completions=completions,
         succeeded=wire.status.succeeded,
         gang_size=volcano_size(wire.metadata),
+        marks=read_owner_marks(wire.metadata, min(spec.parallelism, completions)),
     )
 
 

@@ -1,14 +1,17 @@
 """Where a gang stands: who is there, who is missing, and what its members may do."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from extender.model.errors import quoted
 from extender.model.gang import ALL, MAX_SIZE
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason, refused_because
-from extender.model.records import CoschedulingGroup, Job, ReplicaSet, StatefulSet, VolcanoGroup
+from extender.model.records import Job, ReplicaSet, StatefulSet
 from extender.model.reservation import Phase, Reservation
 from extender.placement.queries.caches import WorkloadCache, on_records
+from extender.placement.queries.quotas import Shortage, quota_shortages
 from extender.state.cluster import State
 
 
@@ -25,8 +28,11 @@ class GangStatus:
     """How many must start together."""
     size_error: str
     """Why the size is not known."""
+    roles: tuple[tuple[str, int], ...] = ()
+    """How many of those must have each role, if its PodGroup says."""
 
 
+_LISTED = 5
 _STATUSES: WorkloadCache[GangStatus] = WorkloadCache()
 _IS_BOUND: WorkloadCache[bool] = WorkloadCache()
 _TO_START: WorkloadCache[tuple[Pod, ...]] = WorkloadCache()
@@ -76,7 +82,25 @@ def _members_to_start(gang: GangStatus, plan: Reservation | None) -> tuple[Pod, 
     size = gang.size - sum(pod.uid in planned for pod in gang.bound)
     if gang.size_error or len(gang.waiting) < size:
         return ()
-    return tuple(sorted(gang.waiting, key=lambda pod: pod.uid not in planned)[: max(size, 0)])
+    candidates = sorted(gang.waiting, key=lambda pod: pod.uid not in planned)
+    lacking = Counter(dict(gang.roles)) - _roles(pod for pod in gang.bound if pod.uid in planned)
+    if not lacking:
+        return tuple(candidates[: max(size, 0)])
+    needed, others = [], []
+    for pod in candidates:
+        if lacking[pod.marks.role] > 0:
+            lacking[pod.marks.role] -= 1
+            needed.append(pod)
+        else:
+            others.append(pod)
+    if lacking.total():
+        return ()
+    chosen = {pod.uid for pod in needed + others[: max(size - len(needed), 0)]}
+    return tuple(pod for pod in candidates if pod.uid in chosen)
+
+
+def _roles(pods: Iterable[Pod]) -> Counter[str]:
+    return Counter(pod.marks.role for pod in pods)
 
 
 def _work_out_status(state: State, key: str) -> GangStatus:
@@ -95,7 +119,9 @@ def _work_out_status(state: State, key: str) -> GangStatus:
         size_error = f"gang {quoted(name)} has more members than the limit of {MAX_SIZE}"
     elif waiting and not running:
         size = _still_needed(state, size, waiting, bound)
-    return GangStatus(key, name, waiting, bound, running, size, size_error)
+    group = state.records.pod_group_of(members[0])
+    roles = Counter(dict(group.roles if group else ())) - _roles(pod for pod in bound if pod.succeeded and not running)
+    return GangStatus(key, name, waiting, bound, running, size, size_error, tuple(roles.items()))
 
 
 def _stated_size(state: State, pod: Pod) -> int:
@@ -106,8 +132,7 @@ def _stated_size(state: State, pod: Pod) -> int:
     if gang.size:
         return gang.size if gang.size != ALL else job.parallelism if job else 0
     sources = (
-        state.all(CoschedulingGroup).get(f"{pod.namespace}/{gang.coscheduling_group}"),
-        state.all(VolcanoGroup).get(f"{pod.namespace}/{gang.volcano_group}"),
+        state.records.pod_group_of(pod),
         job or state.all(ReplicaSet).get(owner) or state.all(StatefulSet).get(owner),
     )
     return next((source.gang_size for source in sources if source), 0)
@@ -128,6 +153,14 @@ def is_complete(state: State, gang: GangStatus) -> bool:
     return bool(members_to_start(state, gang))
 
 
+def quota_in_the_way(state: State, gang: GangStatus) -> Shortage | None:
+    """The first quota with no room for the missing members, if those are like the newest."""
+    missing = gang.size - len(state.gangs.waiting.get(gang.key, ())) - len(gang.running)
+    if gang.size_error or not gang.waiting or missing < 1:
+        return None
+    return next(iter(quota_shortages(state, gang.waiting[-1], missing)), None)
+
+
 def what_is_missing(state: State, gang: GangStatus | None, pod: Pod) -> Reason:
     """No count of those that are there: it would change every member's message with each arrival."""
     name = quoted(pod.gang.name if pod.gang else "")
@@ -136,4 +169,8 @@ def what_is_missing(state: State, gang: GangStatus | None, pod: Pod) -> Reason:
     if gang and is_complete(state, gang):
         return refused_because(Cause.GANG, f"gang {name} is waiting for room for all its members")
     needed = f": {gang.size} pods must exist at once" if gang else ""
+    if gang and gang.roles:
+        needed += ", with " + ", ".join(f"{count} of task {quoted(role)}" for role, count in gang.roles[:_LISTED])
+    if gang and (shortage := quota_in_the_way(state, gang)):
+        needed += f", and ResourceQuota {quoted(shortage.quota)} has no room for the rest"
     return refused_because(Cause.GANG, f"gang {name} is waiting for members{needed}")

@@ -7,6 +7,7 @@ from extender.model.actions import Action, Pause, RequeueAt
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
 from extender.placement.gangs.lifecycle import start_gang
+from extender.placement.gangs.marks import with_their_least_room
 from extender.placement.holds.lifecycle import Holds, withdraw_spent_holds
 from extender.placement.queries.gangs import gang_status, waiting_singly
 from extender.placement.queries.order import backfill_order, seniority
@@ -23,6 +24,7 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     workloads = yield from _waiting_workloads(state, now)
     yield from _prepare(state, workloads, now)
     notes: dict[str, str] = {}
+    workloads = yield from with_their_least_room(state, workloads, notes, now)
 
     def attempt(workload: Workload, waker: Waker, *, holding: bool) -> Iterator[Action]:
         note = holds.note_for(workload)
