@@ -62,7 +62,7 @@ def test_a_seed_repeats_and_packing_beats_the_stand_in(simulate):
 
 
 def test_manifests_replay_and_names_stay_text(simulate):
-    examples = sorted((ROOT / "manifests/examples").iterdir())
+    examples = sorted((ROOT / "manifests/examples").glob("*.yaml"))
     assert simulate(*examples)[0]["started"] == 2
     files = {
         "n_csv": "sn,cpu_milli,memory_mib,gpu\na,1,1,0\n",
