@@ -154,7 +154,7 @@ class State:
                 self._see(value)
             case Deleted(kind, key):
                 self._remove(kind, key)
-            case Assumed() | Released() | Forgotten() | BindSent() | Nominate():
+            case Assumed() | Released() | Forgotten() | BindSent() | Nominate() | Unnominate():
                 self._change_assumed(change)
             case (
                 Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
@@ -166,9 +166,6 @@ class State:
                 self._change_eviction(change)
             case PlanFailed() | GangJudged():
                 self.gangs.note(change)
-            case Unnominate(pod):
-                if pod.uid in self.pods:
-                    self._see_pod(replace(self.pods[pod.uid], nominated=""))
             case EndChecked(uid, again):
                 self.deadlines.set(uid, again)
             case MarksTold(uid):
@@ -322,7 +319,7 @@ class State:
         self.attempts.pop(uid, None)
         self._forget_caches([uid])
 
-    def _change_assumed(self, event: Assumed | Released | Forgotten | BindSent | Nominate) -> None:
+    def _change_assumed(self, event: Assumed | Released | Forgotten | BindSent | Nominate | Unnominate) -> None:
         match event:
             case Assumed(pod, node, at, steered):
                 self._assume(AssumedPod(pod, node, at, steered))
@@ -336,6 +333,8 @@ class State:
                 self.assumed[pod.uid].nominated = True
             case Nominate(pod, node, at):
                 self._assume(AssumedPod(pod, node, at, steered=True, nominated=True))
+            case Unnominate(pod) if pod.uid in self.pods:
+                self._see_pod(replace(self.pods[pod.uid], nominated=""))
 
     def _assume(self, assumed: AssumedPod) -> None:
         if not self.is_bound(assumed.pod.uid):

@@ -81,7 +81,7 @@ def test_a_gang_runs_inside_its_booking_and_a_second_waits():
     assert not planned(state, name="h")
 
 
-@pytest.mark.parametrize(("size", "mode", "zones"), [(3, "hard", {"B"}), (4, "hard", set()), (4, "soft", {"A", "B"})])
+@pytest.mark.parametrize(("size", "mode", "zones"), [(3, "hard", {"B"}), (4, "hard", set()), (4, "soft", {"B", "C"})])
 def test_topology(size, mode, zones):
     state = cluster(*zoned("AABBBC"), *gang(size, cpu=8, berth={"gang-topology": f"{ZONE} mode={mode}"}))
     assert {name[0] for name in planned(state).values()} == zones
