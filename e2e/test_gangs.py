@@ -187,11 +187,11 @@ def test_other_tools_marks_make_gangs(cluster):
 
 
 def test_a_planned_node_that_kube_scheduler_rejects_leads_to_a_new_plan(cluster):
-    """Berth does not model pod affinity, and would rather pack the gang on the small nodes."""
+    """Berth does not model so many terms, and would rather pack the gang on the small nodes."""
     cluster.add_nodes(*(node(f"far{i}", cpu=1) for i in range(6)), node("near", labels={"side": "near"}))
     cluster.create(pod("anchor", labels={"app": "anchor"}, nodeName="near"))
     term = {"topologyKey": "side", "labelSelector": {"matchLabels": {"app": "anchor"}}}
-    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term] * 9}}
     cluster.create(*(member("g", i, 2, affinity=affinity) for i in range(2)))
     assert cluster.all_bound(2, "g") == {"near": 2}
 

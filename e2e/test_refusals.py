@@ -66,12 +66,12 @@ def test_the_one_acceptable_node_of_300_is_found_outside_the_sample(cluster):
 
 
 def test_a_node_that_kube_scheduler_rejects_is_dropped_for_another(cluster):
-    """Berth does not model pod affinity, and would rather pack the pod on `packed`."""
+    """Berth does not model so many terms, and would rather pack the pod on `packed`."""
     plain = [node(f"n{i}", labels={"side": "near"}) for i in range(250)]
     cluster.add_nodes(*plain, node("packed", cpu=2, labels={"ok": "1"}), node("z", labels={"ok": "1", "side": "near"}))
     cluster.create(pod("anchor", labels={"app": "anchor"}, nodeName="n0"))
     term = {"topologyKey": "side", "labelSelector": {"matchLabels": {"app": "anchor"}}}
-    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term] * 9}}
     for number in range(3):
         assert cluster.run(f"p{number}", cpu=2, affinity=affinity, berth={"constraints": "ok is_set"}) == "z"
 

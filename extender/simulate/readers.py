@@ -1,5 +1,6 @@
 """From files to a trace."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from extender.model.maintenance import Progress, Window
 from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
+from extender.model.records import VolumeClaim
 from extender.model.reservation import Kind, Reservation, ReservationStatus
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
@@ -54,7 +56,8 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: in
                 trace.objects += records
             elif value := read_object(manifest):
                 trace.objects += _afresh(value)
-    pods = [pod for pod in pods if not pod.finished and not pod.terminating]
+    claims = {each.key: each for each in trace.objects if isinstance(each, VolumeClaim)}
+    pods = [_provisioned(pod, claims) for pod in pods if not pod.finished and not pod.terminating]
     if not trace.submissions:
         trace.origin = max((pod.created for pod in pods), default=0) or now
     for pod in sorted(pods, key=lambda pod: pod.created):
@@ -63,6 +66,12 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: in
         else:
             fresh = replace(pod, scheduler=SCHEDULER_NAME, node="", nominated="", gated=False, unschedulable_since=None)
             trace.submissions.append(Submission(pod.path, trace.origin, fresh, STATED))
+
+
+def _provisioned(pod: Pod, claims: Mapping[str, VolumeClaim]) -> Pod:
+    """A claim that is not bound is taken to get its volume. One is missing only if the files hold others."""
+    known = {name: claims.get(f"{pod.namespace}/{name}") for name in pod.volume_claims if claims}
+    return replace(pod, volume_claims=tuple(name for name, claim in known.items() if claim is None or claim.volume))
 
 
 def _afresh(value: Object) -> list[Object]:

@@ -14,6 +14,7 @@ from extender.model.policy import DEFAULT, Backfill, HoldRules, OrderKey, Policy
 from extender.model.reasons import Cause, Reason
 from extender.model.resources import CPU, has_accelerator, is_accelerator
 from extender.model.times import FOREVER
+from extender.placement.filters.pod_rules import refuse_by_pod_rules
 from extender.placement.framework import pod_context
 from extender.placement.stack import filter_ignoring_capacity, place
 from extender.simulate.clock import Clock
@@ -128,7 +129,10 @@ class _Replay:
         state, now, faults = self._state, self._clock.now, set[Reason]()
         unlike = {pod.equivalence_key: pod for uid in self._unbound if (pod := state.pods.get(uid))}
         for pod in unlike.values():
-            verdict = filter_ignoring_capacity(pod_context(state, pod, now))
+            context = pod_context(state, pod, now)
+            verdict = filter_ignoring_capacity(context).after_filters(
+                context, [] if pod.gang else [refuse_by_pod_rules]
+            )
             if not verdict.feasible.any():
                 faults.update(reason for reason, _ in verdict.refusals)
             elif pod.gang:

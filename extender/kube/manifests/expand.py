@@ -59,6 +59,8 @@ def expand(manifest: Manifest, priorities: Mapping[str, int]) -> tuple[list[Pod]
     metadata = {**(template["metadata"] or {}), "name": name, "namespace": namespace, "ownerReferences": [owner]}
     sample = _pod(template | {"metadata": metadata}, priorities)
     pods = [msgspec.structs.replace(sample, name=f"{name}-{i}", uid=f"{owner['uid']}/{i}") for i in range(count)]
+    if kind == "StatefulSet" or spec.get("completionMode") == "Indexed":
+        pods = [msgspec.structs.replace(pod, index=str(index)) for index, pod in enumerate(pods)]
     version = "batch/v1" if kind == "Job" else "apps/v1"
     record = read_object({"apiVersion": version, "kind": kind, "metadata": meta | {"uid": owner["uid"]}, "spec": spec})
     return pods, [record] if record else []
@@ -74,6 +76,12 @@ def _count(kind: str, spec: Manifest) -> int:
 def _pod(manifest: Manifest, priorities: Mapping[str, int]) -> Pod:
     pod = read_object(manifest | {"apiVersion": PODS.api_version, "kind": PODS.kind})
     assert isinstance(pod, Pod)
+    if "uid" not in manifest["metadata"]:
+        # An ephemeral volume's claim is made only once its pod exists.
+        own = {
+            f"{pod.name}-{each.get('name')}" for each in manifest["spec"].get("volumes") or () if "ephemeral" in each
+        }
+        pod = msgspec.structs.replace(pod, volume_claims=tuple(name for name in pod.volume_claims if name not in own))
     stated = str(manifest["spec"].get("priorityClassName", ""))
     return msgspec.structs.replace(pod, priority=pod.priority or {**_SYSTEM_PRIORITIES, **priorities}.get(stated, 0))
 

@@ -42,7 +42,7 @@ def bind(state, members, nodes):
 
 def test_a_member_is_told_what_is_missing():
     first, second = gang(2, cpu=8)
-    state = cluster(node("a"), first)
+    state = cluster(node("a"), node("b"), pod(on="b"), first)
     assert "waiting for members: 2 pods" in messages(state, first)
     see(state, second)
     assert not planned(state)
