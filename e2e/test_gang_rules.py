@@ -1,5 +1,6 @@
 """Gangs under kube-scheduler's rules between pods and on volumes, and under one that Berth does not model."""
 
+import json
 import os
 
 import pytest
@@ -9,6 +10,7 @@ from extender.model.selectors import ZONE
 from extender.sandbox.objects import deployment, job, node, pod
 from tests.rule_cases import Rule, random_case, rules_spec
 
+PLANS = "/apis/berth.dev/v1alpha1/reservations"
 ALL = {"gang-size": "all"}
 HIGH = {
     "apiVersion": "scheduling.k8s.io/v1",
@@ -38,25 +40,20 @@ def test_kube_scheduler_accepts_every_member_and_a_plan_is_found_if_there_is_one
     case = random_case(seed)
     nodes, running, members = case.manifests()
     cluster.add_nodes(*nodes)
-    cluster.create(*running)
+    cluster.create_at_once(running)
     cluster.running(*(actor.name for actor, _ in case.running))
+    since = json.loads(cluster.kubectl("get", "--raw", PLANS).stdout)["metadata"]["resourceVersion"]
     cluster.create(*members)
     if not case.can_start():
         cluster.told("g-0", "gang 'g'")
         assert not cluster.reservations("gang")
         return
-    first_plan = {}
-
-    def are_bound():
-        for plan in cluster.reservations("gang").values():
-            first_plan.setdefault("uid", plan["metadata"]["uid"])
-            assert plan["metadata"]["uid"] == first_plan["uid"]
-        return all(cluster.node_of(actor.name) for actor in case.members)
-
-    until(are_bound)
+    until(lambda: all(cluster.node_of(actor.name) for actor in case.members))
     assert case.has_an_order([cluster.node_of(actor.name) for actor in case.members])
-    events = [text for actor in case.members for text in cluster.events(actor.name)]
-    assert not [text for text in events if "backs off" in text or "not the one planned" in text]
+    history = cluster.kubectl("get", "--raw", f"{PLANS}?watch=1&timeoutSeconds=1&resourceVersion={since}").stdout
+    versions = [json.loads(line)["object"] for line in history.splitlines()]
+    plans = {(each["metadata"]["uid"], str(each["status"]["placements"])) for each in versions if "status" in each}
+    assert len(plans) == 1
 
 
 def test_a_large_gang_with_a_hard_spread_starts_evenly(cluster):

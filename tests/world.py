@@ -31,7 +31,7 @@ from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
 from extender.placement.queries.gangs import gang_status, is_complete, members_to_start, starts_singly
 from extender.placement.stack import accepts, place
-from extender.placement.timeline.profile import Assumptions, Timeline
+from extender.placement.timeline.timeline import Assumptions, Timeline
 from tests.builders import (
     DAEMON_SET,
     JOB,
@@ -153,7 +153,7 @@ class World:
         see(self.state, DisruptionBudget("default/b", "default", selector_of({"app": "guarded"}), self.pick(0, 1, 5)))
 
     def drop(self):
-        for each in self.some(choice.pod for choice in self.state.assumed.values()):
+        for each in self.some(assumed.pod for assumed in self.state.assumed.values()):
             self.state.apply(NodeBackedOff(each.uid, self.state.assumed[each.uid].node, self.now))
 
     def add_foreign_pod(self):
@@ -178,7 +178,7 @@ class World:
 
     def bind(self):
         state = self.state
-        for each in self.some(choice.pod for choice in state.assumed.values()):
+        for each in self.some(assumed.pod for assumed in state.assumed.values()):
             uids = [each.uid]
             if not starts_singly(state, each):
                 reservation = state.reservations.live.get(each.gang.key)
@@ -286,18 +286,18 @@ class World:
         for row in list(state.profiles.at(self.now).known()):
             profile = state.profiles[row]
             state.profiles.outdate(row)
-            assert profile.pod_ends == state.profiles[row].pod_ends, "a node is judged by an old load"
+            assert profile.pod_ends == state.profiles[row].pod_ends, "a node is judged by an old profile"
         for each in state.unschedulable.values():
             with patch(
                 "extender.placement.filters.reservations._may_be_short", lambda _, rows: np.ones(len(rows), dtype=bool)
             ):
                 plain = feasible(state, each, self.now)
             quick = {name for name in NODES if accepts(state, each, name, self.now)}
-            assert quick == plain, "the bounds on claims change a decision"
+            assert quick == plain, "the bounds on reservations change a decision"
         for key in state.gangs.members:
-            standing = gang_status(state, key)
-            assert is_complete(state, standing) == bool(members_to_start(state, standing)), (
-                "a gang is judged by an old roster"
+            status = gang_status(state, key)
+            assert is_complete(state, status) == bool(members_to_start(state, status)), (
+                "a gang is judged by an old status"
             )
 
     def check_rest(self):

@@ -118,9 +118,9 @@ class Executor:
                 assert_never(write)
 
     async def _wake(self, pod: Pod, node: str) -> None:
-        choice = self._state.assumed.get(pod.uid)
-        steered_to = choice.node if choice and choice.steered else ""
-        if steered_to == node and (node or (pod.uid in self._state.unschedulable and not choice)):
+        assumed = self._state.assumed.get(pod.uid)
+        steered_to = assumed.node if assumed and assumed.steered else ""
+        if steered_to == node and (node or (pod.uid in self._state.unschedulable and not assumed)):
             await pod_writes.wake(self._client, pod, node)
 
     async def _unnominate(self, pod: Pod) -> None:

@@ -10,7 +10,7 @@ from extender.model.times import format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.hopeless import why_hopeless
-from extender.placement.gangs.search import map_in_free_room
+from extender.placement.gangs.search import fit_in_free_room
 from extender.placement.queries.gangs import GangStatus, gang_status, starts_singly, what_is_missing
 from extender.placement.queries.policy import spec_error
 from extender.placement.queries.workload import Workload, workload_of
@@ -76,7 +76,7 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     report.advice += report.required
     whole = workload or _completed(state, pod)
     hypothetical = remedies(state, whole, now) if whole else []
-    if whole and not workload and not map_in_free_room(state, whole, now):
+    if whole and not workload and not fit_in_free_room(state, whole, now):
         report.causes.append("There is also no room now for the whole gang, if the missing members are like this one.")
     helps = not looks_schedulable(state, pod, now)
     started = forecast(state, {each.uid for each in pods}, now)

@@ -11,7 +11,7 @@ from extender.model.pod_rules import PodRules
 from extender.model.resources import format_resources, resources
 from extender.model.selectors import CORDON, Toleration
 from extender.model.times import format_duration
-from extender.placement.gangs.search import map_in_free_room
+from extender.placement.gangs.search import fit_in_free_room
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload
 from extender.placement.stack import place
@@ -28,7 +28,7 @@ def remedies(state: State, workload: Workload, now: int) -> list[str]:
     def starts(change: Edit) -> bool:
         changed = Workload(tuple(map(change, workload.members)), workload.gang)
         return bool(
-            map_in_free_room(state, changed, now) if workload.gang else place(state, changed.first, None, now).node
+            fit_in_free_room(state, changed, now) if workload.gang else place(state, changed.first, None, now).node
         )
 
     if starts(lambda pod: pod):

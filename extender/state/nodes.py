@@ -30,7 +30,7 @@ class Nodes:
         self.cordoned: Mask = np.zeros(0, dtype=np.bool_)
 
         self.resources = {"": 0, CPU: 1, MEMORY: 2, PODS: 3}
-        """The place of each resource in the arrays. Place 0 stays empty and stands for one that no node has."""
+        """Each resource's row in the arrays. Row 0 stays empty and stands for one that no node has."""
         self._tables: Ints = np.zeros((5, len(self.resources), 0), dtype=np.int64)
         self.name_the_tables()
 
@@ -94,7 +94,7 @@ class Nodes:
             self._recycle(row)
 
     def vector(self, amounts: Resources) -> tuple[Ints, Ints]:
-        """The resources' places in the arrays, and their amounts as a column."""
+        """The resources' rows in the arrays, and their amounts as a column."""
         return self._vectors.get(
             len(self.resources),
             amounts,

@@ -18,8 +18,8 @@ from extender.model.selectors import Labels
 from extender.placement.planner import plan
 from extender.placement.stack import accepts
 from extender.placement.steps import run_to_end
-from extender.placement.timeline.profile import Assumptions, Timeline
 from extender.placement.timeline.reader import TimelineReader
+from extender.placement.timeline.timeline import Assumptions, Timeline
 from tests.builders import (
     JOB,
     REPLICA_SET,

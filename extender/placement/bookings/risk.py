@@ -17,8 +17,8 @@ from extender.placement.queries.caches import StateCache, on_nodes, on_records, 
 from extender.placement.queries.maintenance import era_of, maintenance_schedule
 from extender.placement.queries.visibility import for_risk
 from extender.placement.steps import Steps
-from extender.placement.timeline.profile import Timeline
 from extender.placement.timeline.reader import PART, warm_up
+from extender.placement.timeline.timeline import Timeline
 from extender.state.cluster import State
 
 PATIENCE = 120

@@ -1,1 +1,1 @@
-"""The filters, one to a file. `stack.py` has their order."""
+"""The filters, by subject."""

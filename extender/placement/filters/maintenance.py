@@ -1,4 +1,4 @@
-"""The filter and the ranking keys for maintenance."""
+"""The filter for maintenance."""
 
 from collections.abc import Iterator
 

@@ -11,7 +11,7 @@ from extender.model.times import FOREVER, after, format_duration, format_time
 from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.gangs import planned_node
 from extender.placement.queries.visibility import for_owner, for_pod
-from extender.placement.timeline.profile import Timeline
+from extender.placement.timeline.timeline import Timeline
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.profile import AMOUNTS, ROW, TAG
 

@@ -1,4 +1,4 @@
-"""The filter for room at this moment."""
+"""Filters for a node's size, and for its room now."""
 
 from collections.abc import Iterator
 

@@ -10,8 +10,8 @@ from extender.model.actions import Pause
 from extender.model.times import FOREVER
 from extender.placement.fit.solver import PodSet, SearchBudget, Solution, how_many_fit
 from extender.placement.steps import Steps, map_in_steps
-from extender.placement.timeline.profile import Timeline
 from extender.placement.timeline.reader import TimelineReader
+from extender.placement.timeline.timeline import Timeline
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.nodes import Nodes
 
@@ -37,7 +37,7 @@ class _CapacitySteps(NamedTuple):
     rows: Rows
     times: Ints
     how_many_fit: Ints
-    """Sets of chunks by times."""
+    """Pod sets by times."""
 
     def only(self, kept: Mask) -> "_CapacitySteps":
         return _CapacitySteps(self.rows[kept], self.times[kept], self.how_many_fit[:, kept])
@@ -52,7 +52,7 @@ def _joined(parts: Sequence[_CapacitySteps]) -> _CapacitySteps:
 
 
 class Openings:
-    """When each node has room for each set of chunks, for a run of a given length."""
+    """When each node has room for each pod set, for a run of a given length."""
 
     def __init__(
         self, nodes: Nodes, reader: TimelineReader, pod_sets: Sequence[PodSet], earliest: int, duration: int

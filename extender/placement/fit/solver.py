@@ -13,7 +13,7 @@ from extender.state.arrays import Ints, Rows
 SEARCH_BUDGET = 1_500_000
 """The bound on a search, in nodes looked at. It keeps one to about a tenth of a second."""
 SETS_AT_ONCE = 4
-"""A first descent over no more sets of chunks than this has no pause, so no verb takes its room meanwhile."""
+"""A first descent over no more pod sets than this has no pause, so no verb takes its room meanwhile."""
 _STEP_COST = 500
 _MANY = 1 << 30
 
@@ -115,7 +115,7 @@ def search_plainly(
 
 
 def _promising_domains(free: Ints, pod_sets: Sequence[PodSet], domains: Ints) -> list[int]:
-    """Those that hold each set of chunks by itself, in the order of their best nodes."""
+    """Those that hold each pod set by itself, in the order of their best nodes."""
     enough = np.arange(domains.max(initial=0) + 1) > 0
     for pod_set in pod_sets:
         enough &= np.bincount(domains[pod_set.nodes], pod_set.capacity(free), len(enough)) >= pod_set.count

@@ -15,8 +15,8 @@ from extender.placement.fit.solver import how_many_fit
 from extender.placement.queries.ownership import own_bookings, spare_in
 from extender.placement.queries.visibility import Rights, for_gang, rights_of
 from extender.placement.queries.workload import Workload
-from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions
 from extender.placement.timeline.reader import TimelineReader
+from extender.placement.timeline.timeline import ANY_PRIORITY, Assumptions
 from extender.state.arrays import Ints, Rows
 from extender.state.cluster import State
 

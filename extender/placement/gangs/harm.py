@@ -32,7 +32,7 @@ def _preemption_harm(state: State, preempted: list[Pod]) -> int:
 
 
 class Harms:
-    """For one set of chunks: what each of its nodes would cost."""
+    """For one pod set: what each of its nodes would cost."""
 
     def __init__(self, state: State, pod_set: PodSet) -> None:
         """`pod_set.nodes` must be best first, since that breaks ties and rations the disruption budgets."""

@@ -23,7 +23,7 @@ from extender.placement.eviction.reclaim import absent_members, can_be_cleared
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
 from extender.placement.gangs.hopeless import why_hopeless
-from extender.placement.gangs.search import Outcome, is_plainly_short, map_gang
+from extender.placement.gangs.search import Outcome, fit_gang, is_plainly_short
 from extender.placement.gangs.turns import whose_turn
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.gang_waits import is_gang_ruled
@@ -54,7 +54,7 @@ def _start(state: State, workload: Workload, now: int) -> Steps[Outcome]:
     inputs = search_inputs(state, workload, now)
     if failure := _FAILURES.find(state, workload.key, inputs):
         return failure
-    outcome = yield from map_gang(state, workload, now, state.history.last_node)
+    outcome = yield from fit_gang(state, workload, now, state.history.last_node)
     if outcome is None:
         return Outcome([])
     if not outcome.pod_nodes:
@@ -194,7 +194,7 @@ def _replan(state: State, key: str, now: int) -> Iterator[Action]:
         return  # bindings are on their way, and the watch will show how they ended
     yield from _release(state, planned)
     workload = Workload(members, key)
-    outcome = yield from map_gang(state, workload, now, lambda pod: planned.get(pod.uid))
+    outcome = yield from fit_gang(state, workload, now, lambda pod: planned.get(pod.uid))
     if outcome is None or key not in state.reservations.live or _is_binding(state, planned):
         return
     bound = [(pod, pod.node) for pod in gang.bound if pod.uid in planned]

@@ -41,12 +41,12 @@ class Outcome(NamedTuple):
 _SPARE: StateCache[None, tuple[dict[str, float], float]] = StateCache(1, on_profiles, on_nodes)
 
 
-def map_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome | None]:
+def fit_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome | None]:
     """`last` gives the node that a member would like. None if events have cut the search short."""
-    return unless_outdated(state, _map(state, workload, now, last), lambda: workload.is_waiting(state))
+    return unless_outdated(state, _fit(state, workload, now, last), lambda: workload.is_waiting(state))
 
 
-def _map(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome]:
+def _fit(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome]:
     if has_too_many_shapes(state, workload):
         return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
     yield Pause()
@@ -77,7 +77,7 @@ def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
     return workload.priority <= lowest and workload.exceeds(free)
 
 
-def map_in_free_room(state: State, workload: Workload, now: int) -> list[tuple[Pod, str]]:
+def fit_in_free_room(state: State, workload: Workload, now: int) -> list[tuple[Pod, str]]:
     search = _Search(state, workload, run_to_end(FitProblem.build(state, workload, now)), now, lambda _: None)
     return run_to_end(search.without_preemption()).pod_nodes
 

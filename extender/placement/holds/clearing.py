@@ -14,7 +14,7 @@ from extender.placement.filters.pod_rules import refuse_by_pod_rules
 from extender.placement.framework import pod_context
 from extender.placement.queries.visibility import Rights, for_hold, rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.timeline.profile import Timeline
+from extender.placement.timeline.timeline import Timeline
 from extender.state.cluster import State
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from extender.model.maintenance import LEAD_TIME, Mode, NodeClaim, Sign, TurnState, Window, WindowPhase
 from extender.model.times import FOREVER
 from extender.placement.queries.caches import StateCache, on_nodes, on_windows
-from extender.placement.timeline.profile import Blackout, Outages
+from extender.placement.timeline.timeline import Blackout, Outages
 from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 

@@ -25,7 +25,7 @@ from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.volumes import volume_problem
 from extender.placement.queries.workload import Workload
-from extender.placement.timeline.profile import ANY_PRIORITY, Assumptions, Blackout
+from extender.placement.timeline.timeline import ANY_PRIORITY, Assumptions, Blackout
 from extender.state.arrays import Ints, Mask
 from extender.state.attempts import Attempts
 from extender.state.cluster import State

@@ -6,7 +6,7 @@ import numpy as np
 
 from extender.model.actions import Action, Pause
 from extender.placement.steps import map_in_steps
-from extender.placement.timeline.profile import Assumptions, Timeline
+from extender.placement.timeline.timeline import Assumptions, Timeline
 from extender.state.arrays import Ints, Rows
 from extender.state.cluster import State
 

@@ -172,7 +172,11 @@ def test_a_hold_evicts_an_interruptible_pod_that_bars_it_and_then_no_other():
 def test_an_owner_that_a_rule_bars_evicts_nobody_from_its_booking():
     guest = pod(on="A0", gpus=8, berth={"interruptible": "true"})
     state = cluster(
-        *zoned("AA", gpus=8), booking(on=["A0"], start=0, duration=hours(1)), guest, pod(on="A1", **app("db"))
+        node("A0", zone="A", gpus=8),
+        node("A1", zone="A"),
+        booking(on=["A0"], start=0, duration=hours(1)),
+        guest,
+        pod(on="A1", **app("db")),
     )
     see(state, owner(gpus=8, rules=avoiding("db"), unschedulable_since=1))
     assert not evicted(state)

@@ -6,7 +6,7 @@ import pytest
 from extender.model.reservation import Kind, Phase, ReservationStatus, own_reservation
 from extender.placement.queries.visibility import for_booking, for_gang, for_hold, for_pod, for_risk, rights_of
 from extender.placement.queries.workload import Workload
-from extender.placement.timeline.profile import Timeline
+from extender.placement.timeline.timeline import Timeline
 from tests.builders import JOB, booking, cluster, gang, node, pod, timed, waiting
 
 NOW = 1000

@@ -12,7 +12,7 @@ from extender.model.records import DaemonSet, Job
 from extender.model.reservation import Kind
 from extender.model.resources import GPU
 from extender.placement.stack import accepts
-from extender.placement.timeline.profile import Assumptions, Timeline
+from extender.placement.timeline.timeline import Assumptions, Timeline
 from tests.builders import (
     DAEMON_SET,
     JOB,
