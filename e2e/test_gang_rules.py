@@ -42,7 +42,7 @@ def test_kube_scheduler_accepts_every_member_and_a_plan_is_found_if_there_is_one
     cluster.add_nodes(*nodes)
     cluster.create_at_once(running)
     cluster.running(*(actor.name for actor, _ in case.running))
-    since = json.loads(cluster.kubectl("get", "--raw", PLANS).stdout)["metadata"]["resourceVersion"]
+    since = json.loads(cluster.kubectl("get", "--raw", PLANS))["metadata"]["resourceVersion"]
     cluster.create(*members)
     if not case.can_start():
         cluster.told("g-0", "gang 'g'")
@@ -50,7 +50,7 @@ def test_kube_scheduler_accepts_every_member_and_a_plan_is_found_if_there_is_one
         return
     until(lambda: all(cluster.node_of(actor.name) for actor in case.members))
     assert case.has_an_order([cluster.node_of(actor.name) for actor in case.members])
-    history = cluster.kubectl("get", "--raw", f"{PLANS}?watch=1&timeoutSeconds=1&resourceVersion={since}").stdout
+    history = cluster.kubectl("get", "--raw", f"{PLANS}?watch=1&timeoutSeconds=1&resourceVersion={since}")
     versions = [json.loads(line)["object"] for line in history.splitlines()]
     plans = {(each["metadata"]["uid"], str(each["status"]["placements"])) for each in versions if "status" in each}
     assert len(plans) == 1
@@ -84,7 +84,7 @@ def test_a_missing_claim_is_named_and_keeps_no_node(cluster):
     cluster.create(member("g", 0, 2), member("g", 1, 2, **using("absent")))
     cluster.refused("g-0", "member g-1's volume claim 'absent' does not exist")
     assert not cluster.reservations()
-    assert "volume claim 'absent' does not exist" in cluster.berth("explain", "g-0").stdout
+    assert "volume claim 'absent' does not exist" in cluster.berth("explain", "g-0")
 
 
 def test_a_gang_that_fails_for_an_unknown_cause_evicts_once_and_gives_all_back(cluster, high):
@@ -95,11 +95,11 @@ def test_a_gang_that_fails_for_an_unknown_cause_evicts_once_and_gives_all_back(c
     cluster.create(deployment("victim", 2, cpu=1))
     cluster.all_bound(2, "victim")
     cluster.create(member("g", 0, 2, **high), member("g", 1, 2, **high, **using("data")))
-    cluster.told("g-0", "kube-scheduler refused member g-1 (0/2 nodes are available: pod has unbound immediate")
+    cluster.refused("g-0", "kube-scheduler refused member g-1 (0/2 nodes are available: pod has unbound immediate")
     until(lambda: len(cluster.evicted()) == 2)
     cluster.all_bound(2, "victim")
     assert not [name for name in ("g-0", "g-1") if cluster.pod(name)["status"].get("nominatedNodeName")]
-    assert "pod has unbound immediate" in cluster.berth("explain", "g-0").stdout
+    assert "pod has unbound immediate" in cluster.berth("explain", "g-0")
     cluster.create(pod("clock", cpu=0, run_for=13, nodeName="a0"))
     until(lambda: cluster.pod("clock")["status"]["phase"] == "Succeeded")
     assert len(cluster.evicted()) == 2
@@ -112,4 +112,4 @@ def test_a_gang_that_no_rack_holds_is_told_so(cluster):
     cluster.refused(
         "g-2", f"can never start on the present nodes: even empty, they would not hold it within one {ZONE}"
     )
-    assert "can never start" in cluster.berth("explain", "g-1").stdout
+    assert "can never start" in cluster.berth("explain", "g-1")

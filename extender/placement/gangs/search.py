@@ -58,7 +58,7 @@ def _fit(state: State, workload: Workload, now: int, last: Callable[[Pod], str |
         return outcome
     victims = yield from _possible_victims(state, workload, now)
     forced = (yield from search.with_preemption(victims)) if victims else outcome
-    return forced if forced.pod_nodes else outcome
+    return forced if forced.pod_nodes or forced.note else outcome
 
 
 def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
@@ -130,9 +130,7 @@ class _Search:
         solution = yield from self._in_free_room(free, board, Wishes(wanted, packs=True))
         if not solution.nodes and (board or (room > free).any()):
             solution = yield from self._with_least_harm(unforced, unforced.present)
-        if board and not solution.nodes and (yield from problem.solve(room, self._stack_order, None)).nodes:
-            return Outcome([], "There is room, but required pod affinity, anti-affinity or spread keeps it out.")
-        return self._outcome(solution)
+        return (yield from self._outcome(solution, room))
 
     def _in_free_room(self, free: Ints, board: RuleBoard | None, wishes: Wishes) -> Steps[Solution]:
         """A domain is not worth leaving the gang's booking for, nor a node that is soon to be drained."""
@@ -194,7 +192,7 @@ class _Search:
         yield from forced.read()
         if not self._problem.may_fit(present()):
             return Outcome([])
-        return self._outcome((yield from self._with_least_harm(forced, present)))
+        return (yield from self._outcome((yield from self._with_least_harm(forced, present)), present()))
 
     def _with_least_harm(self, gang_room: GangRoom, present: Callable[[], Ints]) -> Steps[Solution]:
         """Each pod set would like the spread that evicts the fewest. The solver keeps to that where it can."""
@@ -226,7 +224,13 @@ class _Search:
             self._orders[index][order] = np.arange(len(order))
         return [self._orders[index]]
 
-    def _outcome(self, solution: Solution) -> Outcome:
+    def _outcome(self, solution: Solution, room: Ints) -> Steps[Outcome]:
         if solution.nodes:
             return Outcome(self._problem.pod_nodes(solution, self._last))
+        if (
+            self._obstacles
+            and not solution.gave_up
+            and (yield from self._problem.solve(room, self._stack_order, None)).nodes
+        ):
+            return Outcome([], "It could have room, but required pod affinity, anti-affinity or spread keeps it out.")
         return Outcome([], "The search for nodes gave up at its bound." if solution.gave_up else "")
