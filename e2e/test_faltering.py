@@ -15,8 +15,8 @@ def risk(cluster, booking, reason):
     return [placement["node"] for placement in status["placements"]]
 
 
-def set_ready(cluster, name, status):
-    ready = {"type": "Ready", "status": status, "lastTransitionTime": format_time(soon(0))}
+def set_ready(cluster, name, status, since=0):
+    ready = {"type": "Ready", "status": status, "lastTransitionTime": format_time(soon(since))}
     cluster.api.patch(node(name), {"status": {"conditions": [ready]}}, "status")
 
 
@@ -53,6 +53,7 @@ def test_the_two_minutes_count_from_the_stored_condition(cluster):
     set_ready(cluster, "a", "False")
     assert risk(cluster, booking, "NodeMayReturn") == ["a"]
     cluster.box.stop("berth")
+    set_ready(cluster, "a", "False", since=-117)
     stored = cluster.read(booking)
     condition_of(stored, "AtRisk")["lastTransitionTime"] = format_time(soon(-117))
     cluster.api.patch(booking, {"status": stored["status"]}, "status")

@@ -72,7 +72,7 @@ def test_a_gang_preempts_a_pod_that_bars_it_or_else_nobody(cluster, high, is_sen
     cluster.all_bound(2, "victim")
     cluster.create(job("g", 2, cpu=2, berth=ALL, run_for=600, **high, **rules_spec([Rule("anti", ZONE, "db")])))
     if is_senior:
-        until(lambda: any("keeps it out" in text for name in cluster.items("pods") for text in cluster.events(name)))
+        until(lambda: any("keeps it out" in cluster.events(name) for name in cluster.items("pods")))
         assert not cluster.evicted()
     else:
         assert cluster.all_bound(2, "g") == {"a0": 1, "a1": 1}
@@ -95,7 +95,7 @@ def test_a_gang_that_fails_for_an_unknown_cause_evicts_once_and_gives_all_back(c
     cluster.create(deployment("victim", 2, cpu=1))
     cluster.all_bound(2, "victim")
     cluster.create(member("g", 0, 2, **high), member("g", 1, 2, **high, **using("data")))
-    cluster.refused("g-0", "kube-scheduler refused member g-1 (0/2 nodes are available: pod has unbound immediate")
+    cluster.told("g-0", "kube-scheduler refused member g-1 (0/2 nodes are available: pod has unbound immediate")
     until(lambda: len(cluster.evicted()) == 2)
     cluster.all_bound(2, "victim")
     assert not [name for name in ("g-0", "g-1") if cluster.pod(name)["status"].get("nominatedNodeName")]

@@ -21,8 +21,8 @@ from extender.sandbox.processes import free_port
 
 WHO_AM_I = """
 import asyncio, json
-from extender.kube.access import Access
-from extender.kube.client import connect
+from extender.kube.api.access import Access
+from extender.kube.api.client import connect
 
 async def main():
     async with connect(Access()) as client:

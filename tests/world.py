@@ -15,6 +15,7 @@ from extender.model.actions import (
     EvictionCause,
     Nominate,
     PostEvent,
+    Unnominate,
     Wake,
     WriteReservation,
     WriteWindowStatus,
@@ -23,13 +24,15 @@ from extender.model.events import Assumed, BindSent, Deleted, EvictionRefused, N
 from extender.model.maintenance import Drain, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
+from extender.model.pod_rules import NO_POD_RULES, PodRules, Spread, Term
 from extender.model.records import DaemonSet, DisruptionBudget
 from extender.model.reservation import Kind, Reservation
-from extender.model.selectors import ZONE, Labels, selector_of
+from extender.model.selectors import HOSTNAME, ZONE, Labels, selector_of
 from extender.model.times import FOREVER
 from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
-from extender.placement.queries.gangs import gang_status, is_complete, members_to_start, starts_singly
+from extender.placement.queries.gang_waits import is_gang_ruled
+from extender.placement.queries.gangs import gang_status, is_complete, members_to_start, planned_node, starts_singly
 from extender.placement.stack import accepts, place
 from extender.placement.timeline.timeline import Assumptions, Timeline
 from tests.builders import (
@@ -49,7 +52,9 @@ from tests.builders import (
 )
 
 NODES = "abcd"
-WRITES = (Nominate, Wake, PostEvent, Evict, WriteReservation, DeleteReservation, WriteWindowStatus, Cordon)
+GUARDED, BIG = (Term(ZONE, selector_of(labels), ("default",)) for labels in ({"app": "guarded"}, {"run": "big"}))
+RULES = PodRules(anti_affinity=(GUARDED,)), PodRules(affinity=(BIG,)), PodRules(spread=(Spread(BIG),))
+WRITES = (Nominate, Unnominate, Wake, PostEvent, Evict, WriteReservation, DeleteReservation, WriteWindowStatus, Cordon)
 
 
 class World:
@@ -98,6 +103,7 @@ class World:
             "priority": self.pick(0, 0, 5, 9),
             "grace": self.pick(0, 10),
             "labels": self.pick({}, {"app": "guarded"}, {"run": "big"}, {"run": "small"}),
+            "rules": self.pick(*[NO_POD_RULES] * 6, *RULES),
             "berth": wishes | self.pick({}, {}, {"balance": ZONE}, *more_wishes),
         }
 
@@ -109,7 +115,12 @@ class World:
         self.filter(new)
 
     def add_gang(self):
-        shape, size = self.shape({"gang-topology": ZONE}, {"same-node": "x"}), self.pick(2, 3)
+        shape, size = (
+            self.shape(
+                {"gang-topology": ZONE}, {"gang-topology": f"{ZONE} mode=soft\n{HOSTNAME} size=2"}, {"same-node": "x"}
+            ),
+            self.pick(2, 3),
+        )
         members = gang(size, f"g{next(self.serial)}", count=size + self.pick(-1, 0, 0, 1), since=self.now, **shape)
         see(self.state, *members)
 
@@ -310,6 +321,8 @@ class World:
         assert not writes, f"writes go on: {sorted(Counter(type(each).__name__ for each in writes))}"
         state = self.state
         for uid, each in state.unschedulable.items():
+            if planned_node(state, each) and is_gang_ruled(state, each.gang.key):
+                continue  # it waits for its wave
             if uid not in state.assumed and uid in state.attempts and state.attempts[uid].reasons is not None:
                 assert not place(state, each, None, self.now).node, "a pod that has a place is left asleep"
 

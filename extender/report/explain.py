@@ -11,6 +11,7 @@ from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.hopeless import why_hopeless
 from extender.placement.gangs.search import fit_in_free_room
+from extender.placement.queries.gang_waits import unknown_cause
 from extender.placement.queries.gangs import GangStatus, gang_status, starts_singly, what_is_missing
 from extender.placement.queries.policy import spec_error
 from extender.placement.queries.workload import Workload, workload_of
@@ -125,11 +126,10 @@ def _add_plain_causes(
 
 
 def _refusals_of_others(gang: GangStatus, pod: Pod) -> list[str]:
-    """Only the running Berth knows of a failed plan, but it has told the members."""
-    told = (each.message.partition("backs off, since ")[2] for each in (pod, *gang.waiting))
-    cause = next(filter(None, told), "").partition(" preemption:")[0].rstrip(". ")
-    return [f"Its last plan failed, since {cause}. Berth does not model that, so the start below may not come."] * bool(
-        cause
+    """The pod's own message is shown anyway."""
+    refused = next((each for each in gang.waiting if each.uid != pod.uid and unknown_cause(each)), None)
+    return (
+        [f"kube-scheduler last refused its gang's member {refused.name}: {unknown_cause(refused)}."] if refused else []
     )
 
 

@@ -1,5 +1,7 @@
 """What a gang's members are told while it has no plan, and whether rules between pods have a say in it."""
 
+import re
+
 from extender.model.errors import quoted
 from extender.model.pod import Pod
 from extender.model.pod_rules import Term
@@ -10,6 +12,10 @@ from extender.placement.queries.pod_rules import as_rules_see, is_ruled
 from extender.state.cluster import State
 
 _LONGEST_QUOTE = 400
+_MODELLED = re.compile(
+    "Insufficient|Too many pods|didn't (match|satisfy|have)|refused:|Berth|its gang|no nodes available"
+)
+"""In a message: a cause that Berth knows of itself, or gave."""
 _IS_RULED: WorkloadCache[bool] = WorkloadCache()
 _TAKES_TURNS: WorkloadCache[bool] = WorkloadCache()
 
@@ -28,10 +34,19 @@ def _refusal(state: State, gang: GangStatus, now: int) -> str:
     setback = state.gangs.setback(gang.key, now)
     if setback is None:
         return ""
-    message = setback.member.message.partition(" preemption:")[0][:_LONGEST_QUOTE].rstrip(". ")
+    message = _quote(setback.member)
     if not message or "refused:" in message:
         return f"backs off, since kube-scheduler did not try member {setback.member.name} in time"
     return f"backs off, since kube-scheduler refused member {setback.member.name} ({message})"
+
+
+def unknown_cause(pod: Pod) -> str:
+    """kube-scheduler's message, if it names only causes that Berth does not model."""
+    return "" if _MODELLED.search(pod.message) else _quote(pod)
+
+
+def _quote(pod: Pod) -> str:
+    return re.split(" no new claims to| preemption:", pod.message)[0][:_LONGEST_QUOTE].rstrip(". ")
 
 
 def is_gang_ruled(state: State, key: str) -> bool:

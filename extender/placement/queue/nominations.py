@@ -1,11 +1,11 @@
 """Seeing assumed pods through: nominating the nodes of those that are steered, and giving up on what is stale."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from extender.model.actions import Action, Nominate, RequeueAt
 from extender.model.events import Forgotten, NodeBackedOff, PlanFailed, Released
 from extender.model.reasons import STEERED
+from extender.placement.queries.gang_waits import unknown_cause
 from extender.placement.queries.gangs import planned_node
 from extender.state.assumed import AssumedPod
 from extender.state.cluster import State
@@ -21,10 +21,6 @@ _FOR_ITS_CACHE = 2
 _FOR_AN_UNKNOWN_CAUSE = 4
 _FOR_THE_LAST = 12
 """Once other members have come to filter. Longer than kube-scheduler's longest back-off."""
-_PASSING = re.compile(
-    "Insufficient|Too many pods|didn't (match|satisfy|have)|refused:|Berth|its gang|no nodes available"
-)
-"""In a message: a cause that Berth models, and so takes to be from before the plan."""
 
 
 def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
@@ -61,7 +57,7 @@ def _follow_member(
     pod, since = state.pods.get(assumed.pod.uid, assumed.pod), max(assumed.at, arrivals.get(key, 0))
     if assumed.cleared >= _CLEARINGS - 1:
         lapses = assumed.at + _FOR_ITS_CACHE
-    elif pod.message and not _PASSING.search(pod.message):
+    elif unknown_cause(pod):
         lapses = since + _FOR_AN_UNKNOWN_CAUSE
     else:
         lapses = since + (_FOR_THE_LAST if key in arrivals else _PATIENCE)
