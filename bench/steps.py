@@ -9,6 +9,7 @@ import msgspec
 
 from bench.filter import build
 from bench.hostile import CASES as HOSTILE
+from bench.hostile import REQUIRED
 from bench.rig import spread
 from bench.synthetic import long_unschedulable
 from extender.kube.kinds import SOURCES
@@ -17,24 +18,39 @@ from extender.model.events import Deleted, Upserted
 from extender.model.gang import MAX_SHAPES, MAX_SIZE
 from extender.model.reservation import Kind, Reservation
 from extender.model.resources import GPU
-from extender.model.selectors import ZONE
+from extender.model.selectors import HOSTNAME, ZONE
 from extender.placement.planner import plan, run_pass
 from extender.sandbox.objects import booking, pod, window
 from extender.state.cluster import State
 
 NOW = int(time.time())
 PASSES = 3
+OWN = {"berth.dev/gang": "g"}
+SPREAD = {
+    "topologyKey": ZONE,
+    "maxSkew": 1,
+    "whenUnsatisfiable": "DoNotSchedule",
+    "labelSelector": {"matchLabels": OWN},
+}
 EVERY_NODE = {"kubernetes.io/os": "linux"}
 
 
-def gang(size: int, shapes: int = 1, **options: object) -> list[Manifest]:
-    wishes = {"gang-size": str(size), "duration": "1h"}
+def gang(size: int, shapes: int = 1, topology: str = "", **options: object) -> list[Manifest]:
+    wishes = {"gang-size": str(size), "duration": "1h"} | ({"gang-topology": topology} if topology else {})
     return [
         long_unschedulable(
             pod(f"member-{i}", cpu=f"{1000 + i % shapes}m", labels={"berth.dev/gang": "g"}, berth=wishes, **options)
         )
         for i in range(size)
     ]
+
+
+def avoiding(key: str, labels: dict[str, str]) -> Manifest:
+    return {
+        "podAntiAffinity": {
+            REQUIRED: [{"topologyKey": key, "namespaceSelector": {}, "labelSelector": {"matchLabels": labels}}]
+        }
+    }
 
 
 def slots(*sizes: tuple[int, int]) -> list[Manifest]:
@@ -55,6 +71,10 @@ CASES = {
     "a gang of 500": gang(500, gpus=4),
     "a gang of 500 that holds": gang(500, gpus=8),
     "a gang of 500 that preempts": gang(500, gpus=8, priority=10),
+    "a gang of 500 with a hard spread": gang(500, gpus=1, topologySpreadConstraints=[SPREAD]),
+    "a gang of 500, one to a node": gang(500, gpus=1, affinity=avoiding(HOSTNAME, OWN)),
+    "a gang that preempts for a rule": gang(500, gpus=1, priority=10, affinity=avoiding(ZONE, {"workload": "7"})),
+    "a gang of 500 in slices of 4": gang(500, gpus=1, topology=f"{ZONE} mode=soft\n{HOSTNAME} size=4"),
     f"a gang of {MAX_SHAPES} shapes": gang(500, MAX_SHAPES, gpus=4),
     f"a gang of {MAX_SIZE:,}": gang(MAX_SIZE, gpus=1),
     "a window on every node": [window("w", EVERY_NODE, start=NOW + 600, duration="1h")],

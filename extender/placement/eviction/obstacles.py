@@ -52,7 +52,7 @@ class Obstacles:
         crowded = self._state.nodes.mask([])
         for each in self._everyone:
             for count in (*each.barring.values(), *each.spreads):
-                wanted = count.counts[count.codes] > 0
+                wanted = each.counted_on & (count.codes != 0)
                 crowded |= wanted if near is None else wanted & np.isin(count.codes, count.codes[near])
 
         def on(row: int) -> list[OnNode]:

@@ -91,6 +91,8 @@ class RuleCounts:
         self.anchors = [self._empty(term.key) for term in pod.rules.affinity]
         self.spreads = [self._spread(rule) for rule in pod.rules.spread]
         self._may_be_first = is_anchor(state, pod.rules.affinity, pod)
+        self.counted_on = state.nodes.mask([])
+        """The nodes on which `now` has found a pod to count."""
         self._left = _MOST_LABEL_SETS
 
     @classmethod
@@ -187,7 +189,9 @@ class RuleCounts:
         state, node_pods = self._state, self._state.node_pods
         for term in node_pods.anti_affinity:
             if selects(state, term, self.pod):
-                self._barring(term.key).add(node_pods.anti_affinity.rows(term), node_pods.anti_affinity.counts(term))
+                rows = node_pods.anti_affinity.rows(term)
+                self._barring(term.key).add(rows, node_pods.anti_affinity.counts(term))
+                self.counted_on[rows] = True
         for term in self.pod.rules.anti_affinity:
             self._count((term,), [self._barring(term.key)], node_pods.labelled)
 
@@ -215,8 +219,10 @@ class RuleCounts:
                 likely = list(islice(_narrowed(tally, selector), self._left))
                 self._left -= len(likely)
                 chosen = [labels for labels in likely if matches(selector, labels)]
+                rows, pods = tally.rows_of(chosen), tally.counts_of(chosen)
+                self.counted_on[rows] = True
                 for count in counts:
-                    count.add(tally.rows_of(chosen), tally.counts_of(chosen))
+                    count.add(rows, pods)
         return self._left > 0
 
 
