@@ -170,7 +170,9 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     @property
     def equivalence_key(self) -> Hashable:
         """Pods with one key are refused alike. It leaves out only what no filter may read, so a new field counts."""
-        return replace(self, uid="", name="", index="", created=0, nominated="", unschedulable_since=None, message="")
+        is_sliced = any(level.size for level in self.annotations.gang_topology)
+        alike = self if is_sliced else replace(self, name="", index="")
+        return replace(alike, uid="", created=0, nominated="", unschedulable_since=None, message="")
 
     @property
     def is_batch(self) -> bool:

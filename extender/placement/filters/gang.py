@@ -1,6 +1,7 @@
 """The filters for gang members."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,22 @@ from extender.placement.queries.gangs import (
     planned_node,
     starts_singly,
 )
-from extender.placement.queries.topology import domains_at, levels_of, places_of, slice_of
-from extender.state.arrays import Mask
+from extender.placement.queries.topology import Place, domains_at, levels_of, places_of, slice_of
+from extender.state.arrays import Ints, Mask, Rows
 
-_PLACES: WorkloadCache[dict[str, tuple[str, int]]] = WorkloadCache()
+_PLACES: WorkloadCache[dict[str, Place]] = WorkloadCache()
 _NOT_PLANNED = Reason(Cause.GANG, "node(s) were not the one planned for this member of its gang")
+
+
+class OwnSlice(NamedTuple):
+    """A late member's slice at one level."""
+
+    level: Level
+    domains: Ints
+    rows: Rows
+    """Where its other members are."""
+    unplaced: int
+    """How many have no node yet, the pod included."""
 
 
 def refuse_outside_the_plan(context: PodContext, _: Mask) -> Iterator[Refusal]:
@@ -50,17 +62,28 @@ def refuse_apart_from_the_gang(context: PodContext, _: Mask) -> Iterator[Refusal
 
 
 def outside_the_gangs_domains(context: PodContext) -> Iterator[tuple[Level, Mask]]:
-    """For each level, the nodes that are apart from the running members of the pod's slice."""
+    """For each level, the nodes that are apart from the placed members of the pod's slice."""
+    for part in own_slices(context):
+        outside = part.domains == 0
+        if len(part.rows):
+            outside |= ~np.isin(part.domains, part.domains[part.rows])
+        yield part.level, outside
+
+
+def own_slices(context: PodContext) -> Iterator[OwnSlice]:
+    """One for each level, if some of the pod's gang run."""
     state, pod = context.state, context.pod
     gang = gang_status(state, pod.gang.key) if pod.gang else None
-    if gang is None or not gang.running:
+    if gang is None or not gang.running or not (levels := levels_of(state, [pod])):
         return
-    levels = levels_of(state, [pod])
-    places = _PLACES.get(state, gang.key, gang, lambda: places_of(gang.bound + gang.waiting)) if levels else {}
-    own = places.get(pod.uid) or places_of([pod])[pod.uid]
+    places = _PLACES.get(state, gang.key, gang, lambda: places_of(gang.bound + gang.waiting))
+    own = places.get(pod.uid) or places_of((*gang.bound, *gang.waiting, pod))[pod.uid]
+    # Replacements come in a burst, so one must follow another that is only assumed. A plan sees to that by itself.
+    peers = [each for each in gang.running + (gang.waiting if starts_singly(state, pod) else ()) if each.uid != pod.uid]
     for depth, level in enumerate(levels):
-        part, codes = slice_of(own, levels, depth), domains_at(state, levels, depth)
-        peers = context.nodes.find(
-            each.node for each in gang.running if slice_of(places[each.uid], levels, depth) == part
-        )
-        yield level, (codes == 0) | ~np.isin(codes, codes[peers]) if len(peers) else codes == 0
+        if level.size:
+            part = slice_of(own, levels, depth)
+            peers = [each for each in peers if slice_of(places[each.uid], levels, depth) == part]
+        rows = [row for each in peers if (row := state.node_pods.row_of(each.uid)) is not None]
+        unplaced = 1 + sum(not each.node and state.node_pods.row_of(each.uid) is None for each in peers)
+        yield OwnSlice(level, domains_at(state, levels, depth), np.array(rows, dtype=np.int64), unplaced)

@@ -1,6 +1,6 @@
 """Fitting a gang's chunks level by level: first a domain, then the levels inside it, and last the nodes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -57,9 +57,12 @@ class TieredFit:
         chunks = [_Chunk(index, number) for index, each in enumerate(self._pod_sets) for number in range(each.count)]
         if (yield from self._fit(chunks, 0, [each.nodes for each in self._pod_sets])):
             return Solution(self._rows)
-        # A slice that has its domain is never moved, which can miss a solution if slices differ.
-        may_have_missed = len(self._pod_sets) > 1 and any(tier.is_sized and tier.hard for tier in self._tiers)
-        return Solution(gave_up=self._budget.left <= 0, is_partial=may_have_missed)
+        return Solution(gave_up=self._budget.left <= 0, is_partial=any(map(self._may_miss, self._tiers)))
+
+    def _may_miss(self, tier: Tier) -> bool:
+        """A slice that has its domain is never moved. That loses nothing if all are alike, but for one short one."""
+        sizes = sorted(Counter(part for slices in tier.slices for part in slices).values())
+        return tier.hard and len(sizes) > 1 and (len(self._pod_sets) > 1 or sizes[1] < sizes[-1])
 
     def _fit(self, chunks: list[_Chunk], depth: int, nodes: list[Rows]) -> Steps[bool]:
         """Place all of the chunks on these nodes, or none."""

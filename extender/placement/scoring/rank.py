@@ -6,15 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from extender.model.gang import MAX_LEVELS
-from extender.placement.filters.gang import outside_the_gangs_domains
 from extender.placement.framework import PodContext
 from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.node_requirements import softly_tainted
-from extender.placement.queries.topology import levels_of
+from extender.placement.queries.topology import cluster_levels, levels_of
 from extender.placement.scoring.balance import soft_balance
 from extender.placement.scoring.maintenance import earliness, modes
 from extender.placement.scoring.order import KEYS, generator
-from extender.placement.scoring.topology import breaks_a_domain, idle_neighbours
+from extender.placement.scoring.topology import (
+    apart_from_the_gang,
+    breaks_a_domain,
+    idle_neighbours,
+    too_small_for_the_slice,
+)
 from extender.state.arrays import Rows, Scores
 
 
@@ -72,7 +76,7 @@ def _tiers(context: PodContext, rows: Rows) -> Iterator[tuple[str, Scores]]:
         yield "outside its claim", ~np.logical_or.reduce([where[rows] for _, where in context.own_reservations])
     if not maintenance_schedule(context.state, context.now).is_clear:
         yield "maintenance mode", modes(context, rows)
-    if context.rules.topology and not (context.pod.gang or context.pod.is_replica or _has_wishes(context)):
+    if cluster_levels(context.state) and not (context.pod.gang or context.pod.is_replica or _has_wishes(context)):
         is_tainted = softly_tainted(context.state, context.pod.node_requirements.tolerations)[rows]
         yield "breaks a whole domain", np.where(is_tainted, MAX_LEVELS, breaks_a_domain(context, rows))
 
@@ -83,7 +87,7 @@ def _has_wishes(context: PodContext) -> bool:
 
 def _ties(context: PodContext, rows: Rows) -> Iterator[tuple[str, Scores]]:
     """The keys that come after the policy's `order`."""
-    if levels := context.rules.topology:
+    if levels := cluster_levels(context.state):
         names = (f"idle nodes in its {level.label}" for level in reversed(levels))
         yield from zip(names, idle_neighbours(context, rows), strict=True)
 
@@ -92,15 +96,15 @@ def _preferences(context: PodContext, rows: Rows) -> Iterator[tuple[str, Scores]
     """The keys that outrank the policy's `order`."""
     yield from _tiers(context, rows)
     if context.pod.gang and levels_of(context.state, [context.pod]):
-        apart = (outside[rows] for _, outside in outside_the_gangs_domains(context))
-        yield "apart from its gang", sum(apart, np.zeros(len(rows), dtype=np.int64))
+        yield "apart from its gang", apart_from_the_gang(context, rows)
+        yield "too small for its slice", too_small_for_the_slice(context, rows)
     yield "soft taint", softly_tainted(context.state, context.pod.node_requirements.tolerations)[rows]
     yield from zip(("soft balance", "siblings"), soft_balance(context, rows), strict=False)
     if not maintenance_schedule(context.state, context.now).is_clear:
         yield "earliness of maintenance", earliness(context, rows)
     if last := context.state.history.last_node(context.pod):
         yield "not its last node", rows != context.nodes.rows.get(last, -1)
-    if context.rules.topology and not context.pod.gang:
+    if cluster_levels(context.state) and not context.pod.gang:
         yield "breaks a whole domain", breaks_a_domain(context, rows)
 
 
