@@ -54,6 +54,7 @@ class FitProblem:
         self._state, self._nodes, self._workload, self._now, self._judge = state, state.nodes, workload, now, judge
         self.chunk_sets = chunk_sets_of(state, workload)
         self.levels = levels_of(state, workload.members) if workload.gang else ()
+        self._states_levels = any(pod.annotations.gang_topology for pod in workload.members)
         self.contexts: list[PodContext] = []
         self.verdicts: list[Verdict] = []
         self.pod_sets: list[PodSet] = []
@@ -114,7 +115,9 @@ class FitProblem:
 
         pod_sets = yield from map_in_steps(ordered, range(len(self.pod_sets)), SETS_AT_ONCE)
         search: Search = partial(search_by_rules, board) if board and not board.is_plain else search_plainly
-        if tiers := [tier for tier in self._tiers if tier.hard or not wishes.bends]:
+        # The policy's levels count only in free room. A hold that kept to them would idle nodes that others could use.
+        bends = wishes.bends or not (wishes.packs or self._states_levels)
+        if tiers := [tier for tier in self._tiers if tier.hard or not bends]:
             return (
                 yield from TieredFit(free, pod_sets, tiers, search, None if wishes.packs else costs, budget).solve()
             )
