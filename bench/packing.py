@@ -84,7 +84,7 @@ def fill(scheduler: str, pod_list: str, seed: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lists", nargs="+", default=["default"])
-    parser.add_argument("--schedulers", nargs="+", default=SCHEDULERS, assumed=SCHEDULERS)
+    parser.add_argument("--schedulers", nargs="+", default=SCHEDULERS, choices=SCHEDULERS)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for pod_list in options.lists:

@@ -29,7 +29,7 @@ def without_history(trace: Trace) -> Trace:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--policies", nargs="+", default=list(POLICIES), assumed=[*POLICIES, UNESTIMATED])
+    parser.add_argument("--policies", nargs="+", default=list(POLICIES), choices=[*POLICIES, UNESTIMATED])
     trace = read_trace([data_folder() / "kth" / "KTH-SP2.swf"], now=0)
     gc.freeze()
     for name in parser.parse_args().policies:

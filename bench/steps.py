@@ -73,10 +73,11 @@ CASES = {
     "a gang of 500 that preempts": gang(500, gpus=8, priority=10),
     "a gang of 500 with a hard spread": gang(500, gpus=1, topologySpreadConstraints=[SPREAD]),
     "a gang of 500, one to a node": gang(500, gpus=1, affinity=avoiding(HOSTNAME, OWN)),
-    "a gang that preempts for a rule": gang(500, gpus=1, priority=10, affinity=avoiding(ZONE, {"workload": "7"})),
+    "a gang that preempts for a rule": gang(500, gpus=1, priority=10, affinity=avoiding(ZONE, {"workload": "8"})),
     "a gang of 500 in slices of 4": gang(500, gpus=1, topology=f"{ZONE} mode=soft\n{HOSTNAME} size=4"),
     f"a gang of {MAX_SHAPES} shapes": gang(500, MAX_SHAPES, gpus=4),
     f"a gang of {MAX_SIZE:,}": gang(MAX_SIZE, gpus=1),
+    f"a gang of {MAX_SIZE:,} in slices of 4": gang(MAX_SIZE, gpus=1, topology=f"{ZONE} mode=soft\n{HOSTNAME} size=4"),
     "a window on every node": [window("w", EVERY_NODE, start=NOW + 600, duration="1h")],
     "a rolling drain of every node": [window("w", EVERY_NODE, start=NOW, drain={"maxUnavailable": "10%"})],
     "the pods of `hostile`": [

@@ -108,7 +108,7 @@ def rate(setup: Setup, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--setups", nargs="+", default=list(SETUPS), assumed=SETUPS)
+    parser.add_argument("--setups", nargs="+", default=list(SETUPS), choices=SETUPS)
     parser.add_argument("--keep", help="a folder in which to keep the prepared clusters, for some hours")
     options = parser.parse_args()
     rates: dict[str, list[float]] = {name: [] for name in options.setups}
