@@ -8,27 +8,25 @@ import numpy as np
 from extender.model.actions import Action, Pause, RequeueAt
 from extender.model.events import Awaited
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Reservation, StatusReason
-from extender.model.times import FOREVER
+from extender.model.reservation import Kind, Reservation
 from extender.placement.eviction.budgets import refuse_beyond_budgets
+from extender.placement.eviction.for_gangs import clear_for_gang
 from extender.placement.eviction.notices import Clearance, evict_or_report
-from extender.placement.eviction.obstacles import Arrivals, OnNode
-from extender.placement.eviction.victims import Site, requests_of
+from extender.placement.eviction.obstacles import Arrivals
+from extender.placement.eviction.room import next_change, victims_for_room
 from extender.placement.fit.solver import how_many_fit
 from extender.placement.framework import pod_context
 from extender.placement.queries.capacity import demand_of
-from extender.placement.queries.gang_waits import is_gang_ruled
-from extender.placement.queries.gangs import gang_status, is_complete, waiting_singly
+from extender.placement.queries.gangs import waiting_singly
 from extender.placement.queries.order import pod_order
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.pod_rules import RuleCounts, is_ruled
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.steps import Steps, map_in_steps, run_to_end, unless_outdated
+from extender.placement.steps import run_to_end
 from extender.state.arrays import Rows
 from extender.state.charging import fits_in
 from extender.state.cluster import State
-from extender.state.pod_ends import Step
 
 _RULED_NODES = 8
 _BINDING = 2
@@ -67,7 +65,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
     due = {reservation.namespace for reservation in state.reservations.live.values() if reservation.is_due(now)}
     for key in list(state.reservations.by_kind[Kind.GANG]):
         awaited.add(key)
-        yield from _clear_for_gang(state, key, now)
+        yield from clear_for_gang(state, key, now)
         yield Pause()
     owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
     for owner in sorted(owners, key=pod_order):
@@ -120,75 +118,6 @@ def _still_waits(state: State, pod: Pod) -> bool:
     return pod.uid in state.unschedulable and pod.uid not in state.assumed
 
 
-def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
-    """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
-    coming, free = _coming(state, plan, row), state.nodes.free_on(row)
-    is_full = any(amount > free[name] for name, amount in requests_of(coming).items())
-    return is_full and _for_room(state, plan, coming, row, now) is not None
-
-
-def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
-    assignments = state.reservations.on.get(state.nodes.names[row], {}).get(plan.key, ())
-    pods = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
-    return [pod for pod in pods if pod and state.node_pods.row_of(pod.uid) is None]
-
-
-def _clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
-    """Nobody is evicted unless the gang is complete, every node can be cleared, and the budgets allow them all."""
-    plan = state.reservations.live.get(key)
-    if not plan or plan.status.reason != StatusReason.PLANNED:
-        return
-
-    def is_wanted() -> bool:
-        gang = gang_status(state, key)
-        return state.reservations.live.get(key) is plan and gang is not None and is_complete(state, gang)
-
-    clearances = yield from unless_outdated(state, clearances_for_gang(state, plan, now), is_wanted)
-    if clearances:
-        refusals = refuse_beyond_budgets(state, [victim for each in clearances for victim in each.victims], now)
-        yield from refusals or evict_or_report(state, plan, clearances, now)
-        yield RequeueAt(next_change(state, [each.node for each in clearances], now))
-
-
-def absent_members(state: State, plan: Reservation) -> list[OnNode]:
-    """Those that do not yet count on their planned nodes."""
-    rows, planned = state.nodes.rows, plan.status.node_of.items()
-    absent = ((state.pods.get(uid), node) for uid, node in planned if state.node_pods.row_of(uid) is None)
-    return [(pod, rows[node]) for pod, node in absent if pod and node in rows]
-
-
-def clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance] | None]:
-    """None if some node cannot be cleared, or a rule between pods would still bar a member."""
-    absent = absent_members(state, plan)
-    if not absent or not is_gang_ruled(state, plan.key):
-        return (yield from _room_for_gang(state, plan, absent, (), now))
-    members = [pod for pod, _ in absent]
-    arrivals, rights = (yield from Arrivals.build(state, absent)), rights_of(state, members, now, is_gang=True)
-    if (barring := (yield from arrivals.victims(rights, now))) is None:
-        return None
-    if (clearances := (yield from _room_for_gang(state, plan, absent, {pod.uid for pod in barring}, now))) is None:
-        return None
-    clearances.append(Clearance(members, state.nodes.names[absent[0][1]], barring))
-    victims = [victim for each in clearances for victim in each.victims]
-    return clearances if not victims or (yield from arrivals.hold_without(victims, rights, now)) else None
-
-
-def _room_for_gang(
-    state: State, plan: Reservation, absent: list[OnNode], going: Collection[str], now: int
-) -> Steps[list[Clearance] | None]:
-    def read_node(row: int) -> tuple[list[Pod], list[Pod] | None]:
-        coming = _coming(state, plan, row)
-        return state.node_pods.on(row), _for_room(state, plan, coming, row, now, going) if coming else []
-
-    rows, clearances = sorted({row for _, row in absent}, key=state.nodes.names.__getitem__), []
-    for row, (node_pods, chosen) in zip(rows, (yield from map_in_steps(read_node, rows, 1)), strict=True):
-        victims = chosen if node_pods == state.node_pods.on(row) else read_node(row)[1]
-        if victims is None:
-            return None
-        clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
-    return clearances
-
-
 def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> list[_Option]:
     """Each node on which a due reservation has room for the owner."""
     due = [(reservation, where) for reservation, where in own_room(state, owner, now) if reservation.is_due(now)]
@@ -232,47 +161,13 @@ def _has_place(state: State, reservation: Reservation, owners: list[Pod], row: i
 def _victims(state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
     """For single pods: those that bar them by a rule, and those whose room they need."""
     if not any(is_ruled(state, pod) for pod in arriving):
-        return _for_room(state, reservation, arriving, row, now)
+        return victims_for_room(state, reservation, arriving, row, now)
     arrivals, rights = (
         run_to_end(Arrivals.build(state, [(pod, row) for pod in arriving])),
         rights_of(state, arriving, now),
     )
     if (barring := run_to_end(arrivals.victims(rights, now))) is None:
         return None
-    if (victims := _for_room(state, reservation, arriving, row, now, {pod.uid for pod in barring})) is None:
+    if (victims := victims_for_room(state, reservation, arriving, row, now, {pod.uid for pod in barring})) is None:
         return None
     return barring + victims if run_to_end(arrivals.hold_without(barring + victims, rights, now)) else None
-
-
-def _for_room(
-    state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int, going: Collection[str] = ()
-) -> list[Pod] | None:
-    if reservation.kind is Kind.BOOKING:
-        rights = rights_of(state, arriving, now, is_booked=True)
-    elif reservation.kind is Kind.GANG:
-        is_booked = all(_has_due_booking(state, pod, row, now) for pod in arriving)
-        rights = rights_of(state, arriving, now, is_gang=True, is_booked=is_booked)
-    else:
-        rights = rights_of(state, arriving, now)
-    site, asked = Site(state, row, rights, now, going), requests_of(arriving)
-    victims = site.victims(asked)
-    # A booking learns that it must move only from a refusal.
-    return (
-        site.victims(asked, despite_budgets=True) if victims is None and reservation.kind is Kind.BOOKING else victims
-    )
-
-
-def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
-    own = own_room(state, pod, now)
-    return any(
-        reservation.kind is Kind.BOOKING and reservation.is_due(now) and where[row] for reservation, where in own
-    )
-
-
-def next_change(state: State, names: list[str], now: int) -> int:
-    """When the next pod on these nodes becomes overdue, or outstays its grace period."""
-    profiles, times = state.profiles.at(now), []
-    for row in state.nodes.find(names).tolist():
-        times += [each.time for each in profiles[row].pod_ends.values() if each.step is Step.ENDS]
-        times += [pod.outstays_at for pod in state.node_pods.on(row) if now < pod.outstays_at]
-    return min(times, default=FOREVER)

@@ -18,8 +18,8 @@ from extender.model.events import GangJudged, NodeBackedOff, Released
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
+from extender.placement.eviction.for_gangs import absent_members, can_be_cleared
 from extender.placement.eviction.notices import only_reports, report
-from extender.placement.eviction.reclaim import absent_members, can_be_cleared
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
 from extender.placement.gangs.hopeless import why_hopeless

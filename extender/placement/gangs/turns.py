@@ -10,8 +10,8 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reservation import Reservation
+from extender.placement.eviction.for_gangs import absent_members, clearances_for_gang
 from extender.placement.eviction.obstacles import Arrivals, OnNode
-from extender.placement.eviction.reclaim import absent_members, clearances_for_gang
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.gang_waits import takes_turns
