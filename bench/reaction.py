@@ -9,6 +9,7 @@ from extender.sandbox import objects
 from extender.sandbox.api import Api
 
 ROUNDS = 5
+RESERVATIONS = "/apis/berth.dev/v1alpha1/namespaces/default/reservations"
 BIG = {"run": "big"}
 
 
@@ -51,10 +52,35 @@ def reservation_is_deleted(api: Api, name: str) -> float:
     return bound_after(api, name, since)
 
 
+def plan_fails(api: Api, name: str, **fault: object) -> float:
+    """From just before the refused member is created."""
+    options = {"gpus": 4, "labels": {"berth.dev/gang": name}, "berth": {"gang-size": "2"}}
+    api.create(objects.pod(f"{name}-0", **options))
+    since = time.time()
+    api.create(objects.pod(f"{name}-1", **options, **fault))
+    wait(lambda: api.get(RESERVATIONS)["items"], every=0.005)
+    submit(api, name)
+    return bound_after(api, name, since)
+
+
+def plan_fails_on_a_volume(api: Api, name: str) -> float:
+    spec = {"accessModes": ["ReadWriteOnce"], "volumeName": "lost", "resources": {"requests": {"storage": "1Gi"}}}
+    api.create({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec})
+    return plan_fails(api, name, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": name}}])
+
+
+def plan_fails_on_a_rule(api: Api, name: str) -> float:
+    """It has too many terms for Berth to model."""
+    terms = [{"topologyKey": "absent", "labelSelector": {}}] * 9
+    return plan_fails(api, name, affinity={"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}})
+
+
 CASES: dict[str, Callable[[Api, str], float]] = {
     "an owner, once its room is free": room_is_freed,
-    "a refused pod, once the claim ends": reservation_ends,
-    "a refused pod, once the claim is deleted": reservation_is_deleted,
+    "a refused pod, once the booking ends": reservation_ends,
+    "a refused pod, once the booking is deleted": reservation_is_deleted,
+    "a pod, once a plan fails on a volume": plan_fails_on_a_volume,
+    "a pod, once a plan fails on a rule": plan_fails_on_a_rule,
 }
 
 if __name__ == "__main__":
@@ -65,6 +91,6 @@ if __name__ == "__main__":
             seconds = []
             for number in range(ROUNDS):
                 seconds.append(case(box.api, f"{case.__name__.replace('_', '-')}-{number}"))
-                for path in (PODS, "/apis/berth.dev/v1alpha1/namespaces/default/reservations"):
+                for path in (PODS, RESERVATIONS):
                     box.api.request("DELETE", path, {"gracePeriodSeconds": 0})
             print(f"{title:42} {spread(seconds, 2)} s", flush=True)
