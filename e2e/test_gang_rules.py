@@ -63,6 +63,17 @@ def test_a_large_gang_with_a_hard_spread_starts_evenly(cluster):
     assert [sum(count for name, count in spread.items() if name[0] == zone) for zone in "abc"] == [8, 8, 8]
 
 
+def test_members_with_an_affinity_to_their_leader_start_although_kube_scheduler_has_put_them_to_sleep(cluster):
+    zones(cluster, "abab", cpu=2)
+    cluster.create(*(member("g", number, 4, **rules_spec([Rule("affinity", ZONE, "leader")])) for number in (1, 2, 3)))
+    cluster.refused("g-3", "pod affinity rules")
+    leader = member("g", 0, 4)
+    leader["metadata"]["labels"]["app"] = "leader"
+    cluster.create(leader)
+    assert len({name[0] for name in cluster.all_bound(4)}) == 1
+    assert "backs off" not in cluster.events("g-1")
+
+
 @pytest.mark.parametrize("is_senior", [True, False])
 def test_a_gang_preempts_a_pod_that_bars_it_or_else_nobody(cluster, high, is_senior):
     zones(cluster, "aa", cpu=2)

@@ -76,6 +76,12 @@ class PlanFailed(Struct, frozen=True):
     at: int
 
 
+class BindsInWaves(Struct, frozen=True):
+    """The members of this gang's plan no longer wait for each other at the barrier."""
+
+    gang: str
+
+
 class GangJudged(Struct, frozen=True):
     """What keeps a gang from starting however long it waits. Empty if nothing does."""
 
@@ -122,6 +128,8 @@ class Cleared(Struct, frozen=True):
 
     pod: Pod
     node: str
+    until: int = 0
+    """When its victims must be gone."""
 
 
 class Reported(Struct, frozen=True):
@@ -166,6 +174,7 @@ Event = (
     | Refused
     | NodeBackedOff
     | PlanFailed
+    | BindsInWaves
     | GangJudged
     | Approved
     | TermChanged

@@ -40,6 +40,7 @@ FILTERS: tuple[Filter, ...] = (
     maintenance.refuse_for_maintenance,
     balance.refuse_unbalanced,
     pod_conflicts.refuse_taken_ports,
+    pod_rules.refuse_in_a_gainers_way,
 )
 CAPACITY_FILTERS = (pod_rules.refuse_by_pod_rules, resources.refuse_full, reservations.refuse_reserved)
 """These depend on pods that may end or be evicted, so searches for a later start do without them."""

@@ -33,6 +33,7 @@ class Attempts:
     """By node."""
     cleared: set[str] = field(default_factory=set)
     """The nodes on which others have been evicted for it."""
+    victims_until: int = 0
     vain_evictions: int = 0
     """How often kube-scheduler has then rejected such a node."""
     evicts_from: int = 0
@@ -56,8 +57,9 @@ class Attempts:
                     self.cleared.remove(node)
                     self.evicts_from = at + (_AFTER_A_VAIN_EVICTION << self.vain_evictions)
                     self.vain_evictions += 1
-            case Cleared(_, node):
+            case Cleared(_, node, until):
                 self.cleared.add(node)
+                self.victims_until = max(self.victims_until, until)
             case Reported():
                 self.reported = True
             case Approved():

@@ -25,6 +25,7 @@ from extender.model.events import (
     Assumed,
     Awaited,
     BindSent,
+    BindsInWaves,
     Cleared,
     Deleted,
     EndChecked,
@@ -102,6 +103,8 @@ class State:
         # Indexes of the above.
         self.unschedulable: dict[str, Pod] = {}
         """Berth's waiting pods that have failed an attempt."""
+        self.gainers: set[str] = set()
+        """The waiting pods for which others have been evicted."""
         self.gangs = Gangs()
         self.daemons = Daemons(self.all(DaemonSet), self.schedulers)
         self.inheritance = Inheritance(self.records, self.schedulers)
@@ -164,7 +167,7 @@ class State:
                 self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(change)
-            case PlanFailed() | GangJudged():
+            case PlanFailed() | GangJudged() | BindsInWaves():
                 self.gangs.note(change)
             case EndChecked(uid, again):
                 self.deadlines.set(uid, again)
@@ -223,7 +226,7 @@ class State:
             if reservation := self.reservations.live.get(key):
                 self._check_owners(reservation)
             self._outdate(self.reservations.remove(key))
-            self.gangs.whole.discard(key)
+            self.gangs.forget_plan(key)
         elif kind is Window:
             self.windows.remove(key)
         else:
@@ -317,6 +320,7 @@ class State:
         self._release(uid)
         self.unschedulable.pop(uid, None)
         self.attempts.pop(uid, None)
+        self.gainers.discard(uid)
         self._forget_caches([uid])
 
     def _change_assumed(self, event: Assumed | Released | Forgotten | BindSent | Nominate | Unnominate) -> None:
@@ -356,7 +360,7 @@ class State:
                 if reservation.status.phase is Phase.EXPIRED:
                     self._check_owners(reservation)
             case DeleteReservation(key):
-                self.gangs.whole.discard(key)
+                self.gangs.forget_plan(key)
                 self._outdate(self.reservations.plan(key, None))
             case WriteWindowStatus(key, progress):
                 self.windows.plan(key, progress)
@@ -393,6 +397,8 @@ class State:
             self._release(uid)
         elif isinstance(event, Refused):
             self.gangs.came_to_filter(uid)
+        elif isinstance(event, Cleared):
+            self.gainers.add(uid)
         self.attempts.setdefault(uid, Attempts(at=0)).note(event)
         if uid in self.pods and not self.is_bound(uid):
             self.unschedulable[uid] = self.pods[uid]

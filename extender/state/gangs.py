@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from extender.model.events import GangJudged, PlanFailed
+from extender.model.events import BindsInWaves, GangJudged, PlanFailed
 from extender.model.pod import Pod
 from extender.model.reservation import Reservation, StatusReason
 
@@ -29,6 +29,8 @@ class Gangs:
         """The plans whose members all ran at some moment, even if one has gone before the next pass."""
         self.of_controller: dict[str, Counter[str]] = {}
         """By a controller's UID: how many of its pods each gang has."""
+        self.in_waves: set[str] = set()
+        """The plans whose members bind as they come."""
         self.setbacks: dict[str, Setback] = {}
         self.hopeless: dict[str, str] = {}
         """Why a gang cannot start however long it waits."""
@@ -60,11 +62,13 @@ class Gangs:
                 del self.setbacks[key]
         return changed
 
-    def note(self, event: PlanFailed | GangJudged) -> None:
+    def note(self, event: PlanFailed | GangJudged | BindsInWaves) -> None:
         if event.gang not in self.members:
             return
         if isinstance(event, GangJudged):
             self.hopeless[event.gang] = event.cause
+        elif isinstance(event, BindsInWaves):
+            self.in_waves.add(event.gang)
         elif event.member.uid in self.members[event.gang]:
             last = self.setbacks.get(event.gang)
             length = min(2 * last.length, _LONGEST_BACKOFF) if last else _FIRST_BACKOFF
@@ -75,6 +79,15 @@ class Gangs:
         key = self._keys.get(uid, "")
         if key in self.setbacks and self.setbacks[key].member.uid == uid:
             self.setbacks[key] = self.setbacks[key]._replace(until=0)
+
+    def forget_plan(self, key: str) -> None:
+        self.whole.discard(key)
+        self.in_waves.discard(key)
+
+    def is_in_doubt(self, key: str) -> bool:
+        """Whether a plan has failed. One failure is forgiven once kube-scheduler finds that member a node."""
+        found = self.setbacks.get(key)
+        return found is not None and (found.until > 0 or found.length > _FIRST_BACKOFF)
 
     def setback(self, key: str, now: int) -> Setback | None:
         found = self.setbacks.get(key)

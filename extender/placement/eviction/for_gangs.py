@@ -54,11 +54,13 @@ def absent_members(state: State, plan: Reservation) -> list[OnNode]:
 def clearances_for_gang(state: State, plan: Reservation, now: int) -> Steps[list[Clearance] | None]:
     """None if some node cannot be cleared, or a rule between pods would still bar a member."""
     absent = absent_members(state, plan)
+    for_room = yield from _room_for_gang(state, plan, absent, (), now)
     if not absent or not is_gang_ruled(state, plan.key):
-        return (yield from _room_for_gang(state, plan, absent, (), now))
+        return for_room
+    anyway = {victim.uid for each in for_room or () for victim in each.victims}
     members = [pod for pod, _ in absent]
     arrivals, rights = (yield from Arrivals.build(state, absent)), rights_of(state, members, now, is_gang=True)
-    if (barring := (yield from arrivals.victims(rights, now))) is None:
+    if (barring := (yield from arrivals.victims(rights, now, anyway))) is None:
         return None
     if (clearances := (yield from _room_for_gang(state, plan, absent, {pod.uid for pod in barring}, now))) is None:
         return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from extender.model.actions import Action, Evict, PostEventOnce, RequeueAt
 from extender.model.events import Cleared, Reported
-from extender.model.pod import LONGEST_GRACE, Pod
+from extender.model.pod import EXIT_MARGIN, LONGEST_GRACE, Pod
 from extender.model.policy import Evictions
 from extender.model.reservation import Kind, Reservation
 from extender.placement.queries.policy import rules_of
@@ -49,7 +49,8 @@ def _evictions(state: State, reservation: Reservation, clearances: list[Clearanc
             grace = LONGEST_GRACE if is_slow and _is_booked(state, gainers[0], node, now) else None
             message = f"Evicted {_why(state, reservation, gainers[0], victim, now)}."
             yield Evict(victim, message, reservation=reservation.key, grace=grace, room_on=node)
-        yield from (Cleared(pod, node) for pod in gainers)
+        until = now + max(victim.grace for victim in victims) + EXIT_MARGIN
+        yield from (Cleared(pod, node, until) for pod in gainers)
 
 
 def _reports(state: State, reservation: Reservation, clearances: list[Clearance], now: int) -> Iterator[Action]:

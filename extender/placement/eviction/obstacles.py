@@ -1,7 +1,7 @@
 """The pods that bar others by anti-affinity or spread, wherever in the domain they run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -14,7 +14,7 @@ from extender.placement.fit.rule_search import Move, RuleBoard, RuleSearch
 from extender.placement.fit.solver import PodSet, SearchBudget
 from extender.placement.queries.pod_rules import RuleCounts, as_rules_see
 from extender.placement.queries.visibility import Rights
-from extender.placement.steps import AT_ONCE, Steps, map_in_steps
+from extender.placement.steps import AT_ONCE, Steps, map_in_steps, sort_in_steps
 from extender.state.arrays import Rows
 from extender.state.cluster import State
 
@@ -62,6 +62,16 @@ class Obstacles:
         rows = np.flatnonzero(crowded).tolist()
         return list(chain.from_iterable((yield from map_in_steps(on, rows, _NODES_AT_ONCE))))
 
+    def bars(self, other: OnNode, rows: list[Rows]) -> bool:
+        """Whether anti-affinity keeps a chunk off one of its `rows` for as long as this pod stays."""
+        pod, row = other
+        return any(
+            count.codes[row] and count in each.barring.values() and (count.codes[own] == count.codes[row]).any()
+            for chunk, own in zip(self._counts, rows, strict=True)
+            for each in chunk
+            for count in each.counting(pod)
+        )
+
     def _is_against(self, pod: Pod) -> bool:
         return any(count not in each.anchors for each in self._everyone for count in each.counting(pod))
 
@@ -93,18 +103,37 @@ class Arrivals:
         moves = yield from RuleSearch(board, np.zeros((1, size), dtype=np.int64), pod_sets, SearchBudget()).run()
         return [(pods[move].pop(), move.row) for move in moves] or None
 
-    def victims(self, rights: Rights, now: int) -> Steps[list[Pod] | None]:
-        """Who must go beside those that are leaving, with none to spare. None if nobody who may go would do."""
-        state, leaving = self._state, (yield from self._find(lambda site: site.leaving, rights, now))
+    def victims(self, rights: Rights, now: int, anyway: Collection[str]) -> Steps[list[Pod] | None]:
+        """Who must go beside those that are leaving, with none to spare. None if nobody who may go would do.
+
+        `anyway` are the UIDs of those whose room is needed.
+        """
+        state, leaving = self._state, (yield from self._find(Site.going, rights, now))
         if (yield from self.order(leaving)):
             return []
-        candidates = yield from self._find(Site.evictable, rights, now)
-        candidates += yield from self._find(Site.preemptible, rights, now)
+        evictable = yield from self._find(Site.evictable, rights, now)
+        candidates = evictable + (yield from self._find(Site.preemptible, rights, now))
         if not candidates or not (yield from self.order(leaving + candidates)):
             return None
-        # Those that cost the most are spared first. A budget that forbids an eviction is the highest cost.
-        candidates.sort(key=lambda each: not budgets_allow(state, [each[0]]))
-        for candidate in reversed(list(candidates)):
+        cheap = {pod.uid for pod, _ in evictable}
+
+        def cost(candidate: OnNode) -> tuple[object, ...]:
+            pod = candidate[0]
+            is_kept = not budgets_allow(state, [pod])
+            return (
+                is_kept,
+                pod.uid not in anyway,
+                pod.uid not in cheap,
+                pod.gang is not None,
+                pod.priority,
+                -pod.started,
+            )
+
+        rows = [np.array([row for _, row in group]) for group in self._groups]
+        for candidate in reversed((yield from sort_in_steps(candidates, cost, AT_ONCE))):
+            if self._obstacles.bars(candidate, rows):
+                yield Pause()
+                continue
             others = [each for each in candidates if each is not candidate]
             if (yield from self.order(leaving + others)):
                 candidates = others
@@ -112,7 +141,7 @@ class Arrivals:
 
     def hold_without(self, victims: Sequence[Pod], rights: Rights, now: int) -> Steps[bool]:
         """Whether the rules hold once these and the leaving have gone. One pod fewer elsewhere can break a spread."""
-        leaving = yield from self._find(lambda site: site.leaving, rights, now)
+        leaving = yield from self._find(Site.going, rights, now)
         gone = {each[0].uid: each for each in leaving + self._state.node_pods.find(pod.uid for pod in victims)}
         return (yield from self.order(gone.values())) is not None
 

@@ -23,7 +23,7 @@ from extender.placement.queries.ownership import own_room
 from extender.placement.queries.pod_rules import RuleCounts, is_ruled
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
-from extender.placement.steps import run_to_end
+from extender.placement.steps import Steps, unless_outdated
 from extender.state.arrays import Rows
 from extender.state.charging import fits_in
 from extender.state.cluster import State
@@ -69,7 +69,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         yield Pause()
     owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
     for owner in sorted(owners, key=pod_order):
-        options = _options(state, owner, picked, now) if owner.uid in state.unschedulable else []
+        options = (yield from _options(state, owner, picked, now)) if owner.uid in state.unschedulable else []
         awaited.update(option.reservation.key for option in options)
         if clearable := [option for option in options if option.victims is not None]:
             best = min(clearable, key=lambda option: _preference(state, option, picked.get(option.node)))
@@ -95,44 +95,47 @@ def _preference(state: State, option: _Option, earlier: _Option | None) -> tuple
     return more > 0, option.reservation.kind is not Kind.BOOKING, more, not has_evicted, option.node
 
 
-def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> list[Action]:
+def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> Iterator[Action]:
     """Worked out afresh, since there have been pauses."""
     reservation, node = option.reservation, option.node
     owners, sharers = ([pod for pod in pods if _still_waits(state, pod)] for pods in (option.owners, sharers))
     if not (
         option.victims and owners and state.nodes.get(node) and reservation.key in state.reservations.on.get(node, ())
     ):
-        return []
-    row = state.nodes.rows[node]
-    victims = (sharers and _victims(state, reservation, owners + sharers, row, now)) or _victims(
-        state, reservation, owners, row, now
-    )
-    if not victims:
-        return []
-    # A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go.
-    refusals = refuse_beyond_budgets(state, victims, now) if len(victims) > 1 else []
-    return refusals or evict_or_report(state, reservation, [Clearance(owners, node, victims)], now)
+        return
+    row, layout = state.nodes.rows[node], state.nodes.layout
+    victims = (yield from _victims(state, reservation, owners + sharers, row, now)) if sharers else None
+    if not victims and state.nodes.layout == layout:
+        victims = yield from _victims(state, reservation, owners, row, now)
+    if victims := [victim for victim in victims or () if victim.uid in state.pods]:
+        # A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go.
+        refusals = refuse_beyond_budgets(state, victims, now) if len(victims) > 1 else []
+        yield from refusals or evict_or_report(state, reservation, [Clearance(owners, node, victims)], now)
 
 
 def _still_waits(state: State, pod: Pod) -> bool:
     return pod.uid in state.unschedulable and pod.uid not in state.assumed
 
 
-def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> list[_Option]:
+def _options(state: State, owner: Pod, picked: Mapping[str, _Option], now: int) -> Steps[list[_Option]]:
     """Each node on which a due reservation has room for the owner."""
     due = [(reservation, where) for reservation, where in own_room(state, owner, now) if reservation.is_due(now)]
     if not due or owner.uid in state.assumed:
         return [_Option(reservation, "", [owner], None) for reservation, _ in due]
     acceptable = filter_ignoring_capacity(pod_context(state, owner, now)).feasible
-    options = []
-    for reservation, where in due:
-        for node in _worth_a_look(state, owner, np.flatnonzero(where & acceptable), picked):
+    options, layout = [], state.nodes.layout
+    looks = [(each, _worth_a_look(state, owner, np.flatnonzero(where & acceptable), picked)) for each, where in due]
+    for reservation, names in looks:
+        for node in names:
+            if state.nodes.layout != layout or reservation.key not in state.reservations.on.get(node, ()):
+                return []  # that change brings another pass
             earlier, row = picked.get(node), state.nodes.rows[node]
             owners = [*earlier.owners, owner] if earlier else [owner]
             if earlier and earlier.reservation.key != reservation.key:
                 options.append(_Option(reservation, node, [owner], None))  # one reservation at a time clears a node
             elif _has_place(state, reservation, owners, row, now):
-                options.append(_Option(reservation, node, owners, _victims(state, reservation, owners, row, now)))
+                victims = yield from _victims(state, reservation, owners, row, now)
+                options.append(_Option(reservation, node, owners, victims))
     return options
 
 
@@ -158,16 +161,28 @@ def _has_place(state: State, reservation: Reservation, owners: list[Pod], row: i
     return fits_in(owners[-1], spare)
 
 
-def _victims(state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int) -> list[Pod] | None:
-    """For single pods: those that bar them by a rule, and those whose room they need."""
+def _victims(
+    state: State, reservation: Reservation, arriving: list[Pod], row: int, now: int
+) -> Steps[list[Pod] | None]:
+    """Those that bar the pods by a rule, and those whose room they need. It pauses only if there are rules."""
+    for_room = victims_for_room(state, reservation, arriving, row, now)
     if not any(is_ruled(state, pod) for pod in arriving):
-        return victims_for_room(state, reservation, arriving, row, now)
-    arrivals, rights = (
-        run_to_end(Arrivals.build(state, [(pod, row) for pod in arriving])),
-        rights_of(state, arriving, now),
-    )
-    if (barring := run_to_end(arrivals.victims(rights, now))) is None:
-        return None
-    if (victims := victims_for_room(state, reservation, arriving, row, now, {pod.uid for pod in barring})) is None:
-        return None
-    return barring + victims if run_to_end(arrivals.hold_without(barring + victims, rights, now)) else None
+        return for_room
+    name = state.nodes.names[row]
+
+    def under_rules() -> Steps[list[Pod] | None]:
+        arrivals = yield from Arrivals.build(state, [(pod, row) for pod in arriving])
+        rights = rights_of(state, arriving, now)
+        if (barring := (yield from arrivals.victims(rights, now, {pod.uid for pod in for_room or ()}))) is None:
+            return None
+        others = victims_for_room(state, reservation, arriving, row, now, {pod.uid for pod in barring})
+        if others is None or not (yield from arrivals.hold_without(barring + others, rights, now)):
+            return None
+        return barring + others
+
+    def is_wanted() -> bool:
+        return reservation.key in state.reservations.on.get(name, ()) and all(
+            _still_waits(state, pod) for pod in arriving
+        )
+
+    return (yield from unless_outdated(state, under_rules(), is_wanted))

@@ -79,6 +79,11 @@ class Site:
         resorts = [quick, evictable, evictable + [pod for pod in lower if not pod.gang], evictable + lower]
         return list({len(candidates): candidates for candidates in resorts}.values())
 
+    def going(self) -> list[Pod]:
+        """Those that are leaving, and any that an eviction has given a long grace period."""
+        slow = (pod for pod in self._pods if pod.evicted and self._now < pod.outstays_at)
+        return list({pod.uid: pod for pod in (*self.leaving, *slow)}.values())
+
     def ending(self) -> list[Pod]:
         """Those that go by themselves at a known time."""
         ends = self._profile.pod_ends

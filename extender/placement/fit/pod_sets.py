@@ -52,6 +52,8 @@ class FitProblem:
 
     def __init__(self, state: State, workload: Workload, now: int, judge: Judge) -> None:
         self._state, self._nodes, self._workload, self._now, self._judge = state, state.nodes, workload, now, judge
+        self._is_of_now = judge is filter_ignoring_capacity
+        """If not, back-offs and running siblings do not count."""
         self.chunk_sets = chunk_sets_of(state, workload)
         self.levels = levels_of(state, workload.members) if workload.gang else ()
         self._states_levels = any(pod.annotations.gang_topology for pod in workload.members)
@@ -111,7 +113,7 @@ class FitProblem:
             if wishes.capacity:
                 limit = wishes.capacity[index] if limit is None else np.minimum(limit, wishes.capacity[index])
             best_first = PodSet(pod_set.count, demand, nodes, limit, wishes.wanted[index] if wishes.wanted else None)
-            return limit_per_domain(self.contexts[index], best_first, free)
+            return limit_per_domain(self.contexts[index], best_first, free) if self._is_of_now else best_first
 
         pod_sets = yield from map_in_steps(ordered, range(len(self.pod_sets)), SETS_AT_ONCE)
         search: Search = partial(search_by_rules, board) if board and not board.is_plain else search_plainly
@@ -151,7 +153,7 @@ class FitProblem:
         self.verdicts += verdicts
         applicable = reduce(np.logical_and, (verdict.feasible for verdict in verdicts), nodes.present)
         # What kube-scheduler rejected for one of them, it would reject for the others.
-        if self._judge is filter_ignoring_capacity and not state.attempts.keys().isdisjoint(self._workload.uids):
+        if self._is_of_now and not state.attempts.keys().isdisjoint(self._workload.uids):
             attempts = filter(None, (state.attempts.get(pod.uid) for chunk in chunks for pod in chunk))
             applicable[nodes.find({node for each in attempts for node in each.backed_off(self._now)})] = False
         if any(cannot_share_a_node(state, *pair) for pair in combinations(sample, 2)):

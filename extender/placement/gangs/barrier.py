@@ -16,7 +16,10 @@ def barrier_outcome(state: State, key: str, arrived: Mapping[str, AssumedPod]) -
     # The stored plan is what lets a restarted Berth finish or undo a gang that is partly bound.
     if stored is None or stored.status.assignments != plan.status.assignments:
         return None
-    if any(current.get(uid) != node and not _is_bound(state, key, uid) for uid, node in plan.status.node_of.items()):
+    awaited = (
+        {uid: plan.status.node_of.get(uid) for uid in current} if key in state.gangs.in_waves else plan.status.node_of
+    )
+    if any(current.get(uid) != node and not _is_bound(state, key, uid) for uid, node in awaited.items()):
         return None
     return "" if all(map(state.nodes.get, current.values())) else "a node of its gang's plan is gone"
 

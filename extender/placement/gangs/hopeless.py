@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from extender.model.actions import Pause
 from extender.model.gang import MAX_SHAPES
+from extender.model.pod import Pod
 from extender.model.selectors import Toleration
 from extender.placement.filters.static import static_filters
 from extender.placement.fit.chunks import Chunk, has_too_many_shapes
@@ -11,7 +12,7 @@ from extender.placement.fit.pod_sets import FitProblem, Wishes
 from extender.placement.fit.rule_search import RuleBoard
 from extender.placement.framework import PodContext, Verdict
 from extender.placement.queries.caches import WorkloadCache, on_nodes, on_records
-from extender.placement.queries.pod_rules import RuleCounts, is_anchor
+from extender.placement.queries.pod_rules import RuleCounts
 from extender.placement.queries.volumes import volume_problem
 from extender.placement.queries.workload import Workload
 from extender.placement.steps import Steps, unless_outdated
@@ -46,9 +47,12 @@ def _diagnose(state: State, workload: Workload, now: int) -> Steps[str]:
 
 
 def _even_if_cordoned(context: PodContext) -> Verdict:
-    requirements = context.pod.node_requirements
-    tolerant = replace(requirements, tolerations=(*requirements.tolerations, *_PASSING_TAINTS))
-    return static_filters(context._replace(pod=replace(context.pod, node_requirements=tolerant)))
+    return static_filters(context._replace(pod=_tolerant(context.pod)))
+
+
+def _tolerant(pod: Pod) -> Pod:
+    tolerations = (*pod.node_requirements.tolerations, *_PASSING_TAINTS)
+    return replace(pod, node_requirements=replace(pod.node_requirements, tolerations=tolerations))
 
 
 def _on_empty_nodes(state: State, problem: FitProblem) -> Steps[str]:
@@ -77,9 +81,12 @@ def _on_empty_nodes(state: State, problem: FitProblem) -> Steps[str]:
 
 
 def _among_themselves(state: State, chunks: list[Chunk]) -> RuleBoard:
-    """An affinity to another kind of pod is left out, since one may yet come."""
-    counts = [[RuleCounts(state, pod) for pod in chunk] for chunk in chunks]
+    """A rule is left out if pods outside the gang help to meet it, or may yet."""
+    counts = [[RuleCounts(state, _tolerant(pod)) for pod in chunk] for chunk in chunks]
     for each in (each for chunk in counts for each in chunk):
-        if not is_anchor(state, each.pod.rules.affinity, each.pod):
+        present = RuleCounts.now(state, each.pod)
+        if not present.is_first:
             each.anchors = []
+        if any(spread.counts.any() for spread in present.spreads):
+            each.spreads = []
     return RuleBoard(counts)

@@ -9,8 +9,6 @@ from extender.model.actions import (
     DeleteReservation,
     Evict,
     EvictionCause,
-    Nominate,
-    Pause,
     RequeueAt,
     WriteReservation,
 )
@@ -20,17 +18,14 @@ from extender.model.reservation import Kind, Phase, Reservation, ReservationStat
 from extender.model.times import FOREVER, after
 from extender.placement.eviction.for_gangs import absent_members, can_be_cleared
 from extender.placement.eviction.notices import only_reports, report
-from extender.placement.filters.static import static_filters
-from extender.placement.framework import pod_context
 from extender.placement.gangs.hopeless import why_hopeless
 from extender.placement.gangs.search import Outcome, fit_gang, is_plainly_short
-from extender.placement.gangs.turns import whose_turn
+from extender.placement.gangs.steering import is_binding, steer
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.gang_waits import is_gang_ruled
 from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start
 from extender.placement.queries.workload import Workload, search_inputs
-from extender.placement.stack import accepts, filter_ignoring_capacity
-from extender.placement.steps import Steps, unless_outdated
+from extender.placement.steps import Steps
 from extender.state.cluster import State
 
 LIFETIME = 600
@@ -84,7 +79,7 @@ def _reconcile(state: State, key: str, now: int, *, may_replan: bool) -> Iterato
     if plan is None:
         return
     planned = plan.status.node_of
-    has_failed = gang and not gang.bound and state.gangs.setback(key, now) and not _is_binding(state, planned)
+    has_failed = gang and not gang.bound and state.gangs.setback(key, now) and not is_binding(state, planned)
     if gang is None or has_failed or not planned or state.gangs.is_whole(plan) or not (gang.waiting or gang.running):
         yield from _release(state, planned)
         yield DeleteReservation(key)
@@ -100,7 +95,11 @@ def _reconcile(state: State, key: str, now: int, *, may_replan: bool) -> Iterato
     elif now >= half_time and not gang.bound and _awaits_victims(state, plan, now):
         yield WriteReservation(replace(plan, status=replace(plan.status, start=now, end=after(now, _length(plan)))))
         yield RequeueAt(now)
-    elif now >= lapses:
+    elif (
+        now >= lapses
+        or plan.status.phase is Phase.EXPIRED
+        or (key in state.gangs.in_waves and state.gangs.setback(key, now))
+    ):
         yield from _lapse(state, plan, gang, now)
     else:
         yield from _carry_on(state, plan, gang, now, may_replan=may_replan)
@@ -112,7 +111,7 @@ def _carry_on(state: State, plan: Reservation, gang: GangStatus, now: int, *, ma
     members = members_to_start(state, gang)
     if not members:
         yield from _release(state, plan.status.node_of)
-    elif (yield from _steer(state, plan, members, now)):
+    elif (yield from steer(state, plan, members, now)):
         return
     elif may_replan:
         yield from _replan(state, plan.key, now)
@@ -133,55 +132,16 @@ def _length(plan: Reservation) -> int:
 def _awaits_victims(state: State, plan: Reservation, now: int) -> bool:
     """Its lifetime does not run out while the victims on its nodes are within their grace periods."""
     rows = state.nodes.find(plan.status.nodes).tolist()
+    if plan.status.phase is not Phase.EXPIRED and is_gang_ruled(state, plan.key):
+        # Those that barred it may be on any node.
+        gainers = state.gainers.intersection(plan.status.node_of)
+        if any(now < state.attempts[uid].victims_until and uid not in state.assumed for uid in gainers):
+            return True
     return plan.status.phase is not Phase.EXPIRED and any(
         any(pod.evicted and now < pod.outstays_at for pod in state.node_pods.on(row))
         and can_be_cleared(state, plan, row, now)
         for row in rows
     )
-
-
-def _steer(state: State, plan: Reservation, members: tuple[Pod, ...], now: int) -> Steps[bool]:
-    """Nominate each member's node. False if the plan no longer holds."""
-    planned = plan.status.node_of
-    if any(pod.uid not in planned for pod in members):
-        return False
-    turn = None
-    if is_gang_ruled(state, plan.key):
-        found = yield from unless_outdated(state, whose_turn(state, plan, now), lambda: True)
-        if found is None:
-            return False
-        turn = {pod.uid: number for number, pod in enumerate(found)}
-    for pod in members if turn is None else sorted(members, key=lambda pod: turn.get(pod.uid, -1)):
-        node = planned[pod.uid]
-        if pod.uid not in state.gangs.waiting.get(plan.key, ()) or plan.key not in state.reservations.live:
-            continue
-        if pod.uid in state.assumed:
-            if not state.assumed[pod.uid].bind_sent and not _still_suits(state, pod, node, now):
-                return False
-            yield Pause()
-        elif turn is not None and pod.uid not in turn:
-            if not _still_suits(state, pod, node, now):
-                return False
-            yield Pause()
-        elif accepts(state, pod, node, now):
-            yield Nominate(pod, node, now)
-        elif not _awaits_evictions(state, plan, pod, node, now):
-            yield NodeBackedOff(pod.uid, node, now, by_scheduler=False)
-            return False
-        else:
-            yield Pause()
-    return True
-
-
-def _still_suits(state: State, pod: Pod, node: str, now: int) -> bool:
-    return bool(static_filters(pod_context(state, pod, now)).feasible[state.nodes.find([node])].any())
-
-
-def _awaits_evictions(state: State, plan: Reservation, pod: Pod, node: str, now: int) -> bool:
-    row = state.nodes.rows.get(node)
-    if row is None or not filter_ignoring_capacity(pod_context(state, pod, now)).feasible[row]:
-        return False
-    return can_be_cleared(state, plan, row, now)
 
 
 def _replan(state: State, key: str, now: int) -> Iterator[Action]:
@@ -190,12 +150,12 @@ def _replan(state: State, key: str, now: int) -> Iterator[Action]:
     if plan is None or gang is None or not (members := members_to_start(state, gang)):
         return
     planned = plan.status.node_of
-    if _is_binding(state, planned):
+    if is_binding(state, planned):
         return  # bindings are on their way, and the watch will show how they ended
     yield from _release(state, planned)
     workload = Workload(members, key)
     outcome = yield from fit_gang(state, workload, now, lambda pod: planned.get(pod.uid))
-    if outcome is None or key not in state.reservations.live or _is_binding(state, planned):
+    if outcome is None or key not in state.reservations.live or is_binding(state, planned):
         return
     bound = [(pod, pod.node) for pod in gang.bound if pod.uid in planned]
     if outcome.pod_nodes:
@@ -213,10 +173,6 @@ def _replan(state: State, key: str, now: int) -> Iterator[Action]:
         yield WriteReservation(own_reservation(key, Kind.GANG, bound, stranded))
 
 
-def _is_binding(state: State, planned: Mapping[str, str]) -> bool:
-    return any(state.assumed[uid].bind_sent for uid in planned.keys() & state.assumed.keys())
-
-
 def _release(state: State, planned: Mapping[str, str]) -> Iterator[Action]:
     for uid in planned.keys() & state.assumed.keys():
         if uid in state.assumed and not state.assumed[uid].bind_sent:
@@ -226,7 +182,7 @@ def _release(state: State, planned: Mapping[str, str]) -> Iterator[Action]:
 def _lapse(state: State, plan: Reservation, gang: GangStatus, now: int) -> Iterator[Action]:
     """The plan stays until its bound members have gone: it is the only sign that they never ran whole."""
     planned = plan.status.node_of
-    if _is_binding(state, planned):
+    if is_binding(state, planned):
         return
     if plan.status.phase is not Phase.EXPIRED:
         message = "The gang did not start whole in time."

@@ -12,6 +12,7 @@ from extender.model.actions import Pause
 from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
+from extender.model.selectors import HOSTNAME
 from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
 from extender.placement.eviction.obstacles import Obstacles, OnNode
 from extender.placement.eviction.victims import Site
@@ -154,7 +155,7 @@ class _Search:
         """Of the pods that bar it: those that are leaving, then also the evictable, then also lower priorities."""
         if self._obstacles is None:
             return [[]]
-        found = [(yield from self._obstacles.find(gang_room.unbooked_site, lambda site: site.leaving))]
+        found = [(yield from self._obstacles.find(gang_room.unbooked_site, Site.going))]
         spent: Counter[DisruptionBudget] = Counter()
         for among in (Site.evictable, Site.preemptible):
             more = yield from self._obstacles.find(gang_room.unbooked_site, among)
@@ -204,16 +205,28 @@ class _Search:
             yield from harms[-1].read(present(), gang_room.site)
             wanted.append((yield from harms[-1].least(pod_set.count)))
         yield from gang_room.read()
-        costs = [each.per_chunk for each in harms]
+        costs, domains = [each.per_chunk for each in harms], [list[Ints]() for _ in harms]
         wishes = Wishes(wanted, [each.capacity for each in harms], bends=True)
         for resort, gone in enumerate((yield from self._ever_more_gone(gang_room))):
             board = yield from self._board(gone)
-            solution = yield from problem.solve(present(), lambda i: [*self._stack_order(i), costs[i]], board, wishes)
+            solution = yield from problem.solve(
+                present(), lambda i: [*self._stack_order(i), *domains[i], costs[i]], board, wishes
+            )
             if solution.nodes:
                 return solution
             if board and not resort:
-                rows, wishes = np.arange(len(self._nodes)), wishes._replace(wanted=None)
-                costs[:] = [cost + chunk[0].in_the_way(rows) for cost, chunk in zip(costs, board.counts, strict=True)]
+                rows = np.arange(len(self._nodes))
+                more = [chunk[0].in_the_way(rows) for chunk in board.counts]
+                if any(
+                    len(np.unique(each[harm.capacity > 0])) > 1 for each, harm in zip(more, harms, strict=True)
+                ) or any(chunk[0].barring for chunk in board.counts):
+                    wishes = wishes._replace(wanted=None)
+                costs[:] = map(np.add, costs, more)
+                # A domain is cleared once for all of its nodes, so they lie together.
+                domains[:] = [
+                    [each.codes * (each.at(rows) > 0) for key, each in chunk[0].barring.items() if key != HOSTNAME]
+                    for chunk in board.counts
+                ]
         self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
         return solution
 

@@ -14,12 +14,13 @@ from extender.placement.eviction.for_gangs import absent_members, clearances_for
 from extender.placement.eviction.obstacles import Arrivals, OnNode
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.capacity import demand_of
-from extender.placement.queries.gang_waits import takes_turns
-from extender.placement.queries.pod_rules import RuleCounts, as_rules_see
+from extender.placement.queries.gang_waits import takes_turns, unknown_cause, was_barred_by_rules
+from extender.placement.queries.pod_rules import RuleCounts, SpreadCount, as_rules_see
 from extender.placement.steps import Steps
 from extender.state.cluster import State
 
 _LARGEST_WAVE = 64
+_LONGEST_WAIT = 12
 _ORDERS: WorkloadCache[list[OnNode]] = WorkloadCache()
 
 
@@ -42,6 +43,27 @@ def whose_turn(state: State, plan: Reservation, now: int) -> Steps[list[Pod] | N
     return _first_wave(state, order)
 
 
+def must_bind_in_waves(state: State, plan: Reservation, wave: list[Pod], now: int) -> bool:
+    """Whether those at the barrier must be bound for the next wave to come.
+
+    No wake makes kube-scheduler retry a pod that its rules barred from every node: another pod must be bound.
+    And it waits for no bind as long as the many waves of a large gang may take.
+    """
+    planned = plan.status.node_of
+    arrivals = [
+        state.assumed[uid].at for uid in state.assumed.keys() & planned.keys() if not state.assumed[uid].steered
+    ]
+    if not arrivals or plan.key in state.gangs.in_waves or not takes_turns(state, plan.key):
+        return False
+    steered = (
+        state.pods[uid]
+        for uid in state.assumed.keys() & planned.keys() & state.pods.keys()
+        if state.assumed[uid].steered
+    )
+    is_due = any(map(was_barred_by_rules, (*wave, *steered))) or (bool(wave) and now >= min(arrivals) + _LONGEST_WAIT)
+    return is_due and not any(unknown_cause(pod) for pod, _ in absent_members(state, plan))
+
+
 def _has_room(state: State, absent: list[OnNode]) -> bool:
     free = state.nodes.all_free()
     needed = np.zeros_like(free)
@@ -51,23 +73,29 @@ def _has_room(state: State, absent: list[OnNode]) -> bool:
 
 
 def _first_wave(state: State, order: list[OnNode]) -> list[Pod]:
-    """The first few, if each is allowed already, and none adds to the domain that another's spread looks at."""
+    """The first few, if each is allowed already, and still would be if only the others in its domain came first."""
+    order = order[:_LARGEST_WAVE]
     seen = as_rules_see(state, [pod for pod, _ in order], ())
     known: dict[Hashable, RuleCounts] = {}
-    wave: list[tuple[RuleCounts, OnNode]] = []
-    for pod, row in order[:_LARGEST_WAVE]:
+    wave: list[OnNode] = []
+    # For each spread and domain that the wave looks at: how many that it counts may still join.
+    slack: dict[tuple[SpreadCount, int], int] = {}
+    for pod, row in order:
         if (alike := (seen[pod.uid], pod.node_requirements)) not in known:
             known[alike] = RuleCounts.now(state, pod)
-        entry = known[alike], (pod, row)
-        is_safe = known[alike].allows(np.array([row]))[0] and not known[alike].is_first
-        if wave and (not is_safe or any(_crowds(entry, other) or _crowds(other, entry) for other in wave)):
-            break
-        wave.append(entry)
+        counts = known[alike]
+        for spread in counts.spreads:
+            if (place := (spread, int(spread.codes[row]))) not in slack:
+                joining = sum(
+                    spread.codes[other] == place[1] and spread in counts.counting(each) for each, other in wave
+                )
+                slack[place] = spread.ceiling(spread.counts) + spread.own - int(spread.counts[place[1]] + joining)
+        for count in (count for judge in known.values() for count in judge.counting(pod)):
+            if isinstance(count, SpreadCount) and (place := (count, int(count.codes[row]))) in slack:
+                slack[place] -= 1
+        is_safe = counts.allows(np.array([row]))[0] and not counts.is_first and min(slack.values(), default=0) >= 0
+        if is_safe or not wave:
+            wave.append((pod, row))
         if not is_safe:
             break
-    return [pod for _, (pod, _) in wave]
-
-
-def _crowds(one: tuple[RuleCounts, OnNode], other: tuple[RuleCounts, OnNode]) -> bool:
-    (counts, (_, row)), (_, (pod, other_row)) = one, other
-    return any(each.codes[row] == each.codes[other_row] and each in counts.counting(pod) for each in counts.spreads)
+    return [pod for pod, _ in wave]

@@ -88,7 +88,9 @@ class _Search:
         self._evictable = yield from self._obstacles.find(site, Site.evictable)
         for pod, row in (yield from self._obstacles.find(site, Site.ending)):
             end = state.profiles.at(now)[row].pod_ends.get(pod.uid, STAYS)
-            self._ending.append((now if end.step is Step.CLEARING else end.time, (pod, row)))
+            self._ending.append(
+                (now if end.step is Step.CLEARING or (pod.evicted and now < pod.outstays_at) else end.time, (pod, row))
+            )
 
     def _boards(self, start: int) -> Steps[list[RuleBoard | None]]:
         """The rules' counts at that time: with nobody evicted for them, and then with all who may be."""

@@ -12,10 +12,13 @@ from extender.placement.queries.pod_rules import as_rules_see, is_ruled
 from extender.state.cluster import State
 
 _LONGEST_QUOTE = 400
+_OWN = re.compile("refused:|Berth|its gang")
+"""In a message: a sign that the pod came to filter."""
+_RULES = re.compile("pod affinity rules|pod topology spread")
 _MODELLED = re.compile(
-    "Insufficient|Too many pods|didn't (match|satisfy|have)|refused:|Berth|its gang|no nodes available"
+    "Insufficient|Too many pods|didn't (match|satisfy|have)|no nodes available|unschedulable|untolerated|https?://"
 )
-"""In a message: a cause that Berth knows of itself, or gave."""
+"""In a message: a cause that Berth knows of itself, or a failed call to it."""
 _IS_RULED: WorkloadCache[bool] = WorkloadCache()
 _TAKES_TURNS: WorkloadCache[bool] = WorkloadCache()
 
@@ -41,8 +44,15 @@ def _refusal(state: State, gang: GangStatus, now: int) -> str:
 
 
 def unknown_cause(pod: Pod) -> str:
-    """kube-scheduler's message, if it names only causes that Berth does not model."""
-    return "" if _MODELLED.search(pod.message) else _quote(pod)
+    """kube-scheduler's message, if its cause is one that Berth does not model."""
+    if was_barred_by_rules(pod) and not pod.rules.terms:
+        return _quote(pod)
+    return "" if _OWN.search(pod.message) or _MODELLED.search(pod.message) else _quote(pod)
+
+
+def was_barred_by_rules(pod: Pod) -> bool:
+    """Whether its last attempt found no node, and its affinity or spread had a part in that."""
+    return bool(_RULES.search(pod.message)) and not _OWN.search(pod.message)
 
 
 def _quote(pod: Pod) -> str:

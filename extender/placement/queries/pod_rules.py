@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice, repeat
+from itertools import chain, compress, islice, repeat
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from extender.placement.queries.node_requirements import selected, tainted
 from extender.state.arrays import Ints, Mask, Rows
 from extender.state.cluster import State
 
+_MOST_FOREIGN_TERMS = 64
 _MOST_LABEL_SETS = 4000
 """There may be a set of labels for every pod. A rule that would take more tests is left to kube-scheduler."""
 
@@ -41,7 +42,10 @@ def is_ruled(state: State, pod: Pod) -> bool:
 
 def as_rules_see(state: State, pods: Sequence[Pod], foreign: Sequence[Term]) -> dict[str, Hashable]:
     """By UID: equal for pods of one namespace that no rule, their own or `foreign`, tells apart."""
-    terms = list({term for rules in {pod.rules for pod in pods} for term in rules.terms}.union(foreign))
+    terms = list({term for rules in {pod.rules for pod in pods} for term in rules.terms})
+    if foreign := [term for term in foreign if covers(state, term, pods[0].namespace)]:
+        labels = set(chain.from_iterable(pod.labels.items() for pod in pods))
+        terms += [term for term in foreign if _may_select(term, labels)][:_MOST_FOREIGN_TERMS]
     keys = list({requirement.key for term in terms for requirement in term.selector or ()})
     known: dict[tuple[str | None, ...], Hashable] = {}
     found: dict[str, Hashable] = {}
@@ -50,6 +54,11 @@ def as_rules_see(state: State, pods: Sequence[Pod], foreign: Sequence[Term]) -> 
             known[values] = bytes(selects(state, term, pod) for term in terms)
         found[pod.uid] = pod.rules, known[values]
     return found
+
+
+def _may_select(term: Term, labels: set[tuple[str, str]]) -> bool:
+    named = (each for each in term.selector or () if each.operator == "In")
+    return all(not labels.isdisjoint(zip(repeat(each.key), each.values)) for each in named)
 
 
 @dataclass(slots=True, eq=False)

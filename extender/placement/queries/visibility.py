@@ -51,7 +51,7 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
     attempts = [state.attempts[pod.uid] for pod in pods if pod.uid in state.attempts]
     is_reported = rules_of(state).evictions is Evictions.REPORTED and any(each.reported for each in attempts)
     was_in_vain = not is_booked and (
-        any(now < each.evicts_from for each in attempts) or _has_had_its_round(pods, attempts)
+        any(now < each.evicts_from for each in attempts) or _has_had_its_round(state, pods, attempts)
     )
     if is_reported or was_in_vain or any(pod.is_interruptible or volume_problem(state, pod) for pod in pods):
         return NO_RIGHTS
@@ -107,9 +107,10 @@ def for_risk(state: State) -> Assumptions:
     return Assumptions(ignored, evicts_overdue=True, ignores_leavers=True)
 
 
-def _has_had_its_round(pods: Sequence[Pod], attempts: list[Attempts]) -> bool:
+def _has_had_its_round(state: State, pods: Sequence[Pod], attempts: list[Attempts]) -> bool:
     """A gang that kube-scheduler has turned away evicts nobody more, since the cause may lie on every node."""
-    return pods[0].gang is not None and any(each.was_rejected for each in attempts)
+    gang = pods[0].gang
+    return gang is not None and (state.gangs.is_in_doubt(gang.key) or any(each.was_rejected for each in attempts))
 
 
 def _holds(state: State) -> set[str]:

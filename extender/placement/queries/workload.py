@@ -107,4 +107,11 @@ def search_inputs(state: State, workload: Workload, now: int) -> object:
     state.profiles.at(now)
     versions = on_profiles(state), on_nodes(state), on_records(state)
     is_reported = any(each.reported for each in attempts)
-    return versions, workload, workload.run_time(state), state.reservations.awaited, is_reported
+    return (
+        versions,
+        workload,
+        workload.run_time(state),
+        state.reservations.awaited,
+        is_reported,
+        state.gangs.is_in_doubt(workload.gang),
+    )

@@ -62,7 +62,7 @@ def _follow_member(
     else:
         lapses = since + (_FOR_THE_LAST if key in arrivals else _PATIENCE)
     if now >= lapses:
-        yield NodeBackedOff(pod.uid, assumed.node, now)
+        yield NodeBackedOff(pod.uid, assumed.node, now, by_scheduler=False)
         yield PlanFailed(key, pod, now)
         return
     if not assumed.nominated:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from extender.kube.manifests.expand import read_object
 from extender.model.actions import Evict, PostEvent, RequeueAt, Unnominate
-from extender.model.events import Deleted
+from extender.model.events import BindsInWaves, Deleted
 from extender.model.pod import Pod
 from extender.model.pod_rules import PodRules, Spread, Term
 from extender.model.records import DisruptionBudget, Namespace, StorageClass, VolumeClaim
@@ -15,6 +15,7 @@ from extender.placement.cycle import on_filter
 from tests.builders import (
     booking,
     cluster,
+    feasible,
     gang,
     hours,
     messages,
@@ -243,3 +244,53 @@ def test_a_plan_that_kube_scheduler_refuses_gives_all_back_and_evicts_nobody_mor
     assert state.gangs.setback(first.gang.key, 39)
     see(state, pod("z", on="a", cpu=8))
     assert not evicted(state, hours(24))
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_victims_replacement_stays_out_of_the_domain_that_is_being_cleared(size):
+    guest = {"berth": {"interruptible": "true"}, "grace": 30, **app("db")}
+    state = cluster(*zoned("AAA"), node("B", zone="B", cpu=1), pod("db", on="A2", **guest))
+    see(state, *(gang(2, cpu=8, rules=avoiding("db")) if size > 1 else [waiting(cpu=8, rules=avoiding("db"))]))
+    assert evicted(state, hours(1)) == {"db"}
+    assert feasible(state, pod(**guest), hours(1)) == {"B"}
+
+
+def test_a_barring_victim_that_exits_slowly_is_waited_for_and_one_zone_is_cleared():
+    nodes = [node(f"n{number}", zone="ABC"[number % 3]) for number in range(12)]
+    barring = [pod(f"db{number}", on=f"n{number}", grace=1800, **app("db")) for number in (9, 10, 11)]
+    state = cluster(*nodes, *barring, *gang(3, cpu=8, priority=9, rules=avoiding("db")))
+    (victim,) = evicted(state)
+    see(state, replace(state.pods[victim], deleted_by=1801, evicted=True))
+    assert not any(evicted(state, now) for now in range(2, 1800, 100))
+    state.apply(Deleted(Pod, victim))
+    run_pass(state, 1801)
+    assert len(arrive(state, 1801)) == 3
+
+
+def test_a_pod_whose_room_is_needed_is_also_the_one_that_goes_for_a_spread():
+    nodes = node("A0", zone="A", cpu=1), node("A1", zone="A"), node("B2", zone="B", cpu=1)
+    state = cluster(*nodes, pod("big", on="A1", cpu=8, **app("w")), pod("small", on="A0", **app("w")))
+    see(state, *gang(2, cpu=4, priority=9, rules=spreading("w")))
+    assert evicted(state) == {"big"}
+
+
+def test_a_gang_is_not_called_hopeless_if_running_pods_make_its_spread_possible():
+    others = [pod(on="B", cpu=0, **app("g")) for _ in range(2)]
+    state = cluster(node("A", zone="A"), node("B", zone="B", cpu=1), timed("2h", on="A", cpu=8), *others)
+    see(state, *gang(2, cpu=4, rules=spreading("g"), **app("g")))
+    run_pass(state, hours(1))
+    assert state.reservations.by_kind[Kind.HOLD]
+
+
+def test_a_gang_whose_waves_take_long_binds_them_and_is_undone_if_a_member_then_fails():
+    members = gang(6, rules=spreading("g"), **app("g"))
+    state = cluster(*zoned("AB"), *members)
+    nodes = planned(state)
+    arrive(state)
+    assert not run_pass(state, 12, BindsInWaves)
+    arrive(state, 12)
+    assert run_pass(state, 13, BindsInWaves)
+    bound = {uid for uid, each in state.assumed.items() if not each.steered}
+    see(state, *(replace(state.pods[uid], node=nodes[uid], started=13) for uid in bound))
+    see(state, replace(state.pods[next(iter(state.assumed))], message="no such device"))
+    assert evicted(state, 17) == bound
