@@ -8,11 +8,13 @@ import numpy as np
 from extender.model.actions import Pause
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
+from extender.model.selectors import HOSTNAME
 from extender.placement.eviction.budgets import within_budgets
 from extender.placement.eviction.victims import Site
 from extender.placement.fit.solver import PodSet
+from extender.placement.queries.pod_rules import RuleCounts
 from extender.placement.steps import Steps
-from extender.state.arrays import Ints
+from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
 from extender.state.pod_ends import Step
 
@@ -94,3 +96,13 @@ class Harms:
             spread[row] = pick[count]
             count -= int(spread[row])
         return spread
+
+    def keys_under(self, counts: RuleCounts) -> list[Scores]:
+        """With the pods that must go for a rule. A domain is cleared once for all of its nodes, so they lie together."""
+        rows = np.arange(len(self.capacity))
+        domains = [each.codes * (each.at(rows) > 0) for key, each in counts.barring.items() if key != HOSTNAME]
+        return [*domains, self.per_chunk + counts.in_the_way(rows)]
+
+    def differ_under(self, counts: RuleCounts) -> bool:
+        """Whether a rule's victims depend on the nodes that are chosen, so that `least` no longer holds."""
+        return bool(counts.barring) or len(np.unique(counts.in_the_way(np.flatnonzero(self.capacity)))) > 1

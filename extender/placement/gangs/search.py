@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from extender.model.actions import Pause
-from extender.model.gang import MAX_SHAPES
 from extender.model.pod import Pod
 from extender.model.records import DisruptionBudget
-from extender.model.selectors import HOSTNAME
 from extender.placement.eviction.budgets import refuse_beyond_budgets, within_budgets
 from extender.placement.eviction.obstacles import Obstacles, OnNode
 from extender.placement.eviction.victims import Site
@@ -49,7 +47,7 @@ def fit_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], s
 
 def _fit(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome]:
     if has_too_many_shapes(state, workload):
-        return Outcome([], f"Its members have more shapes than the limit of {MAX_SHAPES}.")
+        return Outcome([])
     yield Pause()
     search = _Search(state, workload, (yield from FitProblem.build(state, workload, now)), now, last)
     outcome = yield from search.without_preemption()
@@ -137,10 +135,7 @@ class _Search:
         """A domain is not worth leaving the gang's booking for, nor a node that is soon to be drained."""
         problem = self._problem
         if problem.levels:
-            rows = [
-                preferred(*each)
-                for each in zip(problem.contexts, (each.nodes for each in problem.pod_sets), strict=True)
-            ]
+            rows = [preferred(problem.contexts[index], each.nodes) for index, each in enumerate(problem.pod_sets)]
             best = self._nodes.mask(np.concatenate(rows))
             if not best[problem.rows].all() and problem.may_fit(free * best):
                 solution = yield from problem.solve(free * best, self._stack_order, board, wishes)
@@ -205,28 +200,18 @@ class _Search:
             yield from harms[-1].read(present(), gang_room.site)
             wanted.append((yield from harms[-1].least(pod_set.count)))
         yield from gang_room.read()
-        costs, domains = [each.per_chunk for each in harms], [list[Ints]() for _ in harms]
+        keys = [[*self._stack_order(index), each.per_chunk] for index, each in enumerate(harms)]
         wishes = Wishes(wanted, [each.capacity for each in harms], bends=True)
         for resort, gone in enumerate((yield from self._ever_more_gone(gang_room))):
             board = yield from self._board(gone)
-            solution = yield from problem.solve(
-                present(), lambda i: [*self._stack_order(i), *domains[i], costs[i]], board, wishes
-            )
+            solution = yield from problem.solve(present(), keys.__getitem__, board, wishes)
             if solution.nodes:
                 return solution
             if board and not resort:
-                rows = np.arange(len(self._nodes))
-                more = [chunk[0].in_the_way(rows) for chunk in board.counts]
-                if any(
-                    len(np.unique(each[harm.capacity > 0])) > 1 for each, harm in zip(more, harms, strict=True)
-                ) or any(chunk[0].barring for chunk in board.counts):
+                counts = [chunk[0] for chunk in board.counts]
+                keys = [[keys[index][0], *each.keys_under(counts[index])] for index, each in enumerate(harms)]
+                if any(map(Harms.differ_under, harms, counts)):
                     wishes = wishes._replace(wanted=None)
-                costs[:] = map(np.add, costs, more)
-                # A domain is cleared once for all of its nodes, so they lie together.
-                domains[:] = [
-                    [each.codes * (each.at(rows) > 0) for key, each in chunk[0].barring.items() if key != HOSTNAME]
-                    for chunk in board.counts
-                ]
         self.wished_gone = list({pod.uid: pod for each in harms for pod in each.wished_gone}.values())
         return solution
 
@@ -240,10 +225,8 @@ class _Search:
     def _outcome(self, solution: Solution, room: Ints) -> Steps[Outcome]:
         if solution.nodes:
             return Outcome(self._problem.pod_nodes(solution, self._last))
-        if (
-            self._obstacles
-            and not solution.gave_up
-            and (yield from self._problem.solve(room, self._stack_order, None)).nodes
-        ):
+        if solution.gave_up:
+            return Outcome([], "The search for nodes gave up at its bound.")
+        if self._obstacles and (yield from self._problem.solve(room, self._stack_order, None)).nodes:
             return Outcome([], "It could have room, but required pod affinity, anti-affinity or spread keeps it out.")
-        return Outcome([], "The search for nodes gave up at its bound." if solution.gave_up else "")
+        return Outcome([])

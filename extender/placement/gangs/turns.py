@@ -31,7 +31,8 @@ def whose_turn(state: State, plan: Reservation, now: int) -> Steps[list[Pod] | N
         return []
     uids, order = {pod.uid for pod, _ in absent}, _ORDERS.find(state, plan.key, plan.status.assignments)
     if order is None or not uids <= {pod.uid for pod, _ in order}:
-        order = (yield from (yield from Arrivals.build(state, absent)).order()) if _has_room(state, absent) else None
+        arrivals = yield from Arrivals.build(state, absent)
+        order = (yield from arrivals.order()) if _has_room(state, absent) else None
         if order is None:
             return None if (yield from clearances_for_gang(state, plan, now)) is None else []
         _ORDERS.put(state, plan.key, plan.status.assignments, order)
@@ -49,17 +50,11 @@ def must_bind_in_waves(state: State, plan: Reservation, wave: list[Pod], now: in
     No wake makes kube-scheduler retry a pod that its rules barred from every node: another pod must be bound.
     And it waits for no bind as long as the many waves of a large gang may take.
     """
-    planned = plan.status.node_of
-    arrivals = [
-        state.assumed[uid].at for uid in state.assumed.keys() & planned.keys() if not state.assumed[uid].steered
-    ]
+    assumed = [state.assumed[uid] for uid in state.assumed.keys() & plan.status.node_of.keys()]
+    arrivals = [each.at for each in assumed if not each.steered]
     if not arrivals or plan.key in state.gangs.in_waves or not takes_turns(state, plan.key):
         return False
-    steered = (
-        state.pods[uid]
-        for uid in state.assumed.keys() & planned.keys() & state.pods.keys()
-        if state.assumed[uid].steered
-    )
+    steered = (state.pods.get(each.pod.uid, each.pod) for each in assumed if each.steered)
     is_due = any(map(was_barred_by_rules, (*wave, *steered))) or (bool(wave) and now >= min(arrivals) + _LONGEST_WAIT)
     return is_due and not any(unknown_cause(pod) for pod, _ in absent_members(state, plan))
 
