@@ -14,7 +14,7 @@ from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 
 from extender.kube.api.exec_plugin import run_plugin
-from extender.kube.api.kubeconfig import Assumed, Fields, choose_context
+from extender.kube.api.kubeconfig import ChosenContext, Fields, choose_context
 from extender.kube.api.proxies import proxy_for
 from extender.model.errors import InputError
 
@@ -29,7 +29,7 @@ _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 class Login:
     """The way to one API server, and the credentials for it."""
 
-    def __init__(self, settings: Any, chosen: Assumed, expires: float = math.inf) -> None:
+    def __init__(self, settings: Any, chosen: ChosenContext, expires: float = math.inf) -> None:
         # Python 3.13 would refuse the certificates of older clusters, which kubectl accepts.
         settings.disable_strict_ssl_verification = True
         self.server: str = settings.host
@@ -82,10 +82,10 @@ def _log_in_as_pod() -> Login:
     settings = Configuration()
     config.load_incluster_config(settings)
     namespace = os.environ.get("POD_NAMESPACE") or _POD_NAMESPACE.read_text().strip()
-    return Login(settings, Assumed("", namespace, {}, {}))
+    return Login(settings, ChosenContext("", namespace, {}, {}))
 
 
-async def _log_in(chosen: Assumed) -> Login:
+async def _log_in(chosen: ChosenContext) -> Login:
     server = chosen.cluster.get("server", "")
     if not server.startswith(("https://", "http://")):
         raise InputError(f"the server of the context {chosen.name} must begin with https://")

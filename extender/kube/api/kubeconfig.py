@@ -36,7 +36,7 @@ class _File(Struct):
     contexts: list[_Entry] | None = None
 
 
-class Assumed(NamedTuple):
+class ChosenContext(NamedTuple):
     """A context, with the fields of its cluster and its user. The paths in those are absolute."""
 
     name: str
@@ -45,7 +45,7 @@ class Assumed(NamedTuple):
     user: Fields
 
 
-def choose_context(paths: Iterable[Path], name: str | None) -> Assumed:
+def choose_context(paths: Iterable[Path], name: str | None) -> ChosenContext:
     """The first file to define a name wins, and so does the first `current-context`."""
     contexts: dict[str, _Context] = {}
     clusters: dict[str, Fields] = {}
@@ -67,7 +67,7 @@ def choose_context(paths: Iterable[Path], name: str | None) -> Assumed:
     context = contexts[name]
     if context.cluster not in clusters:
         raise InputError(f"it has no cluster {quoted(context.cluster)}, which the context {quoted(name)} names")
-    return Assumed(name, context.namespace or "default", clusters[context.cluster], users.get(context.user, {}))
+    return ChosenContext(name, context.namespace or "default", clusters[context.cluster], users.get(context.user, {}))
 
 
 def _read(path: Path) -> _File:

@@ -98,7 +98,7 @@ class Harms:
         return spread
 
     def keys_under(self, counts: RuleCounts) -> list[Scores]:
-        """With the pods that must go for a rule. A domain is cleared once for all of its nodes, so they lie together."""
+        """With the victims of a rule. A domain is cleared once for all of its nodes, so they lie together."""
         rows = np.arange(len(self.capacity))
         domains = [each.codes * (each.at(rows) > 0) for key, each in counts.barring.items() if key != HOSTNAME]
         return [*domains, self.per_chunk + counts.in_the_way(rows)]
