@@ -76,7 +76,7 @@ def test_a_lone_victim_is_preferred_and_a_gangs_two_are_evicted_once(cluster):
 def test_a_gang_evicts_only_once_it_would_fit_whole(cluster):
     fill(cluster, 3)
     cluster.create(*(member("wide", i, 4, **HIGH) for i in range(4)))
-    cluster.told("wide-3", "waiting for room")
+    cluster.told("wide-3", "they would hold 3 of its 4")
     assert cluster.spread("low").total() == 3
     cluster.create(*(member("pair", i, 2, **HIGH) for i in range(2)))
     cluster.all_bound(2, "pair")

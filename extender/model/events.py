@@ -74,6 +74,8 @@ class PlanFailed(Struct, frozen=True):
     gang: str
     member: Pod
     at: int
+    was_refused: bool
+    """If not, kube-scheduler has only been silent, as when it is down."""
 
 
 class BindsInWaves(Struct, frozen=True):

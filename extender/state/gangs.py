@@ -18,6 +18,7 @@ class Setback(NamedTuple):
     member: Pod
     until: int
     length: int
+    was_refused: bool
 
 
 class Gangs:
@@ -72,13 +73,16 @@ class Gangs:
         elif event.member.uid in self.members[event.gang]:
             last = self.setbacks.get(event.gang)
             length = min(2 * last.length, _LONGEST_BACKOFF) if last else _FIRST_BACKOFF
-            self.setbacks[event.gang] = Setback(event.member, event.at + length, length)
+            self.setbacks[event.gang] = Setback(event.member, event.at + length, length, event.was_refused)
 
     def came_to_filter(self, uid: str) -> None:
         """kube-scheduler has found a node for the pod. If it was the one that failed a plan, the back-off ends."""
         key = self._keys.get(uid, "")
         if key in self.setbacks and self.setbacks[key].member.uid == uid:
-            self.setbacks[key] = self.setbacks[key]._replace(until=0)
+            if self.setbacks[key].was_refused:
+                self.setbacks[key] = self.setbacks[key]._replace(until=0)
+            else:
+                del self.setbacks[key]
 
     def forget_plan(self, key: str) -> None:
         self.whole.discard(key)

@@ -15,10 +15,10 @@ _LONGEST_QUOTE = 400
 _OWN = re.compile("refused:|Berth|its gang")
 """In a message: a sign that the pod came to filter."""
 _RULES = re.compile("pod affinity rules|pod topology spread")
-_MODELLED = re.compile(
-    "Insufficient|Too many pods|didn't (match|satisfy|have)|no nodes available|unschedulable|untolerated|https?://"
-)
-"""In a message: a cause that Berth knows of itself, or a failed call to it."""
+_MODELLED = re.compile("Insufficient|Too many pods|didn't (match|satisfy|have)|unschedulable|untolerated")
+"""In a message: a cause that Berth knows of itself."""
+_FOUND_NO_NODE = re.compile("0/[0-9]+ nodes are available")
+"""Any other message is of an error, such as a failed bind, after which kube-scheduler tries again."""
 _IS_RULED: WorkloadCache[bool] = WorkloadCache()
 _TAKES_TURNS: WorkloadCache[bool] = WorkloadCache()
 
@@ -38,7 +38,7 @@ def _refusal(state: State, gang: GangStatus, now: int) -> str:
     if setback is None:
         return ""
     message = _quote(setback.member)
-    if not message or "refused:" in message:
+    if not setback.was_refused or not message or _OWN.search(message):
         return f"backs off, since kube-scheduler did not try member {setback.member.name} in time"
     return f"backs off, since kube-scheduler refused member {setback.member.name} ({message})"
 
@@ -47,7 +47,8 @@ def unknown_cause(pod: Pod) -> str:
     """kube-scheduler's message, if its cause is one that Berth does not model."""
     if was_barred_by_rules(pod) and not pod.rules.terms:
         return _quote(pod)
-    return "" if _OWN.search(pod.message) or _MODELLED.search(pod.message) else _quote(pod)
+    is_known = _OWN.search(pod.message) or _MODELLED.search(pod.message)
+    return _quote(pod) if _FOUND_NO_NODE.match(pod.message) and not is_known else ""
 
 
 def was_barred_by_rules(pod: Pod) -> bool:

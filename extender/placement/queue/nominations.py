@@ -63,7 +63,7 @@ def _follow_member(
         lapses = since + (_FOR_THE_LAST if key in arrivals else _PATIENCE)
     if now >= lapses:
         yield NodeBackedOff(pod.uid, assumed.node, now, by_scheduler=False)
-        yield PlanFailed(key, pod, now)
+        yield PlanFailed(key, pod, now, was_refused=bool(assumed.cleared or unknown_cause(pod)))
         return
     if not assumed.nominated:
         yield _nominate(state, assumed, now)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from extender.kube.manifests.expand import read_object
 from extender.model.actions import Evict, PostEvent, RequeueAt, Unnominate
-from extender.model.events import BindsInWaves, Deleted
+from extender.model.events import BindsInWaves, Deleted, PlanFailed
 from extender.model.pod import Pod
 from extender.model.pod_rules import PodRules, Spread, Term
 from extender.model.records import DisruptionBudget, Namespace, StorageClass, VolumeClaim
@@ -232,12 +232,16 @@ def test_a_plan_that_kube_scheduler_refuses_gives_all_back_and_evicts_nobody_mor
     for uid in "xy":
         state.apply(Deleted(Pod, uid))
     nodes = planned(state, 2)
-    see(state, replace(first, nominated=nodes[first.uid]), replace(second, message="0/2 nodes: no such device."))
+    see(
+        state,
+        replace(first, nominated=nodes[first.uid]),
+        replace(second, message="0/2 nodes are available: no such device."),
+    )
     assert run_pass(state, 3, RequeueAt)[0].at == 6
     assert [each.pod.uid for each in run_pass(state, 6, Unnominate)] == [first.uid]
     assert not state.reservations.live
     assert not state.assumed
-    assert "refused member g-1 (0/2 nodes: no such device)" in messages(state, first, 6)
+    assert "refused member g-1 (0/2 nodes are available: no such device)" in messages(state, first, 6)
     assert not planned(state, 15)
     assert planned(state, 16)
     run_pass(state, 20)
@@ -292,5 +296,17 @@ def test_a_gang_whose_waves_take_long_binds_them_and_is_undone_if_a_member_then_
     assert run_pass(state, 13, BindsInWaves)
     bound = {uid for uid, each in state.assumed.items() if not each.steered}
     see(state, *(replace(state.pods[uid], node=nodes[uid], started=13) for uid in bound))
-    see(state, replace(state.pods[next(iter(state.assumed))], message="no such device"))
+    see(state, replace(state.pods[next(iter(state.assumed))], message="0/2 nodes are available: no such device"))
     assert evicted(state, 17) == bound
+
+
+def test_a_failed_bind_or_an_outage_of_kube_scheduler_costs_a_gang_none_of_its_rights():
+    members = gang(2, cpu=8, priority=9, message="the binding failed: a passing fault")
+    state = cluster(node("a"), node("b"), *members)
+    assert planned(state) == planned(state, 40) != {}
+    assert sum(len(run_pass(state, now, PlanFailed)) for now in range(50, 400, 10)) > 2
+    see(state, pod("x", on="a", cpu=8), pod("y", on="b", cpu=8))
+    assert not evicted(state, 2000)
+    for each in members:
+        on_filter(state, state.apply, each, ["a"], 2001)
+    assert evicted(state, 2002) == {"x", "y"}
