@@ -35,7 +35,7 @@ def refuse_by_pod_rules(context: PodContext, remaining: Mask) -> Iterator[Refusa
 def refuse_in_a_gainers_way(context: PodContext, _: Mask) -> Iterator[Refusal]:
     """Or a victim's replacement would come back to the domain, and be evicted in its turn."""
     state, pod = context.state, context.pod
-    if pod.ignores_reservations or pod.uid in state.gainers:
+    if not state.gainers or pod.ignores_reservations or pod.uid in state.gainers:
         return
     near: defaultdict[str, list[str]] = defaultdict(list)
     for gainer in filter(None, map(state.unschedulable.get, state.gainers)):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from extender.model.actions import Pause
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.resources import PODS
@@ -60,6 +61,7 @@ class FitProblem:
         self.contexts: list[PodContext] = []
         self.verdicts: list[Verdict] = []
         self.pod_sets: list[PodSet] = []
+        self._tiers: list[Tier] = []
         self.is_ruled = any(is_ruled(state, pod) for chunks in self.chunk_sets for pod in chunks[0])
 
     @classmethod
@@ -68,6 +70,7 @@ class FitProblem:
     ) -> Steps["FitProblem"]:
         problem = cls(state, workload, now, judge)
         problem.pod_sets = yield from map_in_steps(problem._pod_set, problem.chunk_sets, 1)
+        yield from problem._read_tiers()
         return problem
 
     @cached_property
@@ -172,22 +175,21 @@ class FitProblem:
                 tokens.append([{rare: _TOKENS, common: 1}.get(index, 0) for index in range(len(sets))])
         return np.array(tokens, dtype=np.int64).reshape(-1, len(sets))
 
-    @cached_property
-    def _tiers(self) -> list[Tier]:
-        levels = self.levels
-        places = gang_places(self._state, self._workload) if any(level.size for level in levels) else {}
-        return [
-            Tier(
-                domains_at(self._state, levels, depth),
-                level.hard,
-                [
-                    [slice_of(places.get(chunk[0].uid, ("", 0)), levels, depth) for chunk in each]
-                    for each in self.chunk_sets
-                ],
-                bool(level.size),
-            )
-            for depth, level in enumerate(levels)
-        ]
+    def _read_tiers(self) -> Steps[None]:
+        levels, places = self.levels, {}
+        if is_sliced := any(level.size for level in levels):
+            yield Pause()
+            places = gang_places(self._state, self._workload)
+        for depth, level in enumerate(levels):
+            if is_sliced:
+                yield Pause()
+            slices = [
+                [slice_of(places.get(chunk[0].uid, ("", 0)), levels, depth) for chunk in each]
+                for each in self.chunk_sets
+            ]
+            self._tiers.append(Tier(domains_at(self._state, levels, depth), level.hard, slices, bool(level.size)))
+        if is_sliced:
+            yield Pause()
 
     def _clash(self, one: Chunk, other: Chunk) -> bool:
         return any(cannot_share_a_node(self._state, left, right) for left in one for right in other)

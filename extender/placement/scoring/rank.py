@@ -46,7 +46,7 @@ def best(context: PodContext, rows: Rows) -> int:
         if len(rows) > 1:
             scores = KEYS[key](context, rows)
             rows = rows[scores == scores.min()]
-    if len(rows) > 1:
+    if len(rows) > 1 and cluster_levels(context.state):
         rows = _narrowed(rows, _ties(context, rows))
     return int(rows[context.nodes.name_ranks()[rows].argmin()])
 
@@ -114,11 +114,12 @@ def leaders(context: PodContext, rows: Rows) -> Rows:
 
 
 def _narrowed(rows: Rows, keys: Iterator[tuple[str, Scores]]) -> Rows:
-    leading = np.arange(len(rows))
+    leading: Rows | None = None
     for _, key in keys:
-        scores = key[leading]
-        leading = leading[scores == scores.min()]
-    return rows[leading]
+        scores = key if leading is None else key[leading]
+        best_of_these = (scores == scores.min()).nonzero()[0]
+        leading = best_of_these if leading is None else leading[best_of_these]
+    return rows if leading is None else rows[leading]
 
 
 def _sample(context: PodContext, rows: Rows) -> Rows:
