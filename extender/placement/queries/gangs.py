@@ -30,6 +30,8 @@ class GangStatus:
     """Why the size is not known."""
     roles: tuple[tuple[str, int], ...] = ()
     """How many of those must have each role, if its PodGroup says."""
+    done: int = 0
+    """How many have succeeded, and are already left out of `size`."""
 
 
 _LISTED = 5
@@ -79,7 +81,7 @@ def members_to_start(state: State, gang: GangStatus) -> tuple[Pod, ...]:
 
 def _members_to_start(gang: GangStatus, plan: Reservation | None) -> tuple[Pod, ...]:
     planned = plan.status.node_of if plan else {}
-    size = gang.size - sum(pod.uid in planned for pod in gang.bound)
+    size = gang.size - max(sum(pod.uid in planned for pod in gang.bound) - gang.done, 0)
     if gang.size_error or len(gang.waiting) < size:
         return ()
     candidates = sorted(gang.waiting, key=lambda pod: pod.uid not in planned)
@@ -121,7 +123,9 @@ def _work_out_status(state: State, key: str) -> GangStatus:
         size = _still_needed(state, size, waiting, bound)
     group = state.records.pod_group_of(members[0])
     roles = Counter(dict(group.roles if group else ())) - _roles(pod for pod in bound if pod.succeeded and not running)
-    return GangStatus(key, name, waiting, bound, running, size, size_error, tuple(roles.items()))
+    return GangStatus(
+        key, name, waiting, bound, running, size, size_error, tuple(roles.items()), max(sizes, default=1) - size
+    )
 
 
 def _stated_size(state: State, pod: Pod) -> int:

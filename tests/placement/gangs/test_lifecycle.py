@@ -13,6 +13,7 @@ from extender.model.selectors import ZONE, selector_of
 from extender.placement.gangs.lifecycle import LIFETIME
 from extender.simulate.forecast import forecast
 from tests.builders import (
+    JOB,
     booking,
     cluster,
     feasible,
@@ -211,3 +212,15 @@ def test_a_gang_passes_a_hold_only_if_its_lowest_priority_does():
     assert not state.reservations.by_kind[Kind.GANG]
     see(state, replace(low, priority=9))
     assert len(run_pass(state, 11, Nominate)) == 2
+
+
+def test_replacements_start_when_the_rest_of_their_plan_has_already_succeeded():
+    members = gang(4, cpu=8, controller=JOB)
+    state = cluster(*map(node, "abcd"), *members)
+    bind(state, members[:2], planned(state))
+    for each in members[2:]:
+        state.apply(Deleted(Pod, each.uid))
+    see(state, *(replace(state.pods[each.uid], finished=True, succeeded=True) for each in members[:2]))
+    see(state, *(replace(each, uid=f"new-{each.uid}", name=f"new-{each.name}") for each in members[2:]))
+    run_pass(state, 20)
+    assert set(state.assumed) == {"new-g-2", "new-g-3"}
