@@ -163,3 +163,8 @@ def apply(state, action):
     """For tests that step through a pass themselves."""
     if not isinstance(action, Pause | RequeueAt):
         state.apply(action)
+
+
+def zoned(zones, **options):
+    """A node for each letter, which is its zone."""
+    return [node(f"{zone}{number}", zone=zone, **options) for number, zone in enumerate(zones)]

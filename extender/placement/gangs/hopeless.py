@@ -18,7 +18,7 @@ from extender.placement.queries.workload import Workload
 from extender.placement.steps import Steps, unless_outdated
 from extender.state.cluster import State
 
-_CAUSES: WorkloadCache[tuple[str]] = WorkloadCache()
+_CAUSES: WorkloadCache[str] = WorkloadCache()
 _PASSING_TAINTS = tuple(
     Toleration(f"node.kubernetes.io/{name}", "Exists") for name in ("unschedulable", "not-ready", "unreachable")
 )
@@ -28,11 +28,11 @@ _NEVER = "can never start on the present nodes:"
 def why_hopeless(state: State, workload: Workload, now: int) -> Steps[str]:
     """What follows the gang's name in a message. Empty if it may start some day, or if that is not known."""
     inputs = workload, on_nodes(state), on_records(state)
-    if known := _CAUSES.find(state, workload.key, inputs):
-        return known[0]
+    if (known := _CAUSES.find(state, workload.key, inputs)) is not None:
+        return known
     cause = yield from unless_outdated(state, _diagnose(state, workload, now), lambda: True)
     if cause is not None:
-        _CAUSES.put(state, workload.key, inputs, (cause,))
+        _CAUSES.put(state, workload.key, inputs, cause)
     return cause or ""
 
 

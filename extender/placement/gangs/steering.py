@@ -36,12 +36,13 @@ def _steer_in_waves(state: State, plan: Reservation, members: tuple[Pod, ...], n
         return layout != state.nodes.layout  # that change brings another pass
     if must_bind_in_waves(state, plan, wave, now):
         yield BindsInWaves(plan.key)
-    if not wave:
-        planned, unsent = plan.status.node_of, () if is_binding(state, plan.status.node_of) else members
-        return all(
-            (yield from map_in_steps(lambda pod: _still_suits(state, pod, planned[pod.uid], now), unsent, AT_ONCE))
-        )
-    return (yield from _nominate(state, plan, wave, now))
+    if wave:
+        return (yield from _nominate(state, plan, wave, now))
+    planned = plan.status.node_of
+    if is_binding(state, planned):
+        return True
+    suits = yield from map_in_steps(lambda pod: _still_suits(state, pod, planned[pod.uid], now), members, AT_ONCE)
+    return all(suits)
 
 
 def _nominate(state: State, plan: Reservation, members: Sequence[Pod], now: int) -> Steps[bool]:

@@ -28,13 +28,10 @@ from tests.builders import (
     timed,
     waiting,
     where,
+    zoned,
 )
 
 EAGER = policy(holds={"after": 0, "limit": 1})
-
-
-def zoned(zones, **options):
-    return [node(f"{zone}{i}", zone=zone, **options) for i, zone in enumerate(zones)]
 
 
 def bind(state, members, nodes):

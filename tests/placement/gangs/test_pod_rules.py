@@ -28,6 +28,7 @@ from tests.builders import (
     timed,
     waiting,
     where,
+    zoned,
 )
 from tests.rule_cases import random_case
 
@@ -42,10 +43,6 @@ def avoiding(app, key=ZONE):
 
 def spreading(app):
     return PodRules(spread=(Spread(term(app)),))
-
-
-def zoned(zones, **options):
-    return [node(f"{zone}{number}", zone=zone, **options) for number, zone in enumerate(zones)]
 
 
 def app(name):
