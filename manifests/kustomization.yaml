@@ -3,6 +3,7 @@ resources:
   - crds/maintenancewindows.yaml
   - crds/placementpolicies.yaml
   - crds/reservations.yaml
+  - crds/teams.yaml
   - install/namespace.yaml
   - install/berth.yaml
 images:

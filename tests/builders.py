@@ -5,6 +5,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from extender.kube.decode.policies import read_rules
+from extender.kube.decode.teams import read_team_spec
 from extender.model.actions import Pause, RequeueAt
 from extender.model.annotations import parse_annotations
 from extender.model.events import Upserted
@@ -17,6 +18,7 @@ from extender.model.policy import Policy
 from extender.model.reservation import Assignment, Phase, Reservation, ReservationStatus, Slot
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
+from extender.model.team import Team
 from extender.model.times import after
 from extender.placement import planner
 from extender.placement.framework import pod_context
@@ -168,3 +170,14 @@ def apply(state, action):
 def zoned(zones, **options):
     """A node for each letter, which is its zone."""
     return [node(f"{zone}{number}", zone=zone, **options) for number, zone in enumerate(zones)]
+
+
+def team(name="default", *, created=0, **spec):
+    """Unless it is `default` or says otherwise, it has the namespace of its own name."""
+    if name != "default" and "namespaceSelector" not in spec:
+        spec.setdefault("namespaces", [name])
+    return Team(name=name, uid=name, created=created, spec=read_team_spec(spec))
+
+
+def gpu_limit(gpus, **pool):
+    return {"resources": {GPU: gpus}, "nodeSelector": {"matchLabels": pool}}

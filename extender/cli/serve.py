@@ -51,4 +51,6 @@ def run_serve(
     # numpy gives up the interpreter's lock many times in each decision, and kopf's thread would keep it for 5 ms.
     sys.setswitchinterval(0.0002)
     state = State(schedulers, started=int(time.time()))
+    if follow_lease:
+        state.tenants.home = follow_lease.partition("/")[0]
     uvloop.run(run_server(state, Access(kubeconfig, prefers_pod=True), listeners, follow_lease))

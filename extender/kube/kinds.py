@@ -1,7 +1,7 @@
 """The kinds of object that Berth watches."""
 
 from extender.kube.api.resource import Source
-from extender.kube.decode import nodes, pods, policies, quotas, related, reservations, windows
+from extender.kube.decode import nodes, pods, policies, quotas, related, reservations, teams, windows
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.integrations import gang_sizes, maintenance, start_order
 from extender.model.events import Object
@@ -29,6 +29,7 @@ from extender.model.records import (
     VolumeClaim,
 )
 from extender.model.reservation import Reservation
+from extender.model.team import Team
 
 GROUP = "berth.dev"
 VERSION = "v1alpha1"
@@ -45,6 +46,8 @@ RESERVATIONS = Source(
 WINDOWS = Source(
     API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
 )
+# Optional, so that Berth runs on as before where its CRDs or its role have not yet been upgraded.
+TEAMS = Source(API_VERSION, "Team", "teams", teams.WireTeam, teams.read_team, Team, optional=True)
 NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
 PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
 
@@ -148,6 +151,7 @@ SOURCES: tuple[Source[Object], ...] = (
     # Quotas only add to messages, so a role that may not list them is no error.
     Source("v1", "ResourceQuota", "resourcequotas", quotas.WireQuota, quotas.read_quota, Quota, optional=True),
     POLICIES,
+    TEAMS,
     RESERVATIONS,
     WINDOWS,
     Source(

@@ -9,8 +9,9 @@ from extender.model.policy import Policy
 from extender.model.reasons import Reason
 from extender.model.records import DisruptionBudget, Record
 from extender.model.reservation import Reservation
+from extender.model.team import Team
 
-Object = Node | Pod | Policy | Reservation | Window | NodeClaim | Record
+Object = Node | Pod | Policy | Team | Reservation | Window | NodeClaim | Record
 
 
 class Upserted(Struct, frozen=True):

@@ -24,3 +24,5 @@ GUARD_MARK = PREFIX + "scale-down-guards"
 
 
 SCHEDULER_NAME = "berth"
+HOME_NAMESPACE = "berth-system"
+"""Where Berth is taken to run, unless the Lease that it follows says otherwise."""

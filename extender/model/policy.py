@@ -39,6 +39,11 @@ class HoldRules(Struct, frozen=True, kw_only=True):
     backfill: Backfill = Backfill.SHORTEST
 
 
+class FairShare(Struct, frozen=True, kw_only=True):
+    half_life: int = 7 * 86400
+    max_wait: int = 86400
+
+
 class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     """A policy's spec."""
 
@@ -50,6 +55,7 @@ class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     advise: bool = False
     maintenance_horizon: int = 3 * 86400
     holds: HoldRules = HoldRules()
+    fair_share: FairShare = FairShare()
     topology: tuple[Level, ...] = ()
     """All soft."""
     evictions: Evictions = Evictions.ALLOWED

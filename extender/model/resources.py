@@ -74,6 +74,6 @@ def _format(name: str, amount: int) -> str:
     if name == CPU:
         return f"{amount}m" if amount % 1000 else str(amount // 1000)
     for suffix, bits in (("Gi", 30), ("Mi", 20)):
-        if amount % (1 << bits) == 0:
+        if amount and amount % (1 << bits) == 0:
             return f"{amount >> bits}{suffix}"
     return str(amount)

@@ -94,3 +94,17 @@ def _compares(left: str, operator: str, right: str) -> bool:
     if not (is_integer(left) and is_integer(right)):
         return False
     return int(left) > int(right) if operator == "Gt" else int(left) < int(right)
+
+
+def format_selector(selector: Selector) -> str:
+    """As kubectl's `-l` takes it."""
+    return ",".join(map(_format_requirement, selector))
+
+
+def _format_requirement(requirement: Requirement) -> str:
+    key, values = requirement.key, requirement.values
+    if requirement.operator in ("Exists", "DoesNotExist"):
+        return key if requirement.operator == "Exists" else f"!{key}"
+    if len(values) == 1:
+        return f"{key}{'=' if requirement.operator == 'In' else '!='}{values[0]}"
+    return f"{key} {requirement.operator.lower()} ({','.join(values)})"

@@ -49,8 +49,9 @@ from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
-from extender.model.records import DaemonSet, Job
+from extender.model.records import DaemonSet, Job, Namespace
 from extender.model.reservation import Phase, Reservation
+from extender.model.team import Team
 from extender.model.times import FOREVER, after
 from extender.state.assumed import AssumedPod
 from extender.state.attempts import AttemptEvent, Attempts
@@ -70,6 +71,7 @@ from extender.state.profiles import NodeProfiles
 from extender.state.records import Records
 from extender.state.reservations import Reservations
 from extender.state.reserved_bounds import ReservedBounds
+from extender.state.tenants import Tenants
 from extender.state.windows import Windows
 
 T = TypeVar("T", bound=Object)
@@ -109,6 +111,7 @@ class State:
         self.daemons = Daemons(self.all(DaemonSet), self.schedulers)
         self.inheritance = Inheritance(self.records, self.schedulers)
         self.deadlines = Deadlines()
+        self.tenants = Tenants(self.all(Team), self.all(Namespace))
         self._index_nodes()
 
         self.workload_caches: dict[str, dict[object, tuple[object, Any]]] = {}
@@ -193,6 +196,10 @@ class State:
             old = self.all(Policy).get(value.key)
             keeps_rules = value.error and old and old.uid == value.uid
             self._set_record(Policy, value.key, replace(value, rules=old.rules) if old and keeps_rules else value)
+        elif isinstance(value, Team):
+            last = self.all(Team).get(value.key)
+            keeps_spec = value.error and last and last.uid == value.uid
+            self._set_record(Team, value.key, replace(value, spec=last.spec) if last and keeps_spec else value)
         else:
             self._set_record(type(value), value.key, value)
 
@@ -202,6 +209,8 @@ class State:
             return
         if kind is NodeClaim:
             self.windows.version += 1
+        if kind in (Team, Namespace):
+            self.tenants.outdate()
         self._forget_caches(self.gangs.of_controller.get(key, ()))
         for uid in list(self.daemons.naming.get(key, ())):
             self._see(self.pods[uid])

@@ -37,6 +37,9 @@ spec:
             - rule: self.metadata.name == 'default' || !has(self.spec.topology)
               message: the topology is cluster-wide, so it can be set only on the policy named default
               fieldPath: .spec.topology
+            - rule: self.metadata.name == 'default' || !has(self.spec.fairShare)
+              message: fair share is cluster-wide, so it can be set only on the policy named default
+              fieldPath: .spec.fairShare
           properties:
             spec:
               description: The rules. An edit applies to the next pod placed.
@@ -120,6 +123,20 @@ spec:
                   type: array
                   maxItems: 8
                   items: {type: string, minLength: 1, maxLength: 317}
+                fairShare:
+                  description: >-
+                    How teams are ordered, while any Team exists. Cluster-wide, so accepted only on the policy named
+                    default.
+                  type: object
+                  properties:
+                    halfLife:
+                      description: Past usage counts half as much after this long.
+                      x-kubernetes-int-or-string: true
+                      default: 7d
+                    maxWait:
+                      description: Work that has waited this long goes first, unless its team already runs its part.
+                      x-kubernetes-int-or-string: true
+                      default: 24h
                 holds:
                   description: >-
                     How pods that wait too long for room reserve nodes. Cluster-wide, so accepted only on the policy

@@ -21,7 +21,7 @@ rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
-  - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows, teams], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
   - apiGroups: [berth.dev]
     resources: [placementpolicies/status, maintenancewindows/status, reservations/status]
@@ -85,7 +85,7 @@ metadata:
   name: berth-view
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
-  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies], verbs: [get, list, watch]}
+  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [get, list, watch]}
 ---
 # What berth explain, berth timeline and berth reserve --gpus read, across the cluster.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -105,4 +105,4 @@ rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
-  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies], verbs: [list]}
+  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [list]}

@@ -11,7 +11,7 @@ from extender.model.balance import Balance, Strictness, checked
 from extender.model.constraints import parse_constraints, parse_label_key
 from extender.model.errors import InputError, within
 from extender.model.gang import Level, checked_levels
-from extender.model.policy import DEFAULT_RULES, Backfill, Evictions, HoldRules, OrderKey, Policy, Rules
+from extender.model.policy import DEFAULT_RULES, Backfill, Evictions, FairShare, HoldRules, OrderKey, Policy, Rules
 from extender.model.times import parse_duration
 
 
@@ -28,7 +28,13 @@ class _Holds(Wire):
     backfill: Backfill = HoldRules().backfill
 
 
+class _FairShare(Wire):
+    half_life: str | int = FairShare().half_life
+    max_wait: str | int = FairShare().max_wait
+
+
 class _Spec(Wire):
+    fair_share: _FairShare = field(default_factory=_FairShare)
     holds: _Holds = field(default_factory=_Holds)
     constraints: tuple[str, ...] = ()
     balance: tuple[_Balance, ...] = ()
@@ -80,7 +86,12 @@ def read_rules(written: dict[str, Any]) -> Rules:
         patience = parse_duration(str(spec.holds.patience))
     with within("spec.maintenanceHorizon"):
         horizon = parse_duration(str(spec.maintenance_horizon), allow_zero=True)
+    with within("spec.fairShare.halfLife"):
+        half_life = parse_duration(str(spec.fair_share.half_life))
+    with within("spec.fairShare.maxWait"):
+        max_wait = parse_duration(str(spec.fair_share.max_wait))
     return Rules(
+        fair_share=FairShare(half_life=half_life, max_wait=max_wait),
         maintenance_horizon=horizon,
         holds=HoldRules(after=after, limit=spec.holds.limit, patience=patience, backfill=spec.holds.backfill),
         evictions=spec.evictions,

@@ -1,0 +1,68 @@
+"""Teams: namespaces with a weight and limits."""
+
+from msgspec import Struct
+
+from extender.model.resources import format_resources
+from extender.model.selectors import Selector, format_selector
+from extender.model.times import FOREVER
+
+DEFAULT_TEAM = "default"
+MAX_LIMITS = 16
+
+
+class Limit(Struct, frozen=True):
+    amounts: tuple[tuple[str, int], ...]
+    """By resource. Unlike in requests, a zero counts."""
+    pool: Selector = ()
+    """The nodes that it covers."""
+
+    def describe(self, resource: str) -> str:
+        amount = format_resources(((resource, dict(self.amounts)[resource]),))[resource]
+        return f"{amount} {resource}" + (f" on {format_selector(self.pool)}" if self.pool else "")
+
+
+class BookingLimits(Struct, frozen=True, kw_only=True):
+    max_duration: int = FOREVER
+    max_ahead: int = FOREVER
+    max_hours: tuple[tuple[str, int], ...] = ()
+    """By resource, in its own units times hours."""
+    release_after: int = FOREVER
+
+
+class TeamSpec(Struct, frozen=True, kw_only=True):
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+    weight: float = 1
+    limits: tuple[Limit, ...] = ()
+    default_duration: int = FOREVER
+    """Never longer than `max_duration`."""
+    max_duration: int = FOREVER
+    bookings: BookingLimits = BookingLimits()
+
+
+NO_SETTINGS = TeamSpec()
+
+
+class Team(Struct, frozen=True, kw_only=True):
+    """The custom resource."""
+
+    name: str
+    uid: str = ""
+    created: int = 0
+    spec: TeamSpec | None = NO_SETTINGS
+    """The spec in force: while the written one is invalid, the last valid one."""
+    error: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+
+class Tenant(Struct, frozen=True):
+    """Who is limited, charged and ranked as one: a Team's namespaces, or one namespace that counts by itself."""
+
+    name: str
+    namespaces: tuple[str, ...]
+    spec: TeamSpec = NO_SETTINGS
+    team: str = ""
+    """The Team whose settings it has, if any."""
