@@ -10,7 +10,7 @@ from extender.model.balance import Balance, parse_balance
 from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
 from extender.model.errors import InputError, keyword, quoted, suggestion
 from extender.model.gang import Level, parse_stated_size, parse_topology
-from extender.model.names import GANG_SIZE, POLICY, PREFIX
+from extender.model.names import DURATION, GANG_SIZE, POLICY, PREFIX
 from extender.model.times import parse_duration
 
 MAX_DRIVERS = 16
@@ -50,7 +50,7 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     GANG_SIZE: ("gang_size", parse_stated_size),
     PREFIX + "same-node": ("same_node", str.strip),
     PREFIX + "gang-topology": ("gang_topology", parse_topology),
-    PREFIX + "duration": ("duration", parse_duration),
+    DURATION: ("duration", parse_duration),
     PREFIX + "interruptible": (
         "interruptible",
         lambda text: keyword(text, ["true", "false"], "true or false") == "true",

@@ -9,7 +9,7 @@ from extender.model.policy import Policy
 from extender.model.reasons import Reason
 from extender.model.records import DisruptionBudget, Record
 from extender.model.reservation import Reservation
-from extender.model.team import Team
+from extender.model.team import LimitHold, Team
 
 Object = Node | Pod | Policy | Team | Reservation | Window | NodeClaim | Record
 
@@ -168,6 +168,13 @@ class Progressed(Struct, frozen=True):
     at: int
 
 
+class LimitHeld(Struct, frozen=True):
+    """The one workload that holds a team's limit. None if nobody does."""
+
+    tenant: str
+    hold: LimitHold | None
+
+
 Event = (
     Upserted
     | Deleted
@@ -190,4 +197,5 @@ Event = (
     | MarksTold
     | Awaited
     | Progressed
+    | LimitHeld
 )

@@ -3,6 +3,7 @@
 PREFIX = "berth.dev/"
 WAKE = PREFIX + "wake"
 POLICY = PREFIX + "policy"
+DURATION = PREFIX + "duration"
 GANG_SIZE = PREFIX + "gang-size"
 
 

@@ -27,6 +27,8 @@ class Cause(StrEnum):
     BOOKED = "booked"
     HELD = "held"
     GANG = "gang"
+    LIMIT = "limit"
+    FAIR_SHARE = "fair_share"
     PREPARING = "preparing"
     DROPPED = "dropped"
     STEERED = "steered"

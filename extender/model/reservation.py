@@ -32,6 +32,7 @@ class StatusReason(StrEnum):
 
     BOOKED = "Booked"
     NO_ROOM = "NoRoom"
+    OVER_LIMIT = "OverLimit"
     GAVE_UP = "GaveUp"
     INVALID = "Invalid"
     END_IN_PAST = "EndInPast"

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from extender.model.resources import format_resources
+from extender.model.resources import Resources, format_resources
 from extender.model.selectors import Selector, format_selector
 from extender.model.times import FOREVER
 
@@ -66,3 +66,15 @@ class Tenant(Struct, frozen=True):
     spec: TeamSpec = NO_SETTINGS
     team: str = ""
     """The Team whose settings it has, if any."""
+
+
+class LimitHold(Struct, frozen=True):
+    """A part of a team's limits that is kept for one waiting workload, against the team's younger work."""
+
+    first: str
+    """The UID of its first pod."""
+    seniority: tuple[int, int, str]
+    amounts: tuple[tuple[Limit, Resources], ...]
+    start: int | None
+    """0 if the limits have room for it now, and None where work in its way states no end."""
+    run_time: int

@@ -19,6 +19,7 @@ from extender.placement.filters import (
     reservations,
     resources,
     static,
+    teams,
     volumes,
 )
 from extender.placement.filters.static import static_filters
@@ -34,6 +35,7 @@ SMALLEST_SAMPLE = 100
 FILTERS: tuple[Filter, ...] = (
     # Those of `filters/static.py` have run before these, and those for capacity run after.
     volumes.refuse_without_volumes,
+    teams.refuse_by_duration,
     backoff.refuse_backed_off,
     gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
@@ -41,6 +43,7 @@ FILTERS: tuple[Filter, ...] = (
     balance.refuse_unbalanced,
     pod_conflicts.refuse_taken_ports,
     pod_rules.refuse_in_a_gainers_way,
+    teams.refuse_over_limits,
 )
 CAPACITY_FILTERS = (pod_rules.refuse_by_pod_rules, resources.refuse_full, reservations.refuse_reserved)
 """These depend on pods that may end or be evicted, so searches for a later start do without them."""

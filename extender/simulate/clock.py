@@ -21,6 +21,7 @@ from extender.placement.stack import place
 from extender.placement.steps import run_to_end
 from extender.simulate.preemption import preemption_candidates
 from extender.state.cluster import State
+from extender.state.durations import lasting
 
 
 class Clock:
@@ -134,7 +135,9 @@ class Clock:
             self._carry_out(change)
 
     def _bind(self, pod: Pod, node: str) -> None:
-        bound = replace(pod, node=node, started=self.now, unschedulable_since=None)
+        assumed = self.state.assumed.get(pod.uid)
+        duration = assumed.duration if assumed else self.state.duration_on(pod, node, self.now)
+        bound = replace(lasting(pod, duration), node=node, started=self.now, unschedulable_since=None)
         self.state.apply(Upserted(bound))
         self._end_at(bound, after(self.now, self._run_time(bound)))
         self.on_start(bound)

@@ -18,6 +18,8 @@ class AssumedPod:
     cleared: int = 0
     """How often kube-scheduler has cleared that nomination."""
     bind_sent: bool = False
+    duration: int | None = None
+    """What its Team gives it. The binding records that."""
 
     def see_nomination(self, before: str, after: str) -> None:
         """Take note of two versions of its `status.nominatedNodeName`."""

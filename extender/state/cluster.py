@@ -33,6 +33,7 @@ from extender.model.events import (
     EvictionRefused,
     Forgotten,
     GangJudged,
+    LimitHeld,
     MarksTold,
     NodeBackedOff,
     Object,
@@ -51,13 +52,15 @@ from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job, Namespace
 from extender.model.reservation import Phase, Reservation
-from extender.model.team import Team
+from extender.model.team import LimitHold, Team
 from extender.model.times import FOREVER, after
 from extender.state.assumed import AssumedPod
 from extender.state.attempts import AttemptEvent, Attempts
 from extender.state.cache import Cache
+from extender.state.charging import fits_in
 from extender.state.daemons import Daemons
 from extender.state.deadlines import Deadlines
+from extender.state.durations import Durations, lasting
 from extender.state.evictions import Evictions
 from extender.state.forking import forked
 from extender.state.gangs import Gangs
@@ -101,6 +104,8 @@ class State:
         self.attempts: dict[str, Attempts] = {}
         self.evictions = Evictions()
         self.history = History()
+        self.limit_holds: dict[str, LimitHold] = {}
+        """By tenant."""
 
         # Indexes of the above.
         self.unschedulable: dict[str, Pod] = {}
@@ -112,8 +117,8 @@ class State:
         self.inheritance = Inheritance(self.records, self.schedulers)
         self.deadlines = Deadlines()
         self.tenants = Tenants(self.all(Team), self.all(Namespace))
+        self.durations = Durations(self.tenants, self.records)
         self._index_nodes()
-
         self.workload_caches: dict[str, dict[object, tuple[object, Any]]] = {}
         """The entries of each `WorkloadCache`, by a pod's UID or a gang's key."""
 
@@ -135,7 +140,16 @@ class State:
 
     def run_time(self, pod: Pod) -> int:
         """How long after its start a pod is sure to be gone."""
-        return run_time(pod, self.records.all(Job))
+        return run_time(lasting(pod, self.durations.given(pod)), self.records.all(Job))
+
+    def duration_on(self, pod: Pod, node: str, now: int) -> int | None:
+        """What a waiting pod's Team gives it there. An owner in its booking gets none, since it ends with that."""
+        given = self.durations.given(pod)
+        for booking in self.reservations.on_node(node) if given and node in self.nodes.rows else ():
+            spare = self.profiles.at(now)[self.nodes.rows[node]].spare.get(booking.key)
+            if spare is not None and now < booking.status.end and booking.selects(pod) and fits_in(pod, spare):
+                return None
+        return given
 
     def fork(self) -> Self:
         """A copy that can be changed freely."""
@@ -166,7 +180,9 @@ class State:
                 Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
             ):
                 self._note(change)
-            case WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged():
+            case (
+                WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged() | LimitHeld()
+            ):
                 self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(change)
@@ -354,14 +370,16 @@ class State:
             self._release(assumed.pod.uid)
             self.assumed[assumed.pod.uid] = assumed
             if assumed.node:
-                self._put_on_node(replace(self.daemons.vetted(assumed.pod), started=assumed.at), assumed.node)
+                assumed.duration = self.duration_on(assumed.pod, assumed.node, assumed.at)
+                placed = replace(self.daemons.vetted(assumed.pod), started=assumed.at)
+                self._put_on_node(lasting(placed, assumed.duration), assumed.node)
 
     def _release(self, uid: str) -> None:
         if self.assumed.pop(uid, None) and not self.is_bound(uid):
             self._take_off_node(uid)
 
     def _change_plans(
-        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | TermChanged
+        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | TermChanged | LimitHeld
     ) -> None:
         match event:
             case WriteReservation(reservation):
@@ -375,6 +393,10 @@ class State:
                 self.windows.plan(key, progress)
             case Awaited(keys):
                 self.reservations.awaited = keys
+            case LimitHeld(tenant, None):
+                self.limit_holds.pop(tenant, None)
+            case LimitHeld(tenant, LimitHold() as hold):
+                self.limit_holds[tenant] = hold
             case TermChanged(at):
                 self.started = at
                 self._outdate(self.reservations.forget_plans())

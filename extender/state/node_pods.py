@@ -65,6 +65,9 @@ class NodePods:
         """How many pods each controller and each gang has on nodes."""
         self.ports: Tally[HostPort] = Tally()
         self.anti_affinity: Tally[Term] = Tally()
+        self.namespaces: Tally[str] = Tally()
+        self.requested: dict[str, Counter[str]] = {}
+        """By namespace."""
         self.labelled: dict[str, Tally[Labels]] = {}
         """By namespace."""
 
@@ -110,9 +113,14 @@ class NodePods:
             self.anti_affinity.add(term, row, sign)
         if pod.namespace not in self.labelled:
             self.labelled[pod.namespace] = Tally()
+            self.requested[pod.namespace] = Counter()
+        self.namespaces.add(pod.namespace, row, sign)
+        requested = self.requested[pod.namespace]
+        for name, amount in pod.requests:
+            requested[name] += sign * amount
         self.labelled[pod.namespace].add(pod.labels, row, sign)
         if not self.labelled[pod.namespace]:
-            del self.labelled[pod.namespace]
+            del self.labelled[pod.namespace], self.requested[pod.namespace]
         self._nodes.charge(row, pod, sign)
 
 

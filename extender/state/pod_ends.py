@@ -42,11 +42,14 @@ class PodEnd(Struct, frozen=True, gc=False):
 STAYS = PodEnd(Step.ENDS, FOREVER)
 
 
+def stated_duration(pod: Pod, jobs: Mapping[str, Job]) -> int:
+    job = jobs.get(pod.controller.uid) if pod.controller else None
+    return pod.annotations.duration or min(pod.deadline, job.deadline if job else FOREVER)
+
+
 def run_time(pod: Pod, jobs: Mapping[str, Job]) -> int:
     """How long after its start a pod is sure to be gone."""
-    job = jobs.get(pod.controller.uid) if pod.controller else None
-    limit = pod.annotations.duration or min(pod.deadline, job.deadline if job else FOREVER)
-    return after(limit, pod.grace)
+    return after(stated_duration(pod, jobs), pod.grace)
 
 
 def end_of(

@@ -65,7 +65,7 @@ async def _post(context: Context, assumed: AssumedPod, deadline: float) -> None:
             raise VerbError("the bind was overtaken: it ran out of time, or the pod was deleted or filtered again")
         context.record(BindSent(uid))
         try:
-            await pod_writes.bind(context.client, assumed.pod, assumed.node, seconds)
+            await pod_writes.bind(context.client, assumed.pod, assumed.node, seconds, assumed.duration)
         except ApiError as error:
             on_failed_binding(context.state, context.record, assumed, context.now(), may_be_written=error.is_passing)
             raise VerbError(f"the binding failed: {error}") from None

@@ -6,9 +6,9 @@ from http import HTTPStatus
 
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
-from extender.model.names import WAKE
+from extender.model.names import DURATION, WAKE
 from extender.model.pod import Pod
-from extender.model.times import format_time
+from extender.model.times import format_duration, format_time
 
 _LONGEST_NOTE = 1024
 
@@ -17,11 +17,13 @@ def pod_path(pod: Pod) -> str:
     return f"{collection_path('v1', 'pods', pod.namespace)}/{pod.name}"
 
 
-async def bind(client: Client, pod: Pod, node: str, seconds: float) -> None:
+async def bind(client: Client, pod: Pod, node: str, seconds: float, duration: int | None = None) -> None:
+    """The API server copies a Binding's annotations to the pod, in the write that binds it."""
+    recorded = {"annotations": {DURATION: format_duration(duration)}} if duration else {}
     binding = {
         "apiVersion": "v1",
         "kind": "Binding",
-        "metadata": {"name": pod.name, "uid": pod.uid},
+        "metadata": {"name": pod.name, "uid": pod.uid, **recorded},
         "target": {"kind": "Node", "name": node},
     }
     # The server is given the deadline too, so that it drops a request that it meets late.

@@ -17,6 +17,7 @@ from extender.model.reservation import (
     StatusReason,
 )
 from extender.model.times import FOREVER, after, format_duration, format_time
+from extender.placement.bookings.limits import objection_to_hours, objection_to_times
 from extender.placement.bookings.risk import PATIENCE, NodeRisk, Stay, node_risks, overfilled_nodes, stay_on
 from extender.placement.bookings.search import SlotSearch, suitable_for
 from extender.placement.queries.caches import StateCache, on_nodes, on_profiles, on_records, on_windows
@@ -27,8 +28,10 @@ from extender.state.cluster import State
 _GAVE_UP = "The search for nodes gave up at its bound. Try fewer kinds of slot."
 _LISTED = 3
 _TRIES = 3
-_REFUSALS: StateCache[Hashable, ReservationStatus] = StateCache(4096, on_profiles, on_nodes, on_windows, on_records)
-"""Why each Pending booking found no room. Time alone gives it none."""
+_REFUSALS: StateCache[Hashable, tuple[ReservationStatus, int]] = StateCache(
+    4096, on_profiles, on_nodes, on_windows, on_records
+)
+"""Why each Pending booking was refused, and until when. Time alone gives it no room, but may lift a team's limit."""
 
 
 def reconcile_bookings(state: State, now: int) -> Iterator[Action]:
@@ -101,28 +104,45 @@ def _granted(state: State, booking: Reservation, now: int) -> Steps[ReservationS
         return ReservationStatus(phase=Phase.EXPIRED, reason=StatusReason.END_IN_PAST, message=message)
     state.profiles.at(now)
     key = booking.key, booking.slots, booking.topology, booking.start, booking.duration, era_of(state, now)
-    if refusal := _REFUSALS.find(state, key):
-        return refusal
-    stamp = _REFUSALS.stamp(state)
-    status = yield from _searched(state, booking, end, now)
-    if not status.assignments:
-        _REFUSALS.put(state, key, status, stamp)
+    status, until = _REFUSALS.find(state, key) or (booking.status, now)
+    if now >= until:
+        stamp = _REFUSALS.stamp(state)
+        status, until = yield from _within_limits(state, booking, end, now)
+        if not status.assignments:
+            _REFUSALS.put(state, key, (status, until), stamp)
+    if until < FOREVER:
+        yield RequeueAt(until)
     return status
+
+
+def _within_limits(state: State, booking: Reservation, end: int, now: int) -> Steps[tuple[ReservationStatus, int]]:
+    if not (objection := objection_to_times(state, booking, booking.start or now, now)):
+        status = yield from _searched(state, booking, end, now)
+        if not status.assignments:
+            return status, FOREVER
+        objection = objection_to_times(state, booking, status.starts_at, now)
+        if not (objection := objection or objection_to_hours(state, booking, status, now)):
+            return status, FOREVER
+    return ReservationStatus(reason=StatusReason.OVER_LIMIT, message=objection.message), objection.until
 
 
 def _searched(state: State, booking: Reservation, end: int, now: int) -> Steps[ReservationStatus]:
     search, start = SlotSearch(state, booking, now), max(booking.start or now, now)
     if booking.start is not None and (solution := (yield from search.at(start, end))).nodes:
         return _booked(ReservationStatus(start=start, end=end, assignments=search.assignments(solution)))
+    reason, cause = StatusReason.NO_ROOM, "No room then."
+    if search.breach:
+        reason, cause = StatusReason.OVER_LIMIT, f"It {search.breach}."
     fit = yield from search.earliest(start, booking.duration)
+    if fit is None and search.breach:
+        return ReservationStatus(reason=StatusReason.OVER_LIMIT, message=f"It {search.breach}. No later start fits.")
     if fit is None:
         return ReservationStatus(reason=StatusReason.NO_ROOM, message=_why_never(state, booking, now))
     if fit.solution.gave_up:
         return ReservationStatus(reason=StatusReason.GAVE_UP, message=_GAVE_UP)
     if booking.start is not None:
         return ReservationStatus(
-            reason=StatusReason.NO_ROOM,
-            message=f"No room then. The earliest start that fits is {format_time(fit.start)}.",
+            reason=reason, message=f"{cause} The earliest start that fits is {format_time(fit.start)}."
         )
     return _booked(
         ReservationStatus(
@@ -174,9 +194,15 @@ def _extended(
     solution = yield from search.in_place(start, end)
     if not solution.nodes and now < start:
         solution = yield from search.at(start, end)
-    if solution.nodes:
-        return replace(status, end=end, assignments=search.assignments(solution))
+    objection = objection_to_times(state, booking, start, now)
+    if solution.nodes and not objection:
+        longer = replace(status, end=end, assignments=search.assignments(solution))
+        if not (objection := objection_to_hours(state, booking, longer, now)):
+            return longer
+        yield RequeueAt(objection.until)
     message = f"spec.duration: the longer duration does not fit, so it still ends at {format_time(status.end)}."
+    if objection or search.breach:
+        message += f" {objection.message}" if objection else f" It {search.breach}."
     return replace(status, reason=StatusReason.NOT_EXTENDED, message=message)
 
 

@@ -12,8 +12,10 @@ from extender.model.reasons import Cause, Reason
 from extender.model.reservation import Assignment, Reservation, Slot, by_node
 from extender.model.resources import PODS
 from extender.model.times import after
+from extender.placement.bookings.limits import SlotLimits
 from extender.placement.filters.static import static_filters
 from extender.placement.fit.earliest import Fit, Openings, resource_rows_of, rows_of
+from extender.placement.fit.pools import Budget, solve_within_limits
 from extender.placement.fit.solver import (
     SETS_AT_ONCE,
     PodSet,
@@ -25,6 +27,7 @@ from extender.placement.fit.solver import (
 )
 from extender.placement.framework import Refusal, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
+from extender.placement.queries.limits import Breach, limited_tenant
 from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.visibility import for_booking
 from extender.placement.steps import Steps, map_in_steps
@@ -58,6 +61,9 @@ class SlotSearch:
             wanted[assignment.slot] -= assignment.count
         self._wanted: Mapping[int, int] = +wanted
         self._pod_sets = [self._pod_set(booking.slots[index], count) for index, count in self._wanted.items()]
+        self._limits = SlotLimits(state, booking, self._pod_sets, kept, now)
+        self.breach = ""
+        """Of a team's limit, by the first start that one has ruled out."""
         self._schedule = maintenance_schedule(state, now)
         assumptions = for_booking(state, booking, now)
         self._reader = TimelineReader(
@@ -65,7 +71,7 @@ class SlotSearch:
         )
 
     def at(self, start: int, end: int) -> Steps[Solution]:
-        return self._map(lambda: self._room(start, end), SearchBudget())
+        return self._map(start, end, lambda: self._room(start, end), SearchBudget())
 
     def in_place(self, start: int, end: int) -> Steps[Solution]:
         """With each slot on the node that it has."""
@@ -74,13 +80,20 @@ class SlotSearch:
         rows = [
             nodes.find(s.node for s in assignments if s.slot == slot for _ in range(s.count)) for slot in self._wanted
         ]
+        if breach := self._limits.check(assignments, start, end)[0]:
+            return self._over(str(breach))
         return Solution(rows if is_valid(self._room(start, end), self._pod_sets, rows) else [])
 
     def earliest(self, earliest: int, duration: int) -> Steps[Fit | None]:
         def attempt(start: int, budget: SearchBudget) -> Steps[Solution]:
-            return self._map(lambda: self._reader.room(start, after(start, duration)), budget)
+            end = after(start, duration)
+            return self._map(start, end, lambda: self._reader.room(start, end), budget)
 
-        return Openings(self._nodes, self._reader, self._pod_sets, earliest, duration).earliest_fit(attempt)
+        if not (starts := self._limits.open_starts(earliest, duration)):
+            self._over(str(self._limits.sure_breach(earliest, after(earliest, duration)) or ""))
+            return None
+        openings = Openings(self._nodes, self._reader, self._pod_sets, starts[0], duration)
+        return (yield from openings.earliest_fit(attempt, starts[1:]))
 
     def assignments(self, solution: Solution) -> tuple[Assignment, ...]:
         counts = Counter({(assignment.slot, assignment.node): assignment.count for assignment in self._kept})
@@ -103,18 +116,34 @@ class SlotSearch:
         # Its owners leave the timeline at its present end, so from then on none of the load is its own.
         return np.minimum(room, self._reader.room(booked_end, end)) if booked_end < end else room
 
-    def _map(self, read_room: Callable[[], Ints], budget: SearchBudget) -> Steps[Solution]:
+    def _map(self, start: int, end: int, read_room: Callable[[], Ints], budget: SearchBudget) -> Steps[Solution]:
         """A booking is a promise. So if a pod takes the room during a pause, the search starts over."""
+
+        def check(solution: Solution) -> tuple[Breach | None, list[Budget]]:
+            return self._limits.check(self.assignments(solution), start, end)
+
+        if breach := self._limits.sure_breach(start, end):
+            return self._over(str(breach))
         while True:
             yield from self._reader.read()
             room, version = read_room(), self._state.profiles.version
             pod_sets = yield from map_in_steps(partial(self._ranked, room), self._pod_sets, SETS_AT_ONCE)
-            solution = yield from find_solution(room, pod_sets, self._topology(), budget)
+            solve = partial(find_solution, room, domains=self._topology(), budget=budget)
+            if limited_tenant(self._state, self._booking.namespace):
+                solution = yield from solve_within_limits(self._nodes, room, pod_sets, solve, check)
+            else:
+                solution = yield from solve(pod_sets)
+            if solution.breach:
+                return self._over(solution.breach)
             is_fresh = version == self._state.profiles.version
             if is_fresh or not solution.nodes or is_valid(read_room(), pod_sets, solution.nodes):
                 return solution
             if not budget.spend(len(pod_sets) * len(self._nodes)):
                 return Solution(gave_up=True)
+
+    def _over(self, breach: str) -> Solution:
+        self.breach = self.breach or breach
+        return Solution(breach=breach)
 
     def _count_own_room(self, room: Ints) -> None:
         """The timeline counts the booking's running owners but not its assignments. Swap the one for the other."""

@@ -12,6 +12,7 @@ from extender.model.times import FOREVER, after, format_time
 from extender.placement.framework import PodContext, Refusal
 from extender.placement.queries.maintenance import MaintenanceSchedule, maintenance_schedule
 from extender.state.arrays import Mask
+from extender.state.cluster import State
 
 _NAMED = 3
 _DRAINING = "node(s) were draining for"
@@ -24,7 +25,7 @@ def refuse_for_maintenance(context: PodContext, remaining: Mask) -> Iterator[Ref
     if schedule.is_clear or pod.is_daemon or pod.node_requirements.tolerates_cordon:
         return
     yield from _by_window(schedule, schedule.draining & remaining, _DRAINING)
-    if must_end_before_windows(pod):
+    if must_end_before_windows(context.state, pod):
         overruns = remaining & (schedule.window_start < run_end(context))
         for reservation, where in context.own_reservations:
             if reservation.kind is Kind.BOOKING and not reservation.status.risk:
@@ -32,8 +33,8 @@ def refuse_for_maintenance(context: PodContext, remaining: Mask) -> Iterator[Ref
         yield from _by_window(schedule, overruns, _OVERRUN)
 
 
-def must_end_before_windows(pod: Pod) -> bool:
-    return bool(pod.annotations.duration) and not pod.is_interruptible
+def must_end_before_windows(state: State, pod: Pod) -> bool:
+    return bool(pod.annotations.duration or state.durations.given(pod)) and not pod.is_interruptible
 
 
 def run_end(context: PodContext) -> int:

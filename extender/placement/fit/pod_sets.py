@@ -1,7 +1,7 @@
 """A workload as a fit problem: its members as pod sets, and a solution as a node for each."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial, reduce
 from itertools import combinations
 from typing import NamedTuple
@@ -12,15 +12,18 @@ from extender.model.actions import Pause
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.resources import PODS
+from extender.model.times import after
 from extender.placement.filters.pod_conflicts import cannot_share_a_node
 from extender.placement.fit.chunks import Chunk, chunk_sets_of, gang_places
 from extender.placement.fit.domain_limits import limit_per_domain
 from extender.placement.fit.earliest import rows_of
+from extender.placement.fit.pools import Budget, solve_within_limits
 from extender.placement.fit.rule_search import RuleBoard, search_by_rules
 from extender.placement.fit.solver import SETS_AT_ONCE, PodSet, SearchBudget, Solution, search_plainly
 from extender.placement.fit.topology import Search, Tier, TieredFit
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.queries.capacity import demand_of
+from extender.placement.queries.limits import Breach, allowances_for, booked_places, breach_on, limited_tenant
 from extender.placement.queries.pod_rules import is_ruled
 from extender.placement.queries.topology import domains_at, levels_of, slice_of
 from extender.placement.queries.workload import Workload
@@ -62,6 +65,7 @@ class FitProblem:
         self.verdicts: list[Verdict] = []
         self.pod_sets: list[PodSet] = []
         self._tiers: list[Tier] = []
+        self._met_a_limit = False
         self.is_ruled = any(is_ruled(state, pod) for chunks in self.chunk_sets for pod in chunks[0])
 
     @classmethod
@@ -79,7 +83,8 @@ class FitProblem:
 
     @property
     def lacks_only_room(self) -> bool:
-        return all(
+        causes = {reason.cause for verdict in self.verdicts for reason, _ in verdict.refusals}
+        return not (self._met_a_limit or Cause.LIMIT in causes) and all(
             verdict.feasible.any() or any(reason.cause is Cause.TOO_SMALL for reason, _ in verdict.refusals)
             for verdict in self.verdicts
         )
@@ -122,12 +127,32 @@ class FitProblem:
         search: Search = partial(search_by_rules, board) if board and not board.is_plain else search_plainly
         # The policy's levels count only in free room. A hold that kept to them would idle nodes that others could use.
         bends = wishes.bends or not (wishes.packs or self._states_levels)
-        if tiers := [tier for tier in self._tiers if tier.hard or not bends]:
-            return (
-                yield from TieredFit(free, pod_sets, tiers, search, None if wishes.packs else costs, budget).solve()
-            )
-        nodes = yield from search(free, pod_sets, budget, ())
-        return Solution(nodes, gave_up=not nodes and budget.left <= 0)
+        tiers = [tier for tier in self._tiers if tier.hard or not bends]
+
+        def solve(sets: Sequence[PodSet]) -> Steps[Solution]:
+            if tiers:
+                return (
+                    yield from TieredFit(free, sets, tiers, search, None if wishes.packs else costs, budget).solve()
+                )
+            nodes = yield from search(free, sets, budget, ())
+            return Solution(nodes, gave_up=not nodes and budget.left <= 0)
+
+        if not (
+            self._is_of_now and self._workload.gang and limited_tenant(self._state, self._workload.first.namespace)
+        ):
+            return (yield from solve(pod_sets))
+        return (yield from solve_within_limits(self._nodes, free, pod_sets, solve, self._check_limits, self._booked))
+
+    def _check_limits(self, solution: Solution) -> tuple[Breach | None, list[Budget]]:
+        state, now = self._state, self._now
+        limits, end = allowances_for(state, self._workload, now), after(now, self._workload.run_time(state))
+        breach = breach_on(state, limits, self.pod_nodes(solution, lambda _: None), now, end, now) if limits else None
+        self._met_a_limit |= breach is not None
+        return breach, [Budget(each, each.left(now, end)) for each in limits]
+
+    def _booked(self, pod_set: PodSet) -> Ints:
+        requests = +self._nodes.by_resource(pod_set.demand[: len(self._nodes.resources), 0])
+        return booked_places(self._state, self._workload.first, requests, self._now)
 
     def pod_nodes(self, solution: Solution, last: Callable[[Pod], str | None]) -> list[tuple[Pod, str]]:
         """A node for each member. Where the solution allows, it is the one that `last` gives."""

@@ -65,6 +65,8 @@ class Solution:
     """Whether the search ended at its bound, so that a solution may exist after all."""
     is_partial: bool = False
     """Whether the search does not try every way, so that its failure proves nothing."""
+    breach: str = ""
+    """Set if there are nodes, but a team's limit forbids them. It is what follows the work's name in a message."""
 
 
 def how_many_fit(free: Ints, demand: Ints) -> Ints:

@@ -24,6 +24,7 @@ from extender.placement.gangs.steering import is_binding, steer
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.gang_waits import is_gang_ruled
 from extender.placement.queries.gangs import GangStatus, gang_status, members_to_start
+from extender.placement.queries.limits import binding_limit
 from extender.placement.queries.workload import Workload, search_inputs
 from extender.placement.steps import Steps
 from extender.state.cluster import State
@@ -44,7 +45,7 @@ def start_gang(state: State, workload: Workload, now: int) -> Steps[Outcome]:
 
 
 def _start(state: State, workload: Workload, now: int) -> Steps[Outcome]:
-    if (yield from is_plainly_short(state, workload, now)):
+    if (yield from is_plainly_short(state, workload, now)) or binding_limit(state, workload, now):
         return Outcome([])
     inputs = search_inputs(state, workload, now)
     if failure := _FAILURES.find(state, workload.key, inputs):

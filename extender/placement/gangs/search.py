@@ -225,6 +225,8 @@ class _Search:
     def _outcome(self, solution: Solution, room: Ints) -> Steps[Outcome]:
         if solution.nodes:
             return Outcome(self._problem.pod_nodes(solution, self._last))
+        if solution.breach:
+            return Outcome([], f"There are nodes for it, but on those it {solution.breach}.")
         if solution.gave_up:
             return Outcome([], "The search for nodes gave up at its bound.")
         if self._obstacles and (yield from self._problem.solve(room, self._stack_order, None)).nodes:

@@ -1,21 +1,21 @@
 """Holds: a workload that has waited too long for room reserves the nodes on which it can start soonest."""
 
-import math
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from extender.model.actions import Action, DeleteReservation, Pause, RequeueAt, WriteReservation
-from extender.model.events import Progressed
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
 from extender.placement.fit.chunks import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
+from extender.placement.holds.patience import is_patient
 from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.capacity import room_ever
+from extender.placement.queries.limits import allowances_for, binding_limit, breach_on
 from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload, search_inputs
@@ -80,6 +80,8 @@ class Holds:
         is_replacement = workload.first.gang is not None and not workload.gang
         if now < since + self._rules.after and not is_replacement:
             yield RequeueAt(since + self._rules.after)
+            return False
+        if binding_limit(state, workload, now):
             return False
         self._considered.add(workload.key)
         hold = old = state.reservations.live.get(workload.hold_key)
@@ -160,9 +162,12 @@ class Holds:
             self._hopeless[workload.equivalence_key] = NEVER_FITS if pick.never_fits else ""
             _CROWDED_OUT.put(state, workload.key, (workload, self._prospects), not pick.never_fits)
             return None
+        limits, begins = allowances_for(state, workload, now), pick.start or now
+        if breach_on(state, limits, pick.pod_nodes, begins, after(begins, workload.run_time(state)), now):
+            return None  # by then it would run into a booking of its team
         if pick.start is None:
             hold = self._hold(workload, pick.pod_nodes, None, FOREVER)
-            return hold if (yield from self._is_patient(workload, pick.shortfall)) else None
+            return hold if (yield from is_patient(state, workload, pick.shortfall, now)) else None
         if pick.is_free and self._is_behind_a_senior(workload, pick):
             self.deferred.add(workload.key)
             return None
@@ -190,15 +195,3 @@ class Holds:
         message = "Its start is unknown, since pods in its way state no end." if start is None else "Room is held."
         status = ReservationStatus(phase=phase, start=start, end=end, reason=StatusReason.HELD, message=message)
         return own_reservation(workload.hold_key, Kind.HOLD, pod_nodes, status)
-
-    def _is_patient(self, workload: Workload, gap: float) -> Steps[bool]:
-        """A hold whose shortfall has not shrunk for `patience` lapses for as long again."""
-        now, patience = self._now, self._rules.patience
-        attempts = self._state.attempts.get(workload.first.uid)
-        least, since = attempts.progress if attempts and attempts.progress else (math.inf, now)
-        if now >= since + 2 * patience or (gap < least and now < since + patience):
-            since = now
-            yield Progressed(workload.first, gap, now)
-        holding = now < since + patience
-        yield RequeueAt(since + (patience if holding else 2 * patience))
-        return holding

@@ -73,7 +73,9 @@ class _Search:
             if problem.is_ruled:
                 yield from self._read_obstacles()
             blackouts = maintenance_schedule(state, self._now).blackouts
-            assumptions = for_hold(state, self._rights, blackouts if must_end_before_windows(workload.first) else ())
+            assumptions = for_hold(
+                state, self._rights, blackouts if must_end_before_windows(state, workload.first) else ()
+            )
             reader = TimelineReader(
                 state, problem.rows[~held[problem.rows]], self._now, assumptions, resource_rows_of(problem.pod_sets)
             )

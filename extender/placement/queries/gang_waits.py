@@ -8,7 +8,10 @@ from extender.model.pod_rules import Term
 from extender.model.reasons import Cause, Reason, refused_because
 from extender.placement.queries.caches import WorkloadCache, on_records
 from extender.placement.queries.gangs import GangStatus, is_complete, what_is_missing
+from extender.placement.queries.limits import binding_limit, too_long
+from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.pod_rules import as_rules_see, is_ruled
+from extender.placement.queries.workload import whole_gang
 from extender.state.cluster import State
 
 _LONGEST_QUOTE = 400
@@ -30,7 +33,16 @@ def why_it_waits(state: State, gang: GangStatus | None, pod: Pod, now: int) -> R
         and (cause := state.gangs.hopeless.get(gang.key) or _refusal(state, gang, now))
     ):
         return refused_because(Cause.GANG, f"gang {quoted(gang.name)} {cause}")
+    if gang and state.tenants and (objection := _teams_objection(state, gang, pod, now)):
+        return refused_because(Cause.LIMIT, f"gang {quoted(gang.name)} {objection}")
     return what_is_missing(state, gang, pod)
+
+
+def _teams_objection(state: State, gang: GangStatus, pod: Pod, now: int) -> str:
+    if not own_bookings(state, pod, now) and (objection := too_long(state, pod)):
+        return objection
+    workload = whole_gang(state, gang)
+    return str(binding_limit(state, workload, now) or "") if workload else ""
 
 
 def _refusal(state: State, gang: GangStatus, now: int) -> str:

@@ -55,6 +55,11 @@ class Workload:
     def unschedulable_since(self) -> int | None:
         return self.members[-1].created if self.gang else self.first.unschedulable_since
 
+    @property
+    def seniority(self) -> tuple[int, int, str]:
+        """Within its team: by priority, then age. A gang is as old as its youngest member."""
+        return -self.priority, self.members[-1].created, self.first.path
+
     @cached_property
     def hold_key(self) -> str:
         digest = zlib.crc32(self.first.uid.encode())
@@ -63,7 +68,9 @@ class Workload:
     def run_time(self, state: State) -> int:
         if not self.gang:
             return state.run_time(self.first)
-        return _RUN_TIMES.get(state, self.gang, self, lambda: max(map(state.run_time, self.members)))
+        return _RUN_TIMES.get(
+            state, self.gang, (self, state.tenants.version), lambda: max(map(state.run_time, self.members))
+        )
 
     def is_waiting(self, state: State) -> bool:
         """Whether it still is, since events come between the steps of a pass."""
@@ -114,4 +121,5 @@ def search_inputs(state: State, workload: Workload, now: int) -> object:
         state.reservations.awaited,
         is_reported,
         state.gangs.is_in_doubt(workload.gang),
+        state.limit_holds.get(state.tenants.of(workload.first.namespace).name),
     )

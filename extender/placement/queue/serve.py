@@ -6,9 +6,11 @@ from functools import partial
 from extender.model.actions import Action, Pause, RequeueAt
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
+from extender.placement.filters.teams import WATCH_LAG, is_too_new
 from extender.placement.gangs.lifecycle import start_gang
 from extender.placement.gangs.marks import with_their_least_room
 from extender.placement.holds.lifecycle import Holds, withdraw_spent_holds
+from extender.placement.holds.limits import hold_limits
 from extender.placement.queries.gangs import gang_status, waiting_singly
 from extender.placement.queries.order import backfill_order, seniority
 from extender.placement.queries.workload import Workload, single, whole_gang
@@ -25,6 +27,8 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     yield from _prepare(state, workloads, now)
     notes: dict[str, str] = {}
     workloads = yield from with_their_least_room(state, workloads, notes, now)
+
+    yield from hold_limits(state, workloads, now)
 
     def attempt(workload: Workload, waker: Waker, *, holding: bool) -> Iterator[Action]:
         note = holds.note_for(workload)
@@ -75,3 +79,6 @@ def _prepare(state: State, workloads: list[Workload], now: int) -> Iterator[Acti
     unlike = {(pod.annotations, pod.node_requirements): pod for pod in waiting if not pod.annotations.error}
     for pod in unlike.values():
         yield from prepare(state, pod)
+    for pod in waiting if state.tenants else ():
+        if is_too_new(state, pod, now):
+            yield RequeueAt(pod.created + WATCH_LAG)
