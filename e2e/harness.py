@@ -27,6 +27,7 @@ _CLEARED = {
 _CLEARED_GLOBALLY = [
     "/apis/berth.dev/v1alpha1/maintenancewindows",
     "/apis/berth.dev/v1alpha1/placementpolicies",
+    "/apis/berth.dev/v1alpha1/teams",
     "/api/v1/nodes?labelSelector=!node-role.kubernetes.io/control-plane",
 ]
 
