@@ -10,6 +10,7 @@ from extender.model.reasons import Reason
 from extender.model.records import DisruptionBudget, Record
 from extender.model.reservation import Reservation
 from extender.model.team import LimitHold, Team
+from extender.model.usage import StoredUsage
 
 Object = Node | Pod | Policy | Team | Reservation | Window | NodeClaim | Record
 
@@ -175,6 +176,29 @@ class LimitHeld(Struct, frozen=True):
     hold: LimitHold | None
 
 
+class Metered(Struct, frozen=True):
+    """Usage is settled up to this time."""
+
+    at: int
+    half_life: int
+
+
+class UsageRestored(Struct, frozen=True):
+    """The meter goes on from what is stored."""
+
+    stored: StoredUsage
+    at: int
+    half_life: int
+
+
+class UsageAddedUp(Struct, frozen=True):
+    """The daily totals take in what happened up to this time."""
+
+    until: int
+    closed_before: int = 0
+    """The days before this are stored for good."""
+
+
 Event = (
     Upserted
     | Deleted
@@ -198,4 +222,7 @@ Event = (
     | Awaited
     | Progressed
     | LimitHeld
+    | Metered
+    | UsageRestored
+    | UsageAddedUp
 )

@@ -108,6 +108,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     succeeded: bool = False
     ended: int | None = None
     """When it succeeded."""
+    stopped: int | None = None
+    """When it finished, well or not, if it shows that."""
 
     @property
     def key(self) -> str:

@@ -12,6 +12,7 @@ from extender.placement.gangs.lifecycle import reconcile_plans
 from extender.placement.gangs.marks import announce_unhonoured_marks
 from extender.placement.maintenance.cordons import reconcile_cordons
 from extender.placement.maintenance.lifecycle import advance_windows
+from extender.placement.queue.metering import meter_usage
 from extender.placement.queue.nominations import follow_assumed_pods
 from extender.placement.queue.serve import serve_the_queue
 from extender.placement.steps import Steps
@@ -24,6 +25,7 @@ def plan(state: State, now: int) -> Iterator[Action]:
     It changes nothing but caches. The caller applies each action to the state before taking the next, so that what is
     planned counts at once, and may apply other events in between, so that no verb waits for a whole pass.
     """
+    yield from meter_usage(state, now)
     yield from follow_assumed_pods(state, now)
     yield from retry_refused_evictions(state, now)
     yield from advance_windows(state, now)

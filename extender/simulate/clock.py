@@ -17,6 +17,7 @@ from extender.placement.holds.lifecycle import withdraw_spent_holds
 from extender.placement.planner import plan, run_pass
 from extender.placement.queries.gangs import starts_singly, waiting_singly
 from extender.placement.queries.order import pod_order
+from extender.placement.queue.metering import meter_usage
 from extender.placement.stack import place
 from extender.placement.steps import run_to_end
 from extender.simulate.preemption import preemption_candidates
@@ -59,6 +60,7 @@ class Clock:
                 self.state.apply(Deleted(Pod, pod.uid))
                 last = pod
         if last:
+            self._meter()
             self.retry()
         return last is not None
 
@@ -128,9 +130,11 @@ class Clock:
         for uid, node in planned.items():
             if uid in self.state.pods and not self.state.is_bound(uid):
                 self._bind(self.state.pods[uid], node)
+        self._meter()
 
     def _bind_single(self, pod: Pod, node: str) -> None:
         self._bind(pod, node)
+        self._meter()
         for change in withdraw_spent_holds(self.state):
             self._carry_out(change)
 
@@ -141,6 +145,10 @@ class Clock:
         self.state.apply(Upserted(bound))
         self._end_at(bound, after(self.now, self._run_time(bound)))
         self.on_start(bound)
+
+    def _meter(self) -> None:
+        for event in meter_usage(self.state, self.now):
+            self.state.apply(event)
 
     def _end_at(self, pod: Pod, time: int) -> None:
         if time < FOREVER:

@@ -35,6 +35,7 @@ from extender.model.events import (
     GangJudged,
     LimitHeld,
     MarksTold,
+    Metered,
     NodeBackedOff,
     Object,
     PlanFailed,
@@ -44,6 +45,8 @@ from extender.model.events import (
     Reported,
     TermChanged,
     Upserted,
+    UsageAddedUp,
+    UsageRestored,
 )
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.names import SCHEDULER_NAME
@@ -75,6 +78,7 @@ from extender.state.records import Records
 from extender.state.reservations import Reservations
 from extender.state.reserved_bounds import ReservedBounds
 from extender.state.tenants import Tenants
+from extender.state.usage import Meter, Metering
 from extender.state.windows import Windows
 
 T = TypeVar("T", bound=Object)
@@ -119,6 +123,8 @@ class State:
         self.tenants = Tenants(self.all(Team), self.all(Namespace))
         self.durations = Durations(self.tenants, self.records)
         self._index_nodes()
+        self.usage = Meter(Metering(self.pods, self.nodes, self.node_pods, self.reservations, self.tenants))
+
         self.workload_caches: dict[str, dict[object, tuple[object, Any]]] = {}
         """The entries of each `WorkloadCache`, by a pod's UID or a gang's key."""
 
@@ -188,6 +194,8 @@ class State:
                 self._change_eviction(change)
             case PlanFailed() | GangJudged() | BindsInWaves():
                 self.gangs.note(change)
+            case Metered() | UsageRestored() | UsageAddedUp():
+                self.usage.apply(change)
             case EndChecked(uid, again):
                 self.deadlines.set(uid, again)
             case MarksTold(uid):
@@ -242,6 +250,7 @@ class State:
 
     def _remove(self, kind: type[Object], key: str) -> None:
         if kind is Pod:
+            self.usage.lose(key)
             self._remove_pod(key)
             self._forget_caches(self.gangs.remove(key))
         elif kind is Node:
@@ -264,6 +273,8 @@ class State:
         self._forget_caches([pod.uid])
         if pod.scheduler in self.schedulers:
             self._forget_caches(self.gangs.see(pod))
+        if pod.node:
+            self.usage.see(pod, old)
         is_gone = pod.finished or (pod.terminating and not pod.node)
         if is_gone:
             self._remove_pod(pod.uid)
@@ -399,6 +410,7 @@ class State:
                 self.limit_holds[tenant] = hold
             case TermChanged(at):
                 self.started = at
+                self.usage.reset()
                 self._outdate(self.reservations.forget_plans())
                 self.windows.forget_plans()
                 for uid in list(self.evictions.asked):

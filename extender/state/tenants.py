@@ -7,6 +7,7 @@ from extender.model.names import HOME_NAMESPACE
 from extender.model.records import Namespace
 from extender.model.selectors import matches
 from extender.model.team import DEFAULT_TEAM, NO_SETTINGS, Team, Tenant
+from extender.model.times import FOREVER
 
 
 class Tenants:
@@ -23,6 +24,11 @@ class Tenants:
     def __bool__(self) -> bool:
         """With no Team, nothing is limited, charged or ranked."""
         return bool(self._teams)
+
+    @property
+    def since(self) -> int:
+        """When the oldest Team was created."""
+        return min((team.created for team in self._teams.values()), default=FOREVER)
 
     def outdate(self) -> None:
         self.version += 1
