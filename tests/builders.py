@@ -147,7 +147,10 @@ def window(name="w", *, on, **fields):
 
 def gang(size, name="g", *, count=None, since=1, **options):
     """Its members, waiting."""
-    membership, labels = Membership(f"default/berth-gang-{name}", name, size), {"berth.dev/group": name}
+    membership, labels = (
+        Membership(f"{options.get('namespace', 'default')}/berth-gang-{name}", name, size),
+        {"berth.dev/group": name},
+    )
     options["labels"] = labels | options.get("labels", {})
     return [
         waiting(f"{name}-{i}", since=since, gang=membership, **options) for i in range(size if count is None else count)

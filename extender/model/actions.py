@@ -18,6 +18,8 @@ class Nominate(Struct, frozen=True):
     pod: Pod
     node: str
     at: int
+    is_turn: bool = False
+    """Whether other teams wait for that room, so that it is kept only briefly."""
 
 
 class Wake(Struct, frozen=True):

@@ -9,7 +9,7 @@ from extender.model.policy import Policy
 from extender.model.reasons import Reason
 from extender.model.records import DisruptionBudget, Record
 from extender.model.reservation import Reservation
-from extender.model.team import LimitHold, Team
+from extender.model.team import LimitHold, Rival, Team
 from extender.model.usage import StoredUsage
 
 Object = Node | Pod | Policy | Team | Reservation | Window | NodeClaim | Record
@@ -199,6 +199,19 @@ class UsageAddedUp(Struct, frozen=True):
     """The days before this are stored for good."""
 
 
+class RivalsListed(Struct, frozen=True):
+    """In the order of service. Empty while only one team waits."""
+
+    rivals: tuple[Rival, ...]
+
+
+class TurnMissed(Struct, frozen=True):
+    """A pod did not start in the room that was kept for it."""
+
+    pod: Pod
+    at: int
+
+
 Event = (
     Upserted
     | Deleted
@@ -222,6 +235,8 @@ Event = (
     | Awaited
     | Progressed
     | LimitHeld
+    | RivalsListed
+    | TurnMissed
     | Metered
     | UsageRestored
     | UsageAddedUp

@@ -76,4 +76,5 @@ def refused_because(cause: Cause, detail: str) -> Reason:
     return Reason(cause, f"node(s) refused: {detail}", detail)
 
 
+AHEAD = Reason(Cause.FAIR_SHARE, "node(s) were left to another team, which is ahead by fair share")
 STEERED = Reason(Cause.STEERED, "node(s) were passed over for a better one, to which Berth is steering the pod")

@@ -78,3 +78,12 @@ class LimitHold(Struct, frozen=True):
     start: int | None
     """0 if the limits have room for it now, and None where work in its way states no end."""
     run_time: int
+
+
+class Rival(Struct, frozen=True):
+    """Waiting workloads that are alike, to which a worse-placed team's pods give way."""
+
+    pods: tuple[str, ...]
+    """The UID of the first pod of each, oldest first."""
+    total: Resources = ()
+    """For a gang: what all its members ask for."""

@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 
 from extender.model.events import Approved, Assumed, Event, NodeBackedOff, Refused, Released
 from extender.model.pod import Pod
-from extender.model.reasons import STEERED, Cause, refused_because
+from extender.model.reasons import AHEAD, STEERED, Cause, refused_because
 from extender.placement.eviction.preempt import Candidate, approve, open_approval
 from extender.placement.filters.prefilter import PREPARING, needs_preparing
 from extender.placement.queries.gang_waits import takes_turns
 from extender.placement.queries.gangs import planned_node, starts_singly
+from extender.placement.queue.rivals import is_kept_for_another_team, must_give_way
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
     Decision,
@@ -31,11 +32,14 @@ Recorder = Callable[[Event], None]
 def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], now: int) -> Decision:
     """If no offered node is chosen, the verdict has the reasons for the pod's message."""
     is_out_of_turn = _is_out_of_turn(state, pod)
+    was_called = pod.uid in state.assumed
     _end_the_last_cycle(state, record, pod, offer, now)
     if is_out_of_turn or needs_preparing(state, pod):
         decision = refused_everywhere(state, _OUT_OF_TURN if is_out_of_turn else PREPARING)
     else:
         decision = place(state, pod, offer, now)
+        if not was_called:
+            decision = _with_fair_share(state, pod, decision, offer, now)
     if decision.node or decision.advised:
         record(Assumed(pod, decision.node, now))
     elif decision.steer_to:
@@ -44,6 +48,14 @@ def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], no
         record(Assumed(pod, decision.steer_to, now, steered=True))
     else:
         record(Refused(pod.uid, decision.verdict.own_reasons(), now))
+    return decision
+
+
+def _with_fair_share(state: State, pod: Pod, decision: Decision, offer: Sequence[str], now: int) -> Decision:
+    if node := decision.node or decision.steer_to or next(iter(decision.advised), ""):
+        return refused_everywhere(state, AHEAD) if must_give_way(state, pod, node, now) else decision
+    if not decision.verdict.own_reasons() and is_kept_for_another_team(state, pod, offer):
+        return refused_everywhere(state, AHEAD)
     return decision
 
 

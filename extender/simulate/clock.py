@@ -18,6 +18,7 @@ from extender.placement.planner import plan, run_pass
 from extender.placement.queries.gangs import starts_singly, waiting_singly
 from extender.placement.queries.order import pod_order
 from extender.placement.queue.metering import meter_usage
+from extender.placement.queue.rivals import must_give_way
 from extender.placement.stack import place
 from extender.placement.steps import run_to_end
 from extender.simulate.preemption import preemption_candidates
@@ -87,6 +88,8 @@ class Clock:
         """One scheduling cycle. Whether it bound the pod."""
         state, now = self.state, self.now
         if node := place(state, pod, None, now).node:
+            if must_give_way(state, pod, node, now):
+                return False
             self._bind_single(pod, node)
             return True
         if approved := approve(state, pod, preemption_candidates(state, pod, now), now):

@@ -28,6 +28,8 @@ def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
     for pod in [state.pods[uid] for uid in uids if uid in state.pods]:
         if pod.unschedulable_since is None and not pod.node:
             state.apply(Upserted(replace(pod, unschedulable_since=now)))
+    if state.tenants:
+        clock.run_pass()  # it finds out which teams are ahead
     clock.retry()
     for _ in range(_MOST_PASSES):
         clock.run_pass()

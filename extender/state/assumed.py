@@ -15,6 +15,7 @@ class AssumedPod:
     steered: bool
     nominated: bool = False
     """Whether Berth's nomination is in place, or on its way."""
+    is_turn: bool = False
     cleared: int = 0
     """How often kube-scheduler has cleared that nomination."""
     bind_sent: bool = False

@@ -43,7 +43,9 @@ from extender.model.events import (
     Refused,
     Released,
     Reported,
+    RivalsListed,
     TermChanged,
+    TurnMissed,
     Upserted,
     UsageAddedUp,
     UsageRestored,
@@ -55,12 +57,13 @@ from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job, Namespace
 from extender.model.reservation import Phase, Reservation
-from extender.model.team import LimitHold, Team
+from extender.model.team import Team
 from extender.model.times import FOREVER, after
 from extender.state.assumed import AssumedPod
 from extender.state.attempts import AttemptEvent, Attempts
 from extender.state.cache import Cache
 from extender.state.charging import fits_in
+from extender.state.contest import Contest
 from extender.state.daemons import Daemons
 from extender.state.deadlines import Deadlines
 from extender.state.durations import Durations, lasting
@@ -108,8 +111,6 @@ class State:
         self.attempts: dict[str, Attempts] = {}
         self.evictions = Evictions()
         self.history = History()
-        self.limit_holds: dict[str, LimitHold] = {}
-        """By tenant."""
 
         # Indexes of the above.
         self.unschedulable: dict[str, Pod] = {}
@@ -121,6 +122,7 @@ class State:
         self.inheritance = Inheritance(self.records, self.schedulers)
         self.deadlines = Deadlines()
         self.tenants = Tenants(self.all(Team), self.all(Namespace))
+        self.contest = Contest(self.tenants)
         self.durations = Durations(self.tenants, self.records)
         self._index_nodes()
         self.usage = Meter(Metering(self.pods, self.nodes, self.node_pods, self.reservations, self.tenants))
@@ -186,24 +188,28 @@ class State:
                 Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
             ):
                 self._note(change)
-            case (
-                WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged() | LimitHeld()
-            ):
+            case WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged():
                 self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(change)
+            case LimitHeld() | RivalsListed() | TurnMissed():
+                self.contest.note(change)
             case PlanFailed() | GangJudged() | BindsInWaves():
                 self.gangs.note(change)
             case Metered() | UsageRestored() | UsageAddedUp():
                 self.usage.apply(change)
-            case EndChecked(uid, again):
-                self.deadlines.set(uid, again)
-            case MarksTold(uid):
-                self.inheritance.untold.discard(uid)
+            case EndChecked() | MarksTold():
+                self._tick_off(change)
             case PostEventOnce() | Cordon() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
                 assert_never(change)
+
+    def _tick_off(self, event: EndChecked | MarksTold) -> None:
+        if isinstance(event, EndChecked):
+            self.deadlines.set(event.uid, event.again)
+        else:
+            self.inheritance.untold.discard(event.uid)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
@@ -357,6 +363,7 @@ class State:
         self.unschedulable.pop(uid, None)
         self.attempts.pop(uid, None)
         self.gainers.discard(uid)
+        self.contest.forget(uid)
         self._forget_caches([uid])
 
     def _change_assumed(self, event: Assumed | Released | Forgotten | BindSent | Nominate | Unnominate) -> None:
@@ -371,8 +378,8 @@ class State:
                 self.assumed[uid].bind_sent = True
             case Nominate(pod, _, _) if pod.uid in self.assumed:
                 self.assumed[pod.uid].nominated = True
-            case Nominate(pod, node, at):
-                self._assume(AssumedPod(pod, node, at, steered=True, nominated=True))
+            case Nominate(pod, node, at, is_turn):
+                self._assume(AssumedPod(pod, node, at, steered=True, nominated=True, is_turn=is_turn))
             case Unnominate(pod) if pod.uid in self.pods:
                 self._see_pod(replace(self.pods[pod.uid], nominated=""))
 
@@ -390,7 +397,7 @@ class State:
             self._take_off_node(uid)
 
     def _change_plans(
-        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | TermChanged | LimitHeld
+        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | TermChanged
     ) -> None:
         match event:
             case WriteReservation(reservation):
@@ -404,10 +411,6 @@ class State:
                 self.windows.plan(key, progress)
             case Awaited(keys):
                 self.reservations.awaited = keys
-            case LimitHeld(tenant, None):
-                self.limit_holds.pop(tenant, None)
-            case LimitHeld(tenant, LimitHold() as hold):
-                self.limit_holds[tenant] = hold
             case TermChanged(at):
                 self.started = at
                 self.usage.reset()

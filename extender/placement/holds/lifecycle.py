@@ -101,6 +101,9 @@ class Holds:
             self.surplus.add(hold)
         return True
 
+    def has_one_for(self, tenant: str) -> bool:
+        return any(self._state.tenants.of(hold.namespace).name == tenant for hold in self._picked.values())
+
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield DeleteReservation(key)

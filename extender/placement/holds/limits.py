@@ -42,14 +42,14 @@ def hold_limits(state: State, workloads: list[Workload], now: int) -> Iterator[A
     for workload in workloads if state.tenants and rules_of(state).holds.limit else ():
         if tenant := limited_tenant(state, workload.first.namespace):
             queues[tenant.name].append(workload)
-    for name in sorted(queues.keys() | state.limit_holds.keys()):
+    for name in sorted(queues.keys() | state.contest.limit_holds.keys()):
         hold = yield from _first_hold(state, sorted(queues[name], key=attrgetter("seniority")), name, now)
-        if hold != state.limit_holds.get(name):
+        if hold != state.contest.limit_holds.get(name):
             yield LimitHeld(name, hold)
 
 
 def _first_hold(state: State, queue: list[Workload], tenant: str, now: int) -> Steps[LimitHold | None]:
-    last, passed = state.limit_holds.get(tenant), set[Hashable]()
+    last, passed = state.contest.limit_holds.get(tenant), set[Hashable]()
     for workload in queue:
         is_holder = last is not None and last.first == workload.first.uid
         if (workload.equivalence_key in passed and not is_holder) or not _may_hold(state, workload):

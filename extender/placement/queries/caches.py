@@ -40,6 +40,11 @@ def on_records(state: State) -> int:
     return state.records.version
 
 
+def on_usage(state: State) -> int:
+    """The rates at which it grows."""
+    return state.usage.version
+
+
 class StateCache(Generic[K, V]):
     """For what holds across the cluster."""
 

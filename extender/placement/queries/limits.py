@@ -101,7 +101,7 @@ def allowances_for(state: State, workload: Workload, now: int) -> list[Allowance
 
 def is_far_below(state: State, tenant: Tenant, requests: Resources) -> bool:
     """Whether the limits would hold this too, even if every pod ran in every pool for ever. It needs no timeline."""
-    if tenant.name in state.limit_holds or any(reservations_of(state, tenant, kind) for kind in Kind):
+    if tenant.name in state.contest.limit_holds or any(reservations_of(state, tenant, kind) for kind in Kind):
         return False
     asked, requested = dict(requests), state.node_pods.requested
     return all(
@@ -115,7 +115,7 @@ def is_far_below(state: State, tenant: Tenant, requests: Resources) -> bool:
 def holds_ahead_of(state: State, tenant: Tenant, workload: Workload) -> tuple[LimitHold, ...]:
     """A workload that holds nodes holds that much of the limits too, or it might find them spent at its start."""
     holds = {hold.first: hold for hold in _HELD.get(state, tenant.name, lambda: _of_node_holds(state, tenant))}
-    if held := state.limit_holds.get(tenant.name):
+    if held := state.contest.limit_holds.get(tenant.name):
         holds.setdefault(held.first, held)
     return tuple(
         hold

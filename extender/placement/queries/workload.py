@@ -121,5 +121,5 @@ def search_inputs(state: State, workload: Workload, now: int) -> object:
         state.reservations.awaited,
         is_reported,
         state.gangs.is_in_doubt(workload.gang),
-        state.limit_holds.get(state.tenants.of(workload.first.namespace).name),
+        state.contest.limit_holds.get(state.tenants.of(workload.first.namespace).name),
     )

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from extender.model.actions import Action, Nominate, RequeueAt
-from extender.model.events import Forgotten, NodeBackedOff, PlanFailed, Released
+from extender.model.actions import Action, Nominate, RequeueAt, Unnominate
+from extender.model.events import Forgotten, NodeBackedOff, PlanFailed, Released, TurnMissed
 from extender.model.reasons import STEERED
 from extender.placement.queries.gang_waits import unknown_cause
 from extender.placement.queries.gangs import planned_node
@@ -16,6 +16,8 @@ _LONG_PATIENCE = 660
 """For a pod with volumes, which kube-scheduler may take ten minutes to bind, or whose binding we have posted."""
 _CLEARINGS = 3
 """The attempt during which a nomination was made may clear it, so one clearing proves nothing."""
+TURN = 5
+"""The longest that room stays idle for a team that is ahead."""
 _FOR_ITS_CACHE = 2
 """kube-scheduler may see a victim go a moment after Berth does."""
 _FOR_AN_UNKNOWN_CAUSE = 4
@@ -34,6 +36,9 @@ def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
         if assumed.steered and assumed.pod.gang and planned_node(state, assumed.pod):
             yield from _follow_member(state, assumed, assumed.pod.gang.key, arrivals, now)
             continue
+        if assumed.steered and assumed.is_turn:
+            yield from _follow_turn(state, assumed, now)
+            continue
         slow = assumed.bind_sent or (assumed.pod.volume_claims and not assumed.steered)
         lapses = assumed.at + (_LONG_PATIENCE if slow else _PATIENCE)
         if now >= lapses or assumed.cleared >= _CLEARINGS:
@@ -48,6 +53,19 @@ def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
     for uid in state.attempts.keys() - state.unschedulable.keys():
         if uid in state.attempts and now >= state.attempts[uid].at + _LONG_PATIENCE:
             yield Forgotten(uid)
+
+
+def _follow_turn(state: State, assumed: AssumedPod, now: int) -> Iterator[Action]:
+    """Other teams wait for that room, so the pod gets one attempt."""
+    pod, lapses = state.pods.get(assumed.pod.uid, assumed.pod), assumed.at + TURN
+    if now >= lapses or assumed.cleared >= _CLEARINGS - 1:
+        yield Released(pod.uid)
+        yield TurnMissed(pod, now)
+        yield Unnominate(pod)
+        return
+    if not assumed.nominated:
+        yield _nominate(state, assumed, now)
+    yield RequeueAt(lapses)
 
 
 def _follow_member(

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 from extender.model.actions import Action, Nominate, Pause, PostEvent, RequeueAt, Unnominate, Wake
 from extender.model.pod import Pod
-from extender.model.reasons import Cause, Reason
+from extender.model.reasons import AHEAD, Cause, Reason
 from extender.placement.queries.gang_waits import why_it_waits
 from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly
 from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.policy import spec_error
+from extender.placement.queue.nominations import TURN
 from extender.placement.stack import place
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State
@@ -20,7 +21,9 @@ _NO_AUTOSCALER = " No autoscaler will add a node for this pod, since autoscalers
 class Waker:
     """Serves one pass. Pods that are alike share one refusal, so that thousands may wait at little cost."""
 
-    def __init__(self, state: State, now: int) -> None:
+    def __init__(self, state: State, now: int, *, is_contested: bool = False) -> None:
+        """`is_contested` tells that several namespaces wait, so that the order in which pods start matters."""
+        self._is_contested = is_contested
         self._state = state
         self._now = now
         self._refused: dict[Hashable, frozenset[Reason]] = {}
@@ -36,7 +39,9 @@ class Waker:
         if alike not in self._refused:
             decision = place(state, pod, None, now)
             if decision.node:
-                if holding or self._awaits_berth(pod):
+                if self._is_contested and not holding:
+                    yield from self._give_a_turn(pod, decision.node)
+                elif holding or self._awaits_berth(pod):
                     yield Nominate(pod, decision.node, now)
                 yield Pause()
                 return
@@ -44,6 +49,17 @@ class Waker:
         yield from self._inform(pod, self._refused[alike], note, tell=True)
         if attempts and (time := attempts.next_lapse(now)):
             yield RequeueAt(time)
+
+    def _give_a_turn(self, pod: Pod, node: str) -> Iterator[Action]:
+        """After a missed turn no room is kept for it, but it may still take what nobody else does."""
+        attempts, next_turn = self._state.attempts.get(pod.uid), self._state.contest.next_turn(pod)
+        if next_turn <= self._now:
+            yield Nominate(pod, node, self._now, is_turn=True)
+            yield RequeueAt(self._now + TURN)
+            return
+        if attempts and attempts.reasons:
+            yield Wake(pod, frozenset())
+        yield RequeueAt(next_turn)
 
     def report_to_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:
         """Keep the messages of members with no node true. Events go to the first, and to those that have no message."""
@@ -71,7 +87,8 @@ class Waker:
         attempts = self._state.attempts.get(pod.uid)
         in_message = attempts.reasons if attempts else None
         news = _news(reasons, note, met_filter=in_message is not None)
-        if in_message is not None and in_message != reasons:
+        # That another team was ahead stays true enough, and is not worth an attempt for each pod of a flood.
+        if in_message is not None and in_message - {AHEAD} != reasons:
             yield Wake(pod, reasons)
         else:
             yield Pause()

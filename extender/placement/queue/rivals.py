@@ -1,0 +1,128 @@
+"""Giving way. kube-scheduler retries single pods oldest first, so filter leaves room to the teams that are ahead."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from extender.model.actions import Action, Pause
+from extender.model.events import RivalsListed
+from extender.model.pod import Pod
+from extender.model.resources import PODS
+from extender.model.team import Rival
+from extender.placement.filters.static import static_filters
+from extender.placement.framework import pod_context
+from extender.placement.queries.gangs import planned_node
+from extender.placement.queries.limits import binding_limit
+from extender.placement.queries.ownership import own_room
+from extender.placement.queries.standings import standings
+from extender.placement.queries.workload import Workload
+from extender.placement.stack import CAPACITY_FILTERS, filter_ignoring_capacity
+from extender.state.cluster import State
+
+_MOST_RIVALS = 256
+_MOST_OF_A_KIND = 128
+_MOST_TRIED = 4
+"""With more rivals for one node, the pod gives way untried, and the next pass decides."""
+
+
+def list_rivals(state: State, in_order: Sequence[Workload], now: int) -> Iterator[Action]:
+    """Those that lack nothing but room."""
+    kinds: defaultdict[Hashable, list[Workload]] = defaultdict(list)
+    for workload in in_order:
+        if workload.is_waiting(state) and workload.first.uid not in state.assumed:
+            kinds[_kind(workload)].append(workload)
+    rivals: list[Rival] = []
+    for alike in kinds.values():
+        first = alike[0]
+        if len(rivals) < _MOST_RIVALS and _lacks_only_room(state, first, now):
+            uids = tuple(each.first.uid for each in alike[:_MOST_OF_A_KIND])
+            rivals.append(Rival(uids, first.requests if first.gang else ()))
+        yield Pause()
+    if tuple(rivals) != state.contest.rivals:
+        yield RivalsListed(tuple(rivals))
+
+
+def _kind(workload: Workload) -> Hashable:
+    """Only what decides whether it fits, since the pods of an array differ in their labels."""
+    pod = workload.first
+    return workload.gang or (
+        pod.namespace,
+        pod.priority,
+        pod.requests,
+        pod.node_requirements,
+        pod.annotations,
+        pod.rules,
+    )
+
+
+def _lacks_only_room(state: State, workload: Workload, now: int) -> bool:
+    if state.gangs.hopeless.get(workload.gang) or binding_limit(state, workload, now):
+        return False
+    return bool(static_filters(pod_context(state, workload.first, now)).feasible.any())
+
+
+def must_give_way(state: State, pod: Pod, node: str, now: int) -> bool:
+    """Whether waiting work of teams that are ahead could start on the node now, and not all of it beside the pod."""
+    if not state.contest.rivals or _has_a_right(state, pod, node, now):
+        return False
+    row, tried = state.nodes.rows[node], 0
+    free = state.nodes.free_on(row)
+    left = free.copy()
+    left.subtract(dict(pod.requests))
+    for rival, waiting in _ahead_of(state, pod, now):
+        first = waiting[0]
+        if any(amount > free[name] for name, amount in first.requests):
+            continue
+        if (tried := tried + 1) > _MOST_TRIED:
+            return True
+        if _could_start(state, rival, first, row, now):
+            number = dict(rival.total).get(PODS, len(waiting))
+            left.subtract({name: amount * number for name, amount in first.requests})
+            if any(left[name] < 0 for name, _ in pod.requests):
+                return True
+    return False
+
+
+def is_kept_for_another_team(state: State, pod: Pod, offer: Sequence[str]) -> bool:
+    """Whether an offered node lacks room only since kube-scheduler has yet to see another team's turn there."""
+    if not state.tenants:
+        return False
+    own = state.tenants.of(pod.namespace)
+    turns = (each for each in state.assumed.values() if each.is_turn and each.pod.namespace not in own.namespaces)
+    return not {each.node for each in turns}.isdisjoint(offer)
+
+
+def _has_a_right(state: State, pod: Pod, node: str, now: int) -> bool:
+    row = state.nodes.rows[node]
+    return pod.ignores_reservations or any(where[row] for _, where in own_room(state, pod, now))
+
+
+def _ahead_of(state: State, pod: Pod, now: int) -> Iterator[tuple[Rival, list[Pod]]]:
+    """Each with its pods that still wait. Within one namespace, kube-scheduler's own order is right."""
+    ranks = standings(state, now)
+    own = ranks.key(pod.namespace, pod.priority, pod.created)
+    for rival in state.contest.rivals:
+        waiting = (each for uid in rival.pods if (each := state.pods.get(uid)) and _is_ready(state, each, now))
+        first = next(waiting, None)
+        if (
+            first
+            and first.namespace != pod.namespace
+            and ranks.key(first.namespace, first.priority, first.created) < own
+        ):
+            yield rival, [first, *waiting]
+
+
+def _is_ready(state: State, pod: Pod, now: int) -> bool:
+    is_placed = pod.node or pod.uid in state.assumed or planned_node(state, pod)
+    return not is_placed and state.contest.next_turn(pod) <= now
+
+
+def _could_start(state: State, rival: Rival, first: Pod, row: int, now: int) -> bool:
+    """For a gang this is a guess, which the next pass corrects."""
+    nodes = state.nodes
+    context, only = pod_context(state, first, now), nodes.mask([row])
+    if not filter_ignoring_capacity(context, only).after_filters(context, CAPACITY_FILTERS).feasible[row]:
+        return False
+    free = nodes.totals(np.maximum(nodes.all_free(), 0)) if rival.total else {}
+    return all(amount <= free.get(name, 0) for name, amount in rival.total)

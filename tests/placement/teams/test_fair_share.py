@@ -1,0 +1,146 @@
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from extender.model.actions import Evict, Nominate, PostEvent, Wake, WriteReservation
+from extender.model.events import Deleted
+from extender.model.pod import Pod
+from extender.model.reasons import AHEAD
+from extender.placement.cycle import on_filter
+from tests.builders import cluster, gang, hours, node, pod, policy, run_pass, see, team, timed, waiting
+
+DAY = 86400
+
+
+def used(*objects, gpus=8, nodes=1, **hours_by_namespace):
+    """At 10 h, after each namespace has had one GPU for that long."""
+    state = cluster(*(node(f"n{i}", cpu=64, gpus=gpus) for i in range(nodes)), *objects)
+    run_pass(state, 0)
+    for namespace, length in hours_by_namespace.items():
+        past = pod(gpus=1, on="n0", namespace=namespace)
+        see(state, past, replace(past, finished=True, stopped=hours(length)))
+        state.apply(Deleted(Pod, past.uid))
+    run_pass(state, NOW)
+    return state
+
+
+NOW = hours(10)
+
+
+def queue(namespace, number, *, since=NOW, gpus=4, **options):
+    return [waiting(f"{namespace}-{i}", since=since, gpus=gpus, namespace=namespace, **options) for i in range(number)]
+
+
+def called(state, now=NOW):
+    return [each.pod.uid for each in run_pass(state, now, Nominate)]
+
+
+def test_the_lighter_team_is_called_before_an_older_flood():
+    state = used(team(), flood=5, light=1)
+    see(state, *queue("flood", 50, since=NOW - 60), *queue("light", 1))
+    assert called(state) == ["light-0", "flood-0"]
+
+
+def test_usage_counts_over_weight_and_then_by_namespace():
+    state = used(team("big", namespaces=["x", "y"], weight=4), team("small"), x=2, y=1, small=1)
+    see(state, *queue("small", 1, since=NOW - 9), *queue("x", 1, since=NOW - 5), *queue("y", 1))
+    assert called(state) == ["y-0", "x-0"]
+
+
+def test_priority_comes_before_fair_share():
+    state = used(team(), flood=5)
+    see(state, *queue("flood", 2, priority=1), *queue("light", 1))
+    assert called(state) == ["flood-0", "flood-1"]
+
+
+def test_teams_with_no_past_take_turns():
+    state = used(team())
+    see(state, *queue("a", 4, gpus=2, since=NOW - 9), *queue("b", 4, gpus=2))
+    assert called(state) == ["a-0", "b-0", "a-1", "b-1"]
+
+
+def test_work_that_has_waited_too_long_goes_first_until_its_team_runs_its_part():
+    state = used(team(), heavy=9)
+    see(state, *queue("heavy", 9, gpus=2), *queue("light", 9, gpus=2, since=NOW + DAY), policy(holds={"limit": 0}))
+    assert called(state, NOW + DAY) == ["heavy-0", "heavy-1", "light-0", "light-1"]
+
+
+def test_a_team_takes_a_second_hold_only_when_no_other_wants_one():
+    state = used(team(), policy(holds={"limit": 3}), nodes=4, b=2, c=3)
+    see(state, *(timed("1h", gpus=8, on=f"n{i}", started=NOW) for i in range(4)), *queue("a", 9), *queue("b", 9))
+    assert [each.reservation.pods[0] for each in run_pass(state, NOW + 200, WriteReservation)] == ["a-0", "b-0", "a-1"]
+    see(state, *queue("c", 1))
+    run_pass(state, NOW + 200)
+    assert sorted(each.pods[0] for each in state.reservations.live.values()) == ["a-0", "b-0", "c-0"]
+
+
+def test_the_lighter_teams_gang_starts_first():
+    state = used(team(), flood=5)
+    see(
+        state,
+        *gang(2, "old", gpus=4, since=NOW - 9, namespace="flood"),
+        *gang(2, "new", gpus=4, since=NOW, namespace="light"),
+    )
+    assert called(state) == ["new-0", "new-1"]
+
+
+def contested(light):
+    """Room has just been freed, and no pass has seen that."""
+    state = used(team(), flood=5)
+    see(
+        state,
+        pod("running", gpus=8, on="n0", namespace="flood", started=NOW),
+        *queue("flood", 3, since=NOW - 9),
+        *light,
+    )
+    run_pass(state, NOW)
+    state.apply(Deleted(Pod, "running"))
+    return state
+
+
+def filtered(state, uid, now=NOW):
+    return on_filter(state, state.apply, state.pods[uid], ["n0"], now)
+
+
+def test_filter_leaves_freed_room_to_the_team_that_is_ahead():
+    state = contested(queue("light", 1, gpus=8))
+    assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}
+    assert called(state) == ["light-0"]
+    assert filtered(state, "flood-1").verdict.own_reasons() == {AHEAD}
+    assert filtered(state, "light-0").node
+    assert not run_pass(state, NOW, Wake | Evict)
+
+
+def test_a_pod_gives_way_only_if_both_do_not_fit():
+    state = contested(queue("light", 1))
+    assert filtered(state, "flood-0").node
+    assert not filtered(state, "flood-1").node
+
+
+def test_a_pod_gives_way_to_a_gang_but_not_to_work_that_could_not_start():
+    assert not filtered(contested(gang(2, gpus=4, since=NOW, namespace="light")), "flood-0").node
+    assert filtered(contested(gang(3, gpus=4, since=NOW, namespace="light")), "flood-0").node
+    assert filtered(contested(queue("light", 1, gpus=8, volume_claims=("missing",))), "flood-0").node
+
+
+def test_a_team_whose_pods_never_start_keeps_room_idle_ever_more_seldom():
+    state = contested(queue("light", 200, gpus=8))
+    see(state, policy(holds={"limit": 0}))
+    assert called(state) == ["light-0"]
+    assert called(state, NOW + 4) == []
+    assert called(state, NOW + 5) == ["flood-0", "flood-1"]
+
+    for uid in ("flood-0", "flood-1"):
+        state.apply(Deleted(Pod, uid))
+    see(state, *queue("flood", 3, gpus=9))
+    turns = [now for now in range(NOW + 6, NOW + 300) if called(state, now)]
+    assert [later - earlier for earlier, later in pairwise(turns)] == [15, 25, 45, 85]
+
+
+def test_the_first_workload_of_a_team_that_is_behind_is_told_so():
+    state = used(team(), flood=5)
+    see(state, pod(gpus=8, on="n0", started=NOW), *queue("flood", 3), *queue("light", 1))
+    told = run_pass(state, NOW, PostEvent)
+    assert [(each.pod.uid, each.message) for each in told] == [
+        ("flood-0", "The pod waits for room. Another team is ahead of it by fair share.")
+    ]
