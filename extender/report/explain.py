@@ -19,6 +19,7 @@ from extender.placement.scoring.rank import named_keys, ranked
 from extender.placement.stack import filter_ignoring_gang
 from extender.placement.steps import run_to_end
 from extender.report.remedies import remedies
+from extender.report.standing import team_causes, with_limit_holds
 from extender.simulate.forecast import forecast
 from extender.state.cluster import State
 
@@ -59,6 +60,7 @@ class Report(Struct, rename="camel", kw_only=True):
     autoscaler_helps: bool | None = None
     quota: str | None = None
     """The ResourceQuota that keeps it from starting."""
+    team: str | None = None
 
 
 def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now: int) -> Report:
@@ -70,8 +72,12 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     if pod.node or pod.finished:
         report.node = pod.node
         return report
+    state = with_limit_holds(state, now)
     workload = workload_of(state, pod)
     _add_plain_causes(report, state, pod, scheduler, workload, now)
+    if state.tenants:
+        report.team = state.tenants.of(pod.namespace).name
+        report.causes += team_causes(state, workload, now) if workload else []
     context = pod_context(state, pod, now)
     _add_stages(report, context, filter_ignoring_gang(context), node)
     report.advice += report.required

@@ -29,7 +29,7 @@ _BEHIND = "Another team is ahead of it by fair share."
 def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     yield from withdraw_spent_holds(state)
     holds = Holds(state, now)
-    workloads = yield from _waiting_workloads(state, now)
+    workloads = yield from waiting_workloads(state, now)
     yield from _prepare(state, workloads, now)
     notes: dict[str, str] = {}
     workloads = yield from with_their_least_room(state, workloads, notes, now)
@@ -106,7 +106,7 @@ class _Service:
             self._ranks.count(workload)
 
 
-def _waiting_workloads(state: State, now: int) -> Steps[list[Workload]]:
+def waiting_workloads(state: State, now: int) -> Steps[list[Workload]]:
     workloads = yield from map_in_steps(partial(single, state), waiting_singly(state), AT_ONCE)
     for key in state.gangs.waiting.keys() - state.reservations.live.keys():
         gang = gang_status(state, key)
