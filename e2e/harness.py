@@ -28,6 +28,7 @@ _CLEARED_GLOBALLY = [
     "/apis/berth.dev/v1alpha1/maintenancewindows",
     "/apis/berth.dev/v1alpha1/placementpolicies",
     "/apis/berth.dev/v1alpha1/teams",
+    "/apis/berth.dev/v1alpha1/usagerecords",
     "/api/v1/nodes?labelSelector=!node-role.kubernetes.io/control-plane",
 ]
 

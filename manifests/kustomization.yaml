@@ -4,6 +4,7 @@ resources:
   - crds/placementpolicies.yaml
   - crds/reservations.yaml
   - crds/teams.yaml
+  - crds/usagerecords.yaml
   - install/namespace.yaml
   - install/berth.yaml
 images:

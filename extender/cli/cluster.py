@@ -1,13 +1,17 @@
 """How a command reaches the cluster."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from extender.cli.terminal import err, printable
 from extender.kube.api.access import Access
-from extender.kube.api.client import Client, connect
+from extender.kube.api.client import ApiError, Client, connect
 from extender.kube.feed import Feed
+from extender.kube.usage_store import UsageStore
+from extender.placement.queue.metering import restored
 from extender.state.cluster import State
 
 T = TypeVar("T")
@@ -29,4 +33,7 @@ def with_client(kubeconfig: str | None, context: str | None, work: Callable[[Cli
 async def snapshot(client: Client, schedulers: list[str]) -> State:
     state = State(schedulers)
     await Feed(client, state.apply).snapshot()
+    if state.tenants:
+        with suppress(ApiError):  # then, as for Berth itself, no team has a past
+            state.apply(restored(state, await UsageStore(client).read_latest(), int(time.time())))
     return state

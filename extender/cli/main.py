@@ -16,6 +16,7 @@ from extender.cli.commands import (
     serve,
     simulate,
     timeline,
+    usage,
 )
 from extender.cli.terminal import complain
 from extender.model.errors import InputError
@@ -30,6 +31,7 @@ app.command("demo")(demo.demo)
 app.command("sandbox")(sandbox.sandbox)
 app.command("explain")(explain.explain)
 app.command("timeline")(timeline.timeline)
+app.command("usage")(usage.usage)
 app.command("simulate")(simulate.simulate)
 app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)

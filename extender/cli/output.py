@@ -14,6 +14,11 @@ def print_data(data: object, output: Format) -> None:
         print(yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(data)), sort_keys=False), end="")
 
 
+def inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return printable(f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell)
+
+
 def remark(text: str, output: Format | None) -> None:
     """Print text where it cannot mix with data."""
     (err if output else out).print(printable(text), soft_wrap=True)

@@ -48,6 +48,8 @@ WINDOWS = Source(
 )
 # Optional, so that Berth runs on as before where its CRDs or its role have not yet been upgraded.
 TEAMS = Source(API_VERSION, "Team", "teams", teams.WireTeam, teams.read_team, Team, optional=True)
+USAGE_RECORDS = "usagerecords"
+"""They are read once in each term, and not watched."""
 NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
 PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from extender.model.times import format_time
+
 DAY = 86400
 DAYS_KEPT = 400
 
@@ -81,6 +83,14 @@ class StoredUsage(Struct, frozen=True):
 
 def midnight(time: int) -> int:
     return time - time % DAY
+
+
+def first_day_kept(now: int) -> int:
+    return midnight(now) - DAYS_KEPT * DAY
+
+
+def format_day(day: int) -> str:
+    return format_time(day).partition("T")[0]
 
 
 def days_between(start: int, end: int) -> Iterator[tuple[int, int]]:

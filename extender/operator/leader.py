@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from extender.kube.api.client import Client
 from extender.kube.api.lease import Follower
 from extender.kube.feed import Feed
+from extender.kube.usage_store import UsageStore
 from extender.model.actions import Change
 from extender.model.events import TermChanged
+from extender.operator.bookkeeper import Bookkeeper
 from extender.operator.executor import Executor
 from extender.operator.kopf_thread import run_kopf
 from extender.operator.passes import run_passes
@@ -35,11 +37,15 @@ class Operator:
         """Until cancelled."""
         await self.feed.until_synced()
         executor = Executor(self.state, self.client, self._record, self.on_eviction)
+        bookkeeper = Bookkeeper(self.state, UsageStore(self.client))
+        if self.state.tenants:
+            await bookkeeper.keep_up(lambda: int(time.time()))  # the first pass already needs the teams' usage
         self.on_leading(True)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(executor.run())
                 tasks.create_task(run_passes(self.state, self.feed, executor, self.asked))
+                tasks.create_task(bookkeeper.run(self.feed.not_ready_reason))
                 tasks.create_task(run_kopf(self.client.access))
         finally:
             self.on_leading(False)

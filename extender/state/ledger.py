@@ -56,7 +56,9 @@ class Ledger:
 
     def _change(self, change: RateChange) -> None:
         at = max(change.at, self._since)
-        total = self.latest.get(change.subject) or self._on(at, change.subject, self._teams[change.namespace])
+        total, team = self.latest.get(change.subject), self._teams[change.namespace]
+        if total is None or (total.team != team and not any(total.rates)):
+            total = self._on(at, change.subject, team)
         total = self._advance(total, at)
         self._put(replace(total, rates=total.rates.plus(change.by)))
         self._add(total, change.by, at, total.until)

@@ -49,6 +49,7 @@ class Shares:
         self._namespaces: dict[str, _Account] = {}
         for each in stored:
             if each.namespace:
+                self._tenants.setdefault(each.team, _Account(at=each.at))
                 self._open(each.namespace, each.team, _Account(each.seconds, each.at))
             else:
                 self._tenants[each.team] = _Account(each.seconds, each.at)

@@ -10,15 +10,13 @@ from extender.model.pod import Pod
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER
 from extender.model.usage import (
-    DAY,
-    DAYS_KEPT,
     NOTHING,
     Amounts,
     DailyTotal,
     RateChange,
     StoredUsage,
     Subject,
-    midnight,
+    first_day_kept,
 )
 from extender.state.booked_room import BookedRoom, Run
 from extender.state.catch_up import catch_up
@@ -136,15 +134,19 @@ class Meter:
 
     def _restore(self, stored: StoredUsage, now: int, half_life: int) -> None:
         self.reset()
-        oldest = midnight(now) - DAYS_KEPT * DAY
-        since = max(oldest, min(self._sources.tenants.since, now), *(total.until for total in stored.totals))
+        since = max(
+            first_day_kept(now), min(self._sources.tenants.since, now), *(total.until for total in stored.totals)
+        )
         first_day = min((total.day for total in stored.totals), default=since)
         self.ledger = Ledger(stored.totals, first_day)
         self.shares = Shares(stored.decayed)
         self._measure(0, half_life)
         for total in self.ledger.latest.values():
             if any(total.rates):
-                self._charge(RateChange(total.until, *total.subject, total.rates))
+                # A stored account has had these rates since its own time.
+                at = 0 if total.namespace in self.shares.tenant_of else total.until
+                self._charge(RateChange(at, *total.subject, total.rates))
+                self._assign(total.namespace, now)
         if self._sources.tenants or self._rates:
             self._start(self.ledger.latest, since, now)
             self._settle(now, half_life)

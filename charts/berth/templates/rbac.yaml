@@ -22,6 +22,7 @@ rules:
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows, teams], verbs: [list, watch]}
+  - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list, create, update, delete]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
   - apiGroups: [berth.dev]
     resources: [placementpolicies/status, maintenancewindows/status, reservations/status]
@@ -86,8 +87,9 @@ metadata:
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
   - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [get, list, watch]}
+  - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}
 ---
-# What berth explain, berth timeline and berth reserve --gpus read, across the cluster.
+# What berth explain, berth timeline, berth usage and berth reserve --gpus read, across the cluster.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: berth-reader}
@@ -106,3 +108,4 @@ rules:
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [list]}
+  - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}

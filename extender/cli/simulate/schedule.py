@@ -3,7 +3,7 @@
 import csv
 import io
 
-from extender.cli.terminal import printable
+from extender.cli.output import inert
 from extender.model.times import FOREVER
 from extender.simulate.replay import Outcome
 from extender.simulate.trace import Trace
@@ -17,10 +17,5 @@ def schedule_csv(trace: Trace, outcome: Outcome) -> str:
         start = outcome.starts.get(job.id)
         end = start.time + start.run_time - origin if start and start.run_time < FOREVER else ""
         nodes = " ".join(start.nodes) if start else ""
-        writer.writerow([_inert(job.id), start.time - origin if start else "", job.time - origin, end, _inert(nodes)])
+        writer.writerow([inert(job.id), start.time - origin if start else "", job.time - origin, end, inert(nodes)])
     return text.getvalue()
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return printable(f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell)

@@ -53,8 +53,17 @@ class PodSpec(Wire):
     termination_grace_period_seconds: int = 30
 
 
+class _Terminated(Wire):
+    finished_at: str | None = None
+
+
+class _ContainerState(Wire):
+    terminated: _Terminated | None = None
+
+
 class ContainerStatus(Wire):
     name: str = ""
+    state: _ContainerState | None = None
     resources: Raw = NULL
     allocated_resources: Raw = NULL
 

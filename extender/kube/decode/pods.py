@@ -44,6 +44,7 @@ def read_pod(wire: WirePod) -> Pod:
     controller = _controller(owner.kind, owner.name, owner.uid) if owner else None
     annotations, unhonoured = _with_topology(_annotations(meta, spec), meta, node_requirements)
     ports = _ports(spec)
+    finished = status.phase in ("Succeeded", "Failed")
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
     succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
     if not spec.node_name and (
@@ -87,9 +88,10 @@ def read_pod(wire: WirePod) -> Pod:
         message=failure.message if failure else "",
         deleted_by=read_time(meta.deletion_timestamp),
         evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
-        finished=status.phase in ("Succeeded", "Failed"),
+        finished=finished,
         succeeded=succeeded,
         ended=_ended(status) if succeeded else None,
+        stopped=_stopped(status) if finished else None,
     )
 
 
@@ -116,6 +118,13 @@ def _started(meta: Metadata, status: PodStatus) -> int:
 def _ended(status: PodStatus) -> int | None:
     stopped = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
     return next((read_time(each.last_transition_time) for each in stopped), None)
+
+
+def _stopped(status: PodStatus) -> int | None:
+    """Its containers come first, since a pod may have been unready long before it ended."""
+    states = (each.state for each in (*(status.container_statuses or ()), *(status.init_container_statuses or ())))
+    ends = [read_time(state.terminated.finished_at) for state in states if state and state.terminated]
+    return max(filter(None, ends)) if ends and all(ends) else _ended(status)
 
 
 def _was_rejected(status: PodStatus) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from extender.kube.kinds import GROUP, SOURCES
+from extender.kube.kinds import GROUP, SOURCES, USAGE_RECORDS
 
 
 class Permission(NamedTuple):
@@ -28,6 +28,7 @@ PERMISSIONS = (
     Permission("patch", "", "pods", "status"),
     Permission("create", "", "events"),
     *(Permission(verb, "", "nodes") for verb in ("get", "patch")),
+    *(Permission(verb, GROUP, USAGE_RECORDS) for verb in ("get", "list", "create", "update", "delete")),
     *(Permission(verb, GROUP, "reservations") for verb in ("create", "patch", "delete")),
     *(
         Permission("patch", GROUP, each, "status")

@@ -1,0 +1,249 @@
+"""The meter, the store and the report together, against an API server in memory."""
+
+import asyncio
+import json
+import random
+from collections import Counter
+from itertools import count
+
+import pytest
+from msgspec.structs import replace
+
+from extender.kube import usage_store
+from extender.kube.api.client import ApiError
+from extender.kube.usage_store import UsageStore
+from extender.model.events import Deleted
+from extender.model.pod import Pod
+from extender.model.resources import GPU
+from extender.model.team import Team
+from extender.model.usage import DAY
+from extender.operator.bookkeeper import Bookkeeper
+from extender.placement.queue.metering import meter_usage
+from extender.report.usage import totals_until, usage_rows
+from extender.state.cluster import State
+from tests.builders import booking, cluster, node, owner, pod, see, team
+
+START = 20_000 * DAY
+
+
+class Api:
+    def __init__(self):
+        self.records, self.writes, self.versions = {}, [], count()
+        self.writes_left = float("inf")
+
+    async def send(self, method, path, body=None, **_):
+        name = body["metadata"]["name"] if body else path.partition("usagerecords/")[2]
+        if not name:
+            return json.dumps({"items": list(self.records.values())})
+        old = self.records.get(name)
+        if method != "POST" and not old:
+            raise ApiError(404, "not found")
+        if method == "GET":
+            return json.dumps(old)
+        if body and old and body["metadata"].get("resourceVersion") != old["metadata"]["resourceVersion"]:
+            raise ApiError(409, "conflict")
+        if self.writes_left < 1:
+            raise ApiError(0, "no answer")
+        self.writes_left -= 1
+        self.writes.append(name)
+        if method == "DELETE":
+            return json.dumps(self.records.pop(name))
+        self.records[name] = body | {"metadata": {"name": name, "resourceVersion": str(next(self.versions))}}
+        return json.dumps(self.records[name])
+
+
+class Replica:
+    def __init__(self, api, now, *objects):
+        self.state = cluster(node("a", cpu=1000, gpus=1000), *objects)
+        self.bookkeeper = Bookkeeper(self.state, UsageStore(api))
+        asyncio.run(self.bookkeeper.keep_up(lambda: now))
+
+    def at(self, now, *objects):
+        see(self.state, *objects)
+        for event in meter_usage(self.state, now):
+            self.state.apply(event)
+        asyncio.run(self.bookkeeper.keep_up(lambda: now))
+
+
+def gpu_seconds(api, now, state: State | None = None, since=0, until=2**40):
+    """Used, booked and idle, by team and namespace."""
+
+    async def read():
+        store = UsageStore(api)
+        return totals_until(now, await store.read_latest(), state) + await store.read_earlier(since, until)
+
+    return {
+        (row.team, row.namespace): tuple(
+            round(3600 * each) for each in (row.used_hours, row.booked_hours, row.idle_hours)
+        )
+        for row in usage_rows(asyncio.run(read()), since, until, by_namespace=True)
+        if row.resource == GPU
+    }
+
+
+def running(name, namespace="x", started=START, gpus=1):
+    return pod(name, gpus=gpus, on="a", namespace=namespace, started=started)
+
+
+TEAM = team(created=START)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_daily_totals_equal_a_sum_over_each_second_through_crashes(seed, monkeypatch):
+    monkeypatch.setattr(usage_store, "LINES_PER_RECORD", 3)
+    draw, api, first, last = random.Random(seed), Api(), START - 600, START + 600
+    spans = [sorted(draw.sample(range(first + 1, last), 2)) for _ in range(43)]
+    bookings = [
+        booking(f"b{start}", gpus=6, on="a", namespace=namespace, start=start, duration=end - start)
+        for namespace, (start, end) in zip("xxy", spans, strict=False)
+    ]
+    runs = [
+        (draw.choice([pod, owner])(gpus=draw.randint(1, 4), on="a", namespace=draw.choice("xyz"), started=start), end)
+        for start, end in spans[3:]
+    ]
+
+    def shown(now):
+        return [
+            replace(each, finished=True, stopped=end) if end <= now else each
+            for each, end in runs
+            if each.started <= now
+        ]
+
+    lasting = (team(created=first), *bookings)
+    replica, now = Replica(api, first, *lasting), first
+    while now < last + 100:
+        now += draw.randint(1, 9)
+        if draw.random() < 0.03:
+            now += draw.randint(0, 90)
+            replica = Replica(api, now, *lasting, *shown(now))
+        replica.at(now, *shown(now))
+    replica.at(now + 60)
+
+    for since, until in ((first, START), (START, last)):
+        used, booked, idle = Counter(), Counter(), Counter()
+        for second in range(since, until):
+            room = Counter()
+            for each in bookings:
+                room[each.namespace] += 6 * each.is_due(second)
+            booked += room
+            for each, end in runs:
+                if each.started <= second < end:
+                    used[each.namespace] += dict(each.requests)[GPU]
+                    room[each.namespace] -= dict(each.requests)[GPU] * bool(each.labels)
+            idle += +room
+        expected = {(name, name): (used[name], booked[name], idle[name]) for name in used | booked}
+        day = since - since % DAY
+        assert gpu_seconds(api, now + DAY, since=day, until=day + DAY) == expected
+    assert max(len(each["spec"].get("totals", ())) for each in api.records.values()) == 3
+
+
+def test_it_writes_once_a_minute_after_a_change_and_never_while_idle():
+    api, times = Api(), set()
+    replica = Replica(api, START, TEAM)
+    for now in range(START, START + 400):
+        api.writes.clear()
+        replica.at(now, *[running(f"p{now}", started=now)] * (now < START + 100))
+        times |= {now - START for _ in api.writes}
+    assert sorted(times) == [3, 63, 123]
+    replica.at(START + 3 * DAY)
+    Replica(api, START + 3 * DAY, TEAM, *replica.state.pods.values()).at(START + 4 * DAY)
+    assert api.writes == []
+    assert gpu_seconds(api, START + 4 * DAY, since=START + DAY, until=START + 2 * DAY) == {
+        ("x", "x"): (100 * DAY, 0, 0)
+    }
+
+
+def test_with_no_team_nothing_is_written():
+    api = Api()
+    replica = Replica(api, START, running("p"))
+    replica.at(START + 100, running("q"))
+    assert api.writes == []
+
+
+def test_the_count_stops_with_the_last_team_and_goes_on_with_the_next():
+    api = Api()
+    replica = Replica(api, START, TEAM, running("p"))
+    replica.state.apply(Deleted(Team, "default"))
+    for now in (100, 200):
+        replica.at(START + now)
+    assert gpu_seconds(api, START + DAY) == {("x", "x"): (100, 0, 0)}
+    later = Replica(api, START + 1010, team(created=START + 1000), running("p"))
+    assert gpu_seconds(api, START + 1010, later.state) == {("x", "x"): (110, 0, 0)}
+
+
+def test_a_pod_that_vanished_during_an_outage_counts_until_berth_is_back():
+    api = Api()
+    Replica(api, START, TEAM, running("p"), running("q", gpus=10)).at(START + 10)
+    Replica(api, START + 500, TEAM, replace(running("q", gpus=10), finished=True, stopped=START + 50)).at(START + 600)
+    assert gpu_seconds(api, START + DAY) == {("x", "x"): (500 + 10 * 50, 0, 0)}
+
+
+def test_decayed_usage_survives_a_restart_after_idle_days():
+    api, pods = Api(), [running("p", gpus=500), running("q", "y", START + 2 * DAY + 500)]
+    steady = Replica(api, START, TEAM, pods[0])
+    steady.at(START + 2 * DAY + 510, pods[1])
+    restarted = Replica(api, START + 3 * DAY, TEAM, *pods)
+    before, after = (each.state.usage.of_tenant("x", START + 4 * DAY) for each in (steady, restarted))
+    assert after == pytest.approx(before)
+    assert after > DAY
+
+
+def test_a_namespace_is_listed_under_the_team_that_it_had_at_the_time():
+    api = Api()
+    replica = Replica(api, START, team("old", namespaces=["x"], created=START), running("p"))
+    replica.at(START + 100, team("old", namespaces=[], created=START), team("new", namespaces=["x"]))
+    replica.state.apply(Deleted(Pod, "p"))
+    for now in (130, 200):
+        replica.at(START + now)
+    assert gpu_seconds(api, START + DAY) == {("old", "x"): (100, 0, 0), ("new", "x"): (30, 0, 0)}
+
+
+def test_the_kubelets_start_time_replaces_that_of_the_binding():
+    api = Api()
+    replica = Replica(api, START, TEAM, running("p"))
+    replica.at(START + 10)
+    replica.at(START + 20, running("p", started=START + 15))
+    replica.at(START + 100, replace(running("p", started=START + 15), finished=True, stopped=START + 40))
+    assert gpu_seconds(api, START + DAY) == {("x", "x"): (25, 0, 0)}
+
+
+@pytest.mark.parametrize("writes", range(8))
+def test_a_crash_between_the_writes_of_several_days_neither_loses_nor_doubles(writes, monkeypatch):
+    monkeypatch.setattr(usage_store, "LINES_PER_RECORD", 2)
+    api, pods = Api(), [running("p"), running("q", "y"), running("r", started=START + 3 * DAY + 5)]
+    replica = Replica(api, START, TEAM, *pods[:2])
+    replica.at(START + 10)
+    api.writes_left = writes
+    replica.at(START + 3 * DAY + 10, pods[2])
+    api.writes_left = float("inf")
+    Replica(api, START + 3 * DAY + 20, TEAM, *pods).at(START + 3 * DAY + 100)
+    assert gpu_seconds(api, START + 4 * DAY) == {("x", "x"): (5 * DAY - 5, 0, 0), ("y", "y"): (4 * DAY, 0, 0)}
+
+
+def test_a_deposed_leader_does_not_overwrite_its_successor():
+    api = Api()
+    old = Replica(api, START, TEAM, running("p"))
+    old.at(START + 10)
+    Replica(api, START + 20, TEAM, running("p"), running("q", started=START + 15)).at(START + 80)
+    stored = dict(api.records)
+    old.at(START + 90, running("r", started=START + 81))
+    assert api.records == stored
+
+
+def test_a_failed_write_is_made_later():
+    api = Api()
+    replica = Replica(api, START, TEAM, running("p"))
+    api.writes_left = 0
+    replica.at(START + 10)
+    api.writes_left = 9
+    replica.at(START + 30)
+    assert gpu_seconds(api, START + 30) == {("x", "x"): (30, 0, 0)}
+
+
+def test_days_are_deleted_after_400():
+    api = Api()
+    replica = Replica(api, START, TEAM, running("p"))
+    replica.at(START + 10)
+    replica.at(START + 405 * DAY + 10, running("q", started=START + 405 * DAY))
+    assert len(api.records) == 401 + 1
+    assert gpu_seconds(api, START + 405 * DAY + 10) == {("x", "x"): (400 * DAY + 20, 0, 0)}
