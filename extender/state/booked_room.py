@@ -24,7 +24,7 @@ class BookedRoom:
 
     def __init__(self, since: int) -> None:
         self._at = since
-        self._version = (-1, -1)
+        self._read_from: tuple[int, list[Reservation]] = (-1, [])
         self._next_moment = FOREVER
         self._on: dict[str, list[tuple[Reservation, Counter[str]]]] = {}
         """By node: each booking that has not ended, with its room there."""
@@ -51,13 +51,13 @@ class BookedRoom:
 
     def _read_bookings(self, reservations: Reservations, nodes: Nodes, now: int) -> set[str]:
         """Gives the nodes on which one has changed, started or ended."""
-        version = (reservations.version, nodes.version)
-        if version == self._version and now < self._next_moment:
+        bookings = list(reservations.by_kind[Kind.BOOKING].values())
+        if (nodes.version, bookings) == self._read_from and now < self._next_moment:
             return set()
         old, self._on = self._on, {}
-        self._version, self._next_moment = version, FOREVER
+        self._read_from, self._next_moment = (nodes.version, bookings), FOREVER
         changed: set[str] = set()
-        for booking in reservations.by_kind[Kind.BOOKING].values():
+        for booking in bookings:
             start, end = booking.status.start, booking.status.end
             if start is None or end < self._at:
                 continue

@@ -178,7 +178,8 @@ class Meter:
         self._count(pod, start, 1)
         if pod.finished:
             self._count(pod, end, -1)
-        self._booked.note(Run(pod, end))
+        if pod.finished or pod.started >= since:
+            self._booked.note(Run(pod, end))
 
     def _count(self, pod: Pod, at: int, sign: int) -> None:
         self._pod_changes[at, pod.namespace, pod.requests] += sign

@@ -3,6 +3,7 @@ import pytest
 
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.decode.pods import read_pod
+from extender.model.times import format_time
 
 
 def container(name="c", *, sidecar=False, **requests):
@@ -71,3 +72,21 @@ def test_a_victim_that_exits_cleanly_has_not_succeeded(disrupted, succeeded):
         msgspec.json.decode(msgspec.json.encode({"metadata": {}, "spec": {}, "status": status}), type=WirePod)
     )
     assert (pod.finished, pod.succeeded) == (True, succeeded)
+
+
+@pytest.mark.parametrize(
+    ("phase", "ends", "stopped"),
+    [
+        pytest.param("Failed", [20, 30], 30, id="when its last container did"),
+        pytest.param("Failed", [], 10, id="or else when it became unready"),
+        pytest.param("Running", [20], None, id="not while it runs"),
+    ],
+)
+def test_when_a_pod_stopped(phase, ends, stopped):
+    status = {
+        "phase": phase,
+        "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": format_time(10)}],
+        "containerStatuses": [{"state": {"terminated": {"finishedAt": format_time(end)}}} for end in ends],
+    }
+    body = msgspec.json.encode({"metadata": {"name": "p"}, "spec": {"nodeName": "a"}, "status": status})
+    assert read_pod(msgspec.json.decode(body, type=WirePod)).stopped == stopped
