@@ -54,6 +54,7 @@ def stored_gpus(cluster):
 
 def test_usage_agrees_with_the_pods_own_times_through_a_kill_and_a_failover():
     with two_replicas() as (cluster, leader, standby):
+        cluster.box.start_workloads()
         other = Cluster(cluster.box, "other")
         cluster.add_nodes(node("a", cpu=32, gpus=32))
         assert "No Team exists" in cluster.berth("usage")
