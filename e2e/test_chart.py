@@ -15,7 +15,7 @@ from e2e.derived import derived
 from e2e.harness import ROOT, Cluster, member, until
 from extender.kube.manifests.files import read_manifests
 from extender.sandbox.cluster import Sandbox
-from extender.sandbox.objects import custom, deployment, node, pod
+from extender.sandbox.objects import custom, deployment, node, pod, team
 
 MONITORING = "--set=monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true"
 
@@ -139,6 +139,9 @@ def test_only_the_bookers_role_lets_a_user_book(cluster):
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")
 def test_promtool_accepts_the_metrics_and_alerts_and_they_use_only_real_metrics(cluster, tmp_path):
+    cluster.add_nodes(node("a", gpus=8))
+    cluster.status(cluster.create(team("vision", cluster.namespace, gpus=8)))
+    cluster.book("training")
     metrics = urllib3.request("GET", f"{cluster.box.berth_url}/metrics").data
     subprocess.run(["promtool", "check", "metrics"], input=metrics, check=True)
     manifests = render(MONITORING)
@@ -147,6 +150,7 @@ def test_promtool_accepts_the_metrics_and_alerts_and_they_use_only_real_metrics(
         sorted(of_kind(manifests, "ConfigMap"), key=lambda m: m["metadata"]["name"]),
     )
     panels = json.loads(dashboard["data"]["berth.json"])["panels"]
+    panels = [each for each in panels if each["type"] != "row"]
     queries = [{"record": f"panel{each['id']}", "expr": each["targets"][0]["expr"]} for each in panels]
     text = yaml.safe_dump({"groups": [*rules["spec"]["groups"], {"name": "dashboard", "rules": queries}]})
     (tmp_path / "rules.yaml").write_text(text)

@@ -9,7 +9,9 @@ from e2e.promises.interface import interface
 from e2e.promises.release import NAMESPACE, RELEASES, restore, serve
 from e2e.test_drains import cordoned, drained, reboot
 from extender.sandbox.cluster import Sandbox
-from extender.sandbox.objects import custom, pod, window
+from extender.sandbox.objects import custom, pod, team, window
+
+OWN = ("PlacementPolicy", "MaintenanceWindow")
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -77,6 +79,21 @@ def test_berth_carries_on_with_what_a_release_stored(bare_cluster, release):
     assert cluster.run("ruled", berth={"policy": "edited"}) == "spare", "the last valid spec is in force"
     check_whole(cluster, [stored[name] for name in ("training", "default", "edited")])
     until(lambda: list(cluster.reservations()) == ["training"], cluster.reservations)
+
+
+def test_an_upgrade_of_the_crds_brings_teams_to_a_running_berth_and_keeps_what_was_stored(bare_cluster, release):
+    cluster, box = bare_cluster, bare_cluster.box
+    stored = restore(box, release)
+    box.start_berth()
+    assert "teams.berth.dev" in cluster.berth("doctor", "--url", box.berth_url, check=False)
+
+    cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "manifests/crds")
+    until(lambda: "teams" in [each["name"] for each in box.api.get("/apis/berth.dev/v1alpha1")["resources"]])
+    made = cluster.create(team("vision", NAMESPACE, gpus=0))
+    cluster.status(made, lambda status: (status["limit"], status["booked"]) == ("0 gpu", "8 gpu"))
+    check_whole(cluster, [each for each in stored if each["metadata"]["name"] == "training"])
+    assert all(cluster.read(each)["metadata"]["uid"] == each["metadata"]["uid"] for each in stored if each["kind"] in OWN)
+    assert "ok      crds" in cluster.berth("doctor", "--url", box.berth_url, check=False)
 
 
 def see_the_gang_start(cluster, stored):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from extender.cli.typed import parse_moment, parse_selector
+from extender.kube.decode.teams import read_team_spec
 from extender.model.balance import parse_balance
 from extender.model.constraints import parse_constraints
 from extender.model.errors import InputError
@@ -12,6 +13,33 @@ from extender.model.times import format_time, parse_duration, parse_time
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Trace
+
+
+def read_as_team(text):
+    """The text as each field of a Team in turn. The first refusal would hide the others."""
+    requirement = {"key": "k", "operator": "In", "values": ["v"]}
+    specs = [
+        {text: 1},
+        {"weight": text},
+        {"namespaces": [text]},
+        {"namespaceSelector": {"matchLabels": {text: "v"}}},
+        *({"namespaceSelector": {"matchExpressions": [requirement | {key: text}]}} for key in requirement),
+        {"limits": [{text: 1}]},
+        {"limits": [{"resources": {text: "500m"}}]},
+        {"limits": [{"resources": {"a/b": text}}]},
+        {"limits": [{"resources": {"cpu": 1}, "nodeSelector": {"matchLabels": {"k": text}}}]},
+        {"duration": {"default": text, "max": "1h"}},
+        {"bookings": {"maxAhead": text}},
+        {"bookings": {"maxHours": {"cpu": text}}},
+    ]
+    errors = []
+    for spec in specs:
+        try:
+            read_team_spec(spec)
+        except InputError as error:
+            errors.append(error)
+    raise max(errors, key=lambda error: (not str(error).isprintable(), len(str(error))))
+
 
 PARSERS = {
     "quantity": thousandths,
@@ -25,6 +53,7 @@ PARSERS = {
     "balance": parse_balance,
     "gang size": parse_stated_size,
     "gang topology": parse_topology,
+    "team": read_as_team,
     "swf": lambda text: read_swf(text, Trace()),
     "openb": lambda text: read_openb(text, Trace()),
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 import uvloop
 
 from extender.kube.api.access import Access
+from extender.model.names import HOME_NAMESPACE
 from extender.model.errors import InputError, quoted
 from extender.server.listeners import parse_address, server_tls
 from extender.server.logs import set_up_logs
@@ -51,6 +52,5 @@ def run_serve(
     # numpy gives up the interpreter's lock many times in each decision, and kopf's thread would keep it for 5 ms.
     sys.setswitchinterval(0.0002)
     state = State(schedulers, started=int(time.time()))
-    if follow_lease:
-        state.tenants.home = follow_lease.partition("/")[0]
+    state.tenants.home = follow_lease.partition("/")[0] if follow_lease else HOME_NAMESPACE
     uvloop.run(run_server(state, Access(kubeconfig, prefers_pod=True), listeners, follow_lease))

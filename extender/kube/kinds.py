@@ -47,10 +47,11 @@ WINDOWS = Source(
     API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
 )
 # Optional, so that Berth runs on as before where its CRDs or its role have not yet been upgraded.
-TEAMS = Source(API_VERSION, "Team", "teams", teams.WireTeam, teams.read_team, Team, optional=True)
+TEAMS = Source(API_VERSION, "Team", "teams", teams.WireTeam, teams.read_team, Team, optional=True, if_forbidden="all Teams and their limits are ignored")
 USAGE_RECORDS = "usagerecords"
 """They are read once in each term, and not watched."""
 NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
+NAMESPACES = Source("v1", "Namespace", "namespaces", gang_sizes.WireOwner, related.read_namespace, Namespace)
 PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
 
 SOURCES: tuple[Source[Object], ...] = (
@@ -90,7 +91,7 @@ SOURCES: tuple[Source[Object], ...] = (
         related.read_storage_class,
         StorageClass,
     ),
-    Source("v1", "Namespace", "namespaces", gang_sizes.WireOwner, related.read_namespace, Namespace),
+    NAMESPACES,
     Source("apps/v1", "DaemonSet", "daemonsets", gang_sizes.WireOwner, related.read_daemon_set, DaemonSet),
     Source("apps/v1", "ReplicaSet", "replicasets", gang_sizes.WireReplicas, gang_sizes.read_replica_set, ReplicaSet),
     Source(

@@ -1,6 +1,7 @@
 """Teams: namespaces with a weight and limits."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extender.model.resources import Resources, format_resources
 from extender.model.selectors import Selector, format_selector
@@ -52,6 +53,22 @@ class Team(Struct, frozen=True, kw_only=True):
     spec: TeamSpec | None = NO_SETTINGS
     """The spec in force: while the written one is invalid, the last valid one."""
     error: str = ""
+    generation: int = 0
+    last_valid: bytes = b"null"
+    """The spec in force as it was written, in JSON."""
+    last_valid_generation: int = 0
+    home: str = ""
+    """Berth's own namespace, which the status of `default` records."""
+
+    def after(self, last: "Team | None") -> "Team":
+        """The stored last valid spec can lag behind a valid edit that was quickly followed by an invalid one."""
+        if not (self.error and last and last.spec and last.uid == self.uid):
+            return self
+        if last.last_valid_generation < self.last_valid_generation:
+            return self
+        return replace(
+            self, spec=last.spec, last_valid=last.last_valid, last_valid_generation=last.last_valid_generation
+        )
 
     @property
     def key(self) -> str:

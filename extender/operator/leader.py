@@ -16,6 +16,7 @@ from extender.operator.bookkeeper import Bookkeeper
 from extender.operator.executor import Executor
 from extender.operator.kopf_thread import run_kopf
 from extender.operator.passes import run_passes
+from extender.operator.teams import TeamReporter
 from extender.state.cluster import State
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class Operator:
                 tasks.create_task(executor.run())
                 tasks.create_task(run_passes(self.state, self.feed, executor, self.asked))
                 tasks.create_task(bookkeeper.run(self.feed.not_ready_reason))
+                tasks.create_task(TeamReporter(self.state, self.client, self.feed).run())
                 tasks.create_task(run_kopf(self.client.access))
         finally:
             self.on_leading(False)

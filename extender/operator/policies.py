@@ -41,5 +41,10 @@ def _condition(body: kopf.Body, status: str, reason: str, message: str) -> dict[
 
 
 def _replacing(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """A merge patch keeps the keys that it does not name."""
-    return dict.fromkeys(old) | new
+    """A merge patch keeps the keys that it does not name, at every depth."""
+    nested = {
+        key: _replacing(old[key], value)
+        for key, value in new.items()
+        if isinstance(value, dict) and isinstance(old.get(key), dict)
+    }
+    return dict.fromkeys(old) | new | nested

@@ -23,7 +23,7 @@ _SERVER_SET = (
     "finalizers",
 )
 _KEEPS_STATUS = ("Pod", "Reservation", "MaintenanceWindow")
-_FIRST = ("CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "Node", "PlacementPolicy")
+_FIRST = ("CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "Node", "PlacementPolicy", "Team")
 _ABSENT_OWNER = "sandbox.berth.dev/v1"
 """The garbage collector deletes an object whose owner is missing, unless it cannot look that owner's kind up."""
 
@@ -75,6 +75,8 @@ class _Loader:
             self._adoptions.append((created, owners))
         if manifest["kind"] in _KEEPS_STATUS and (status := manifest.get("status")):
             self._api.patch(created, {"status": {key: status[key] for key in status if key != "qosClass"}}, "status")
+        if manifest["kind"] == "Team" and (last_valid := (manifest.get("status") or {}).get("lastValid")):
+            self._api.patch(created, {"status": {"lastValid": last_valid}}, "status")
 
     def restore_owners(self) -> None:
         for manifest, owners in self._adoptions:

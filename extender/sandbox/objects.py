@@ -91,6 +91,13 @@ def window(name: str, labels: dict[str, str], *, start: int | None = None, **spe
     return custom("MaintenanceWindow", name, nodeSelector={"matchLabels": labels}, **timing, **spec)
 
 
+def team(name: str, *namespaces: str, gpus: int | None = None, **spec: Any) -> Manifest:
+    """`gpus` is a limit over all nodes."""
+    members = {"namespaces": list(namespaces)} if namespaces else {}
+    limits = {} if gpus is None else {"limits": [{"resources": {GPU: str(gpus)}}]}
+    return custom("Team", name, **members, **limits, **spec)
+
+
 def budget(app: str, **spec: Any) -> Manifest:
     spec["selector"] = {"matchLabels": {"app": app}}
     return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": app}, "spec": spec}

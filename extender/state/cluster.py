@@ -227,9 +227,7 @@ class State:
             keeps_rules = value.error and old and old.uid == value.uid
             self._set_record(Policy, value.key, replace(value, rules=old.rules) if old and keeps_rules else value)
         elif isinstance(value, Team):
-            last = self.all(Team).get(value.key)
-            keeps_spec = value.error and last and last.uid == value.uid
-            self._set_record(Team, value.key, replace(value, spec=last.spec) if last and keeps_spec else value)
+            self._set_record(Team, value.key, value.after(self.all(Team).get(value.key)))
         else:
             self._set_record(type(value), value.key, value)
 

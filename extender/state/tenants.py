@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from extender.model.names import HOME_NAMESPACE
 from extender.model.records import Namespace
-from extender.model.selectors import matches
+from extender.model.selectors import Selector, matches
 from extender.model.team import DEFAULT_TEAM, NO_SETTINGS, Team, Tenant
 from extender.model.times import FOREVER
 
@@ -15,11 +15,22 @@ class Tenants:
 
     def __init__(self, teams: Mapping[str, Team], namespaces: Mapping[str, Namespace]) -> None:
         self._teams, self._namespaces = teams, namespaces
-        self.home = HOME_NAMESPACE
-        """Berth's own namespace."""
+        self._home = ""
         self.version = 0
         """Changes with any Team or namespace."""
         self._by_namespace: dict[str, Tenant] | None = None
+        self._labelled: dict[tuple[str, str], list[str]] | None = None
+
+    @property
+    def home(self) -> str:
+        """Berth's own namespace. The scheduler sets it, and anyone else learns it from the status of `default`."""
+        default = self._teams.get(DEFAULT_TEAM)
+        return self._home or (default.home if default else "") or HOME_NAMESPACE
+
+    @home.setter
+    def home(self, namespace: str) -> None:
+        self._home = namespace
+        self.outdate()
 
     def __bool__(self) -> bool:
         """With no Team, nothing is limited, charged or ranked."""
@@ -33,6 +44,7 @@ class Tenants:
     def outdate(self) -> None:
         self.version += 1
         self._by_namespace = None
+        self._labelled = None
 
     def of(self, namespace: str) -> Tenant:
         known = self._known()
@@ -67,7 +79,7 @@ class Tenants:
             for namespace in team.spec.namespaces if team.spec else ():
                 owners.setdefault(namespace, team)
         for team in oldest_first:
-            for namespace in self._wanted_by(team) if team.name != DEFAULT_TEAM else ():
+            for namespace in self._wanted_by(team):
                 owners.setdefault(namespace, team)
         for namespace in self._namespaces:
             owners.setdefault(namespace, self._fallback(namespace))
@@ -89,12 +101,22 @@ class Tenants:
         if team.spec is None:
             return []
         selector = team.spec.namespace_selector
-        if selector is None:
+        if selector is None or team.name == DEFAULT_TEAM:
             return list(team.spec.namespaces)
-        return [
-            *team.spec.namespaces,
-            *(key for key, each in self._namespaces.items() if matches(selector, each.labels)),
-        ]
+        selected = (name for name in self._candidates(selector) if matches(selector, self._namespaces[name].labels))
+        return [*team.spec.namespaces, *selected]
+
+    def _candidates(self, selector: Selector) -> list[str]:
+        """Every Team is matched again whenever any namespace changes, so each looks only where it must."""
+        narrow = next((each for each in selector if each.operator == "In"), None)
+        if narrow is None:
+            return list(self._namespaces)
+        if self._labelled is None:
+            self._labelled = {}
+            for name, namespace in self._namespaces.items():
+                for label in namespace.labels.items():
+                    self._labelled.setdefault(label, []).append(name)
+        return [name for value in narrow.values for name in self._labelled.get((narrow.key, value), ())]
 
     def _fallback(self, namespace: str) -> Team | None:
         return None if namespace in ("kube-system", self.home) else self._teams.get(DEFAULT_TEAM)

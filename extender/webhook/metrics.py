@@ -1,5 +1,6 @@
 """Prometheus metrics."""
 
+import time
 from collections import Counter as Tally
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from extender.model.actions import EvictionCause
 from extender.model.reasons import Cause
 from extender.model.reservation import Kind, Phase
 from extender.state.cluster import State
+from extender.webhook.team_metrics import team_metrics
 
 _LATENCIES = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.5, 2, 10, 30)
 _WAITS = (1, 2, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 86400, 7 * 86400)
@@ -61,3 +63,4 @@ class Metrics(Collector):
         for resource, seconds in self._feed.silences().items():
             silences.add_metric([resource], seconds)
         yield silences
+        yield from team_metrics(self._state, int(time.time()))

@@ -30,6 +30,11 @@ def test_the_last_valid_spec_loses_the_keys_that_an_edit_removed():
     assert validate({"limit": "Log2"}, validate(GOOD))["lastValid"] == {"order": None, "limit": "Log2"}
 
 
+def test_the_last_valid_spec_loses_nested_keys_too():
+    before = validate({"holds": {"after": "1m", "limit": 2}})
+    assert validate({"holds": {"limit": 3}}, before)["lastValid"] == {"holds": {"after": None, "limit": 3}}
+
+
 @pytest.mark.parametrize(
     ("before", "consequence"),
     [({}, "Pods that name this policy wait."), ({"lastValid": GOOD}, "The last valid spec stays in force.")],

@@ -25,7 +25,7 @@ rules:
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list, create, update, delete]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
   - apiGroups: [berth.dev]
-    resources: [placementpolicies/status, maintenancewindows/status, reservations/status]
+    resources: [placementpolicies/status, maintenancewindows/status, reservations/status, teams/status]
     verbs: [patch]
 ---
 # Not the built-in system:kube-scheduler, which could take the stock scheduler's Lease.

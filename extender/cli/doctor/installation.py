@@ -14,7 +14,7 @@ from extender.kube.api.lease import read_lease
 from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
 from extender.kube.install.permissions import PERMISSIONS, Permission
-from extender.kube.kinds import NODES, POLICIES, RESERVATIONS, WINDOWS
+from extender.kube.kinds import API_VERSION, GROUP, SOURCES, TEAMS, NODES, POLICIES, RESERVATIONS, WINDOWS
 from extender.kube.wire import Manifest
 from extender.model.names import SCHEDULER_NAME
 from extender.model.reservation import Phase
@@ -22,6 +22,7 @@ from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)
 _SELECTOR = "app.kubernetes.io/name=berth"
+_OWN = [source for source in SOURCES if source.api_version == API_VERSION]
 _STATUS_PORT = 8080
 _INSTALL = "Install or upgrade the chart, as in docs/install.md."
 
@@ -52,7 +53,7 @@ def _minor(text: str) -> int | None:
 
 async def check_crds(client: Client) -> Finding:
     missing = []
-    for source in (POLICIES, RESERVATIONS, WINDOWS):
+    for source in _OWN:
         try:
             await client.get(source.path, limit="1")
         except ApiError as error:
@@ -61,7 +62,7 @@ async def check_crds(client: Client) -> Finding:
             missing.append(source.name)
     if missing:
         return Finding("crds", Level.ERROR, f"Missing: {listed(missing)}.", _INSTALL)
-    return Finding("crds", Level.OK, "All three are served.")
+    return Finding("crds", Level.OK, f"All {len(_OWN)} are served.")
 
 
 async def check_permissions(client: Client, deployment: Manifest | None) -> Finding:
@@ -77,7 +78,9 @@ async def check_permissions(client: Client, deployment: Manifest | None) -> Find
 
     verdicts = await asyncio.gather(*map(is_allowed, PERMISSIONS))
     if denied := [str(each) for each, allowed in zip(PERMISSIONS, verdicts, strict=True) if not allowed]:
-        return Finding("permissions", Level.ERROR, f"{user} may not: {listed(denied)}.", _INSTALL)
+        is_blind = str(Permission("list", GROUP, TEAMS.plural)) in denied
+        harm = f" So {TEAMS.if_forbidden}." if is_blind else ""
+        return Finding("permissions", Level.ERROR, f"{user} may not: {listed(denied)}.{harm}", _INSTALL)
     return Finding("permissions", Level.OK, f"{user} may do all that Berth needs.")
 
 

@@ -7,6 +7,7 @@ import typer
 from extender.cli.cluster import with_client
 from extender.cli.doctor import installation
 from extender.cli.doctor.finding import Finding, Level
+from extender.cli.doctor.teams import check_teams
 from extender.cli.doctor.leaving import check_leaving
 from extender.cli.options import Format
 from extender.cli.output import print_data
@@ -52,6 +53,7 @@ async def _check(client: Client, namespace: str | None, url: str | None) -> list
         "leader": installation.check_leader(client, home),
         "watches": installation.check_watches(client, home, url),
         "claimed nodes": installation.check_exposure(client),
+        "teams": check_teams(client),
     }
     return [await _attempt(name, check) for name, check in checks.items()]
 

@@ -24,6 +24,8 @@ class Source(Generic[T]):
     """Empty to watch every namespace."""
     optional: bool = False
     """Whether it is another project's, whose CRD may not be installed."""
+    if_forbidden: str = ""
+    """What to warn of when an optional kind may not be listed."""
 
     @property
     def name(self) -> str:

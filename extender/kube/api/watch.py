@@ -92,6 +92,7 @@ class Watch(Generic[T]):
         """For each object, during or after which listing it was last seen."""
         self._version = ""
         self._yield_at = 0.0
+        self._has_warned = False
 
     async def run(self) -> None:
         self._version, failures = "", 0
@@ -135,15 +136,22 @@ class Watch(Generic[T]):
             body = await self._client.send("GET", self.source.path, params=params, seconds=60)
         except ApiError as error:
             if self.source.optional and error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+                self._warn_if_forbidden(error)
                 return _Page(metadata=_Marks())
             if error.status == HTTPStatus.NOT_FOUND:
                 raise ApiError(error.status, f"the cluster has no {self.source.plural}; install Berth's CRDs") from None
             raise
+        self._has_warned = False
         with suppress(*_GARBLED):
             page = msgspec.json.decode(body, type=_Page)
             if page.metadata.resource_version:  # a Status would otherwise pass for an empty list
                 return page
         raise ApiError(0, f"the API server's answer is not a list of {self.source.plural}")
+
+    def _warn_if_forbidden(self, error: ApiError) -> None:
+        if error.status == HTTPStatus.FORBIDDEN and self.source.if_forbidden and not self._has_warned:
+            log.warning("may not list %s, so %s; upgrade Berth's roles", self.source.name, self.source.if_forbidden)
+            self._has_warned = True
 
     async def _follow(self) -> None:
         params = {

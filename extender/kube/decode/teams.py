@@ -8,20 +8,39 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
-from extender.kube.wire import LabelSelector, Metadata, Quantities, Wire, read_time
+from extender.kube.decode.specs import convert_spec
+from extender.model.selectors import Requirement, Selector, selector_of
+from extender.kube.wire import Metadata, Quantities, Wire, read_time
 from extender.model.errors import InputError, quoted, suggestion, within
 from extender.model.resources import CPU, DISK, GPU, MEMORY, PODS, parse_resources, thousandths
 from extender.model.team import MAX_LIMITS, BookingLimits, Limit, Team, TeamSpec
 from extender.model.times import FOREVER, parse_duration
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_NAME = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+_KEY = re.compile(rf"([-a-z0-9.]{{1,253}}/)?{_NAME}", re.ASCII)
+_VALUE = re.compile(f"({_NAME})?", re.ASCII)
 _NATIVE = (CPU, MEMORY, DISK, PODS)
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _WEIGHTS = (0.001, 1_000_000)
+
+
+class _Requirement(Wire, forbid_unknown_fields=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class _Selector(Wire, forbid_unknown_fields=True):
+    """Stricter than `LabelSelector`: with a misspelt field it would select everything."""
+
+    match_labels: dict[str, str] = field(default_factory=dict)
+    match_expressions: tuple[_Requirement, ...] = ()
 
 
 class _Limit(Wire, forbid_unknown_fields=True):
     resources: Quantities = field(default_factory=dict)
-    node_selector: LabelSelector = field(default_factory=LabelSelector)
+    node_selector: _Selector = field(default_factory=_Selector)
 
 
 class _Duration(Wire, forbid_unknown_fields=True):
@@ -38,7 +57,7 @@ class _Bookings(Wire, forbid_unknown_fields=True):
 
 class _Spec(Wire, forbid_unknown_fields=True):
     namespaces: tuple[str, ...] = ()
-    namespace_selector: LabelSelector | None = None
+    namespace_selector: _Selector | None = None
     weight: float = 1
     limits: tuple[_Limit, ...] = ()
     duration: _Duration = field(default_factory=_Duration)
@@ -47,6 +66,8 @@ class _Spec(Wire, forbid_unknown_fields=True):
 
 class _Status(Wire):
     last_valid: dict[str, Any] | None = None
+    last_valid_generation: int = 0
+    home_namespace: str = ""
 
 
 class WireTeam(Wire):
@@ -56,25 +77,34 @@ class WireTeam(Wire):
 
 
 def read_team(wire: WireTeam) -> Team:
-    meta = wire.metadata
-    team = Team(name=meta.name, uid=meta.uid, created=read_time(meta.creation_timestamp) or 0)
+    meta, status = wire.metadata, wire.status
+    team = Team(
+        name=meta.name,
+        uid=meta.uid,
+        created=read_time(meta.creation_timestamp) or 0,
+        generation=meta.generation,
+        spec=None,
+        home=status.home_namespace,
+    )
     try:
-        return replace(team, spec=read_team_spec(wire.spec or {}))
+        return _with_spec(team, wire.spec or {}, meta.generation)
     except InputError as error:
-        spec = None
-        if wire.status.last_valid is not None:
+        if status.last_valid is not None:
             with suppress(InputError):
-                spec = read_team_spec(wire.status.last_valid)
-        return replace(team, spec=spec, error=str(error))
+                team = _with_spec(team, status.last_valid, status.last_valid_generation)
+        return replace(team, error=str(error))
+
+
+def _with_spec(team: Team, written: dict[str, Any], generation: int) -> Team:
+    spec = read_team_spec(written)
+    return replace(team, spec=spec, last_valid=msgspec.json.encode(written), last_valid_generation=generation)
 
 
 def read_team_spec(written: dict[str, Any]) -> TeamSpec:
-    try:
-        spec = msgspec.convert(written, _Spec)
-    except msgspec.ValidationError as error:
-        raise InputError(f"spec: {error}") from None
-    if stray := next((name for name in spec.namespaces if not _NAMESPACE.fullmatch(name)), None):
-        raise InputError(f"spec.namespaces: {quoted(stray)} cannot be the name of a namespace")
+    spec = convert_spec(written, _Spec)
+    for name in spec.namespaces:
+        if not _NAMESPACE.fullmatch(name):
+            raise InputError(f"spec.namespaces: {quoted(name)} cannot be the name of a namespace")
     if not _WEIGHTS[0] <= spec.weight <= _WEIGHTS[1]:
         raise InputError(f"spec.weight: {spec.weight:g} is not between {_WEIGHTS[0]} and {_WEIGHTS[1]}")
     if len(spec.limits) > MAX_LIMITS:
@@ -85,7 +115,7 @@ def read_team_spec(written: dict[str, Any]) -> TeamSpec:
         raise InputError("spec.duration.default: it is longer than spec.duration.max")
     return TeamSpec(
         namespaces=spec.namespaces,
-        namespace_selector=spec.namespace_selector.read() if spec.namespace_selector else None,
+        namespace_selector=_selector("spec.namespaceSelector", spec.namespace_selector) if spec.namespace_selector else None,
         weight=spec.weight,
         limits=tuple(_limit(index, limit) for index, limit in enumerate(spec.limits)),
         default_duration=min(default, longest),
@@ -108,18 +138,41 @@ def _limit(index: int, limit: _Limit) -> Limit:
     place = f"spec.limits[{index}].resources"
     if not limit.resources:
         raise InputError(f"{place}: name at least one resource")
-    return Limit(_amounts(place, limit.resources), limit.node_selector.read())
+    return Limit(_amounts(place, limit.resources), _selector(f"spec.limits[{index}].nodeSelector", limit.node_selector))
+
+
+def _selector(place: str, selector: _Selector) -> Selector:
+    with within(place):
+        for each in selector.match_expressions:
+            if each.operator not in _OPERATORS:
+                raise InputError(f"{quoted(each.operator)} is not an operator{suggestion(each.operator, _OPERATORS)}")
+            if (each.operator in ("In", "NotIn")) != bool(each.values):
+                raise InputError("In and NotIn need values, and the other operators take none")
+        expressions = tuple(Requirement(each.key, each.operator, each.values) for each in selector.match_expressions)
+        requirements = selector_of(selector.match_labels) + expressions
+        for requirement in requirements:
+            if not _KEY.fullmatch(requirement.key):
+                raise InputError(f"{quoted(requirement.key)} cannot be the key of a label")
+            if stray := next((value for value in requirement.values if not _VALUE.fullmatch(value)), None):
+                raise InputError(f"{quoted(stray)} cannot be the value of a label")
+        return requirements
 
 
 def _amounts(place: str, quantities: Quantities) -> tuple[tuple[str, int], ...]:
     """A misspelt name would limit nothing, so one that no node could have is refused."""
     with within(place):
         for name, quantity in quantities.items():
-            plain = name.removeprefix("requests.").removeprefix("limits.")
-            if plain != name or not (name in _NATIVE or "/" in name or name.startswith("hugepages-")):
-                raise InputError(
-                    f"{quoted(name)} is not a resource{suggestion(plain, {*_NATIVE, GPU, plain} - {name})}"
-                )
+            _check_resource(name)
             if name != CPU and thousandths(str(quantity)) % 1000:
                 raise InputError(f"{quoted(str(quantity))} is not a whole number of {name}")
         return tuple(sorted((dict.fromkeys(quantities, 0) | dict(parse_resources(quantities))).items()))
+
+
+def _check_resource(name: str) -> None:
+    plain = name.removeprefix("requests.").removeprefix("limits.")
+    is_possible = _KEY.fullmatch(plain) and (plain in _NATIVE or "/" in plain or plain.startswith("hugepages-"))
+    if not is_possible:
+        nearest = suggestion(GPU if "gpu" in plain.lower() else plain, (*_NATIVE, GPU))
+        raise InputError(f"{quoted(name)} is not a resource{nearest}")
+    if plain != name:
+        raise InputError(f"{quoted(name)} is not a resource; did you mean {quoted(plain)}?")

@@ -32,6 +32,6 @@ PERMISSIONS = (
     *(Permission(verb, GROUP, "reservations") for verb in ("create", "patch", "delete")),
     *(
         Permission("patch", GROUP, each, "status")
-        for each in ("reservations", "maintenancewindows", "placementpolicies")
+        for each in ("reservations", "maintenancewindows", "placementpolicies", "teams")
     ),
 )

@@ -7,10 +7,10 @@ from http import HTTPStatus
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.model.names import DURATION, WAKE
+from extender.kube.writes.events import post_warning
 from extender.model.pod import Pod
 from extender.model.times import format_duration, format_time
 
-_LONGEST_NOTE = 1024
 
 
 def pod_path(pod: Pod) -> str:
@@ -61,29 +61,5 @@ def is_worth_another_try(error: ApiError) -> bool:
 
 
 async def post_event(client: Client, pod: Pod, reason: str, message: str, *, once: bool = False) -> None:
-    """With `once`, the Event has a name that a restarted Berth would give it too."""
-    now = format_time(int(time.time()))
-    prefix = f"{pod.name[:200].rstrip('.-')}-"
-    naming = {"name": f"{prefix}{zlib.crc32(f'{reason}/{pod.uid}'.encode()):08x}"} if once else {"generateName": prefix}
-    event = {
-        "metadata": naming,
-        "involvedObject": {
-            "apiVersion": "v1",
-            "kind": "Pod",
-            "namespace": pod.namespace,
-            "name": pod.name,
-            "uid": pod.uid,
-        },
-        "type": "Warning",
-        "reason": reason,
-        "message": message[:_LONGEST_NOTE],
-        "source": {"component": "berth"},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    }
-    try:
-        await client.send("POST", collection_path("v1", "events", pod.namespace), event)
-    except ApiError as error:
-        if not (once and error.status == HTTPStatus.CONFLICT):
-            raise
+    subject = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
+    await post_warning(client, subject, reason, message, once_for=pod.uid if once else "")
