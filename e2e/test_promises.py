@@ -92,7 +92,9 @@ def test_an_upgrade_of_the_crds_brings_teams_to_a_running_berth_and_keeps_what_w
     made = cluster.create(team("vision", NAMESPACE, gpus=0))
     cluster.status(made, lambda status: (status["limit"], status["booked"]) == ("0 gpu", "8 gpu"))
     check_whole(cluster, [each for each in stored if each["metadata"]["name"] == "training"])
-    assert all(cluster.read(each)["metadata"]["uid"] == each["metadata"]["uid"] for each in stored if each["kind"] in OWN)
+    assert all(
+        cluster.read(each)["metadata"]["uid"] == each["metadata"]["uid"] for each in stored if each["kind"] in OWN
+    )
     assert "ok      crds" in cluster.berth("doctor", "--url", box.berth_url, check=False)
 
 

@@ -73,6 +73,7 @@ def test_the_demo_shows_berth_ahead(tmp_path):
     assert re.search(r"Q ran; the team got 8 of 16 GPUs .* Q ran; the team got 16 of 16 GPUs", text)
     assert re.search(r"will kill 1 of 2 jobs .* will kill 0 of 2 jobs", text)
     assert re.search(r"deadlock.* A runs whole", text)
+    assert re.search(r"light team got 0 of 16 GPUs .* light team got 8 of 16 GPUs", text)
 
 
 def test_a_pod_that_is_finished_by_hand_stays_finished(cluster):

@@ -6,7 +6,15 @@ from e2e.kind.programs import run
 
 LAST_WORDS = "saved on SIGTERM"
 KEEP = "e2e.berth.dev/keep"
-_CLEARED = ["jobs", "deployments", "poddisruptionbudgets", "reservations", "maintenancewindows", "placementpolicies", "teams"]
+_CLEARED = [
+    "jobs",
+    "deployments",
+    "poddisruptionbudgets",
+    "reservations",
+    "maintenancewindows",
+    "placementpolicies",
+    "teams",
+]
 
 
 def script(*, seconds=3600, exit_after=1):

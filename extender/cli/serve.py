@@ -8,8 +8,8 @@ from pathlib import Path
 import uvloop
 
 from extender.kube.api.access import Access
-from extender.model.names import HOME_NAMESPACE
 from extender.model.errors import InputError, quoted
+from extender.model.names import HOME_NAMESPACE
 from extender.server.listeners import parse_address, server_tls
 from extender.server.logs import set_up_logs
 from extender.server.run import Listeners, run_server

@@ -47,7 +47,16 @@ WINDOWS = Source(
     API_VERSION, "MaintenanceWindow", "maintenancewindows", windows.WireWindow, windows.read_window, Window
 )
 # Optional, so that Berth runs on as before where its CRDs or its role have not yet been upgraded.
-TEAMS = Source(API_VERSION, "Team", "teams", teams.WireTeam, teams.read_team, Team, optional=True, if_forbidden="all Teams and their limits are ignored")
+TEAMS = Source(
+    API_VERSION,
+    "Team",
+    "teams",
+    teams.WireTeam,
+    teams.read_team,
+    Team,
+    optional=True,
+    if_forbidden="all Teams and their limits are ignored",
+)
 USAGE_RECORDS = "usagerecords"
 """They are read once in each term, and not watched."""
 NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)

@@ -39,7 +39,10 @@ def verdict_on(team: Team, tenants: Tenants, before: Manifest, now: int) -> Mani
         ]
     }
     if team.spec:
-        verdict |= {"lastValid": msgspec.json.decode(team.last_valid), "lastValidGeneration": team.last_valid_generation}
+        verdict |= {
+            "lastValid": msgspec.json.decode(team.last_valid),
+            "lastValidGeneration": team.last_valid_generation,
+        }
     if team.name == DEFAULT_TEAM:
         verdict["homeNamespace"] = tenants.home
     return verdict
@@ -47,7 +50,9 @@ def verdict_on(team: Team, tenants: Tenants, before: Manifest, now: int) -> Mani
 
 def describe_validity(team: Team) -> str:
     if team.error:
-        consequence = "The last valid spec stays in force." if team.spec else "The Team has no effect until it is mended."
+        consequence = (
+            "The last valid spec stays in force." if team.spec else "The Team has no effect until it is mended."
+        )
         return f"{team.error}{'' if team.error.endswith('?') else '.'} {consequence}"
     if team.name == DEFAULT_TEAM and team.spec and team.spec.namespace_selector is not None:
         return "The spec is in force, but for namespaceSelector: default has every namespace that no other Team has."

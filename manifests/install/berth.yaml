@@ -32,7 +32,7 @@ rules:
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list, create, update, delete]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
   - apiGroups: [berth.dev]
-    resources: [placementpolicies/status, maintenancewindows/status, reservations/status]
+    resources: [placementpolicies/status, maintenancewindows/status, reservations/status, teams/status]
     verbs: [patch]
 ---
 # Source: berth/templates/rbac.yaml

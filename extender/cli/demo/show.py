@@ -11,12 +11,13 @@ from extender.cli.demo.gangs import GANGS
 from extender.cli.demo.maintenance import MAINTENANCE
 from extender.cli.demo.packing import PACKING
 from extender.cli.demo.stage import Scene, Stage
+from extender.cli.demo.teams import TEAMS
 from extender.cli.terminal import err, out, say
 from extender.model.names import SCHEDULER_NAME
 from extender.sandbox.api import Api
 from extender.sandbox.objects import STOCK
 
-SCENES = (PACKING, BOOKING, MAINTENANCE, GANGS)
+SCENES = (PACKING, BOOKING, MAINTENANCE, GANGS, TEAMS)
 _SIDES = {"stock": (STOCK, "Stock kube-scheduler"), "berth": (SCHEDULER_NAME, "With Berth")}
 
 

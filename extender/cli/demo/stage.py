@@ -1,4 +1,4 @@
-"""One side of one scene: a namespace, a pool of nodes and a scheduler."""
+"""One side of one scene: namespaces, a pool of nodes and a scheduler."""
 
 import time
 from collections.abc import Callable
@@ -23,7 +23,12 @@ class Stage:
         self.has_berth = scheduler != objects.STOCK
         self.pool = {_POOL: name}
         self._nodes: dict[str, int] = {}
-        api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        self._namespaces: list[str] = []
+        self.add_namespace(name)
+
+    def add_namespace(self, name: str) -> None:
+        self._namespaces.append(name)
+        self.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
 
     def add_nodes(self, count: int, gpus: int = 8) -> None:
         for _ in range(count):
@@ -31,8 +36,8 @@ class Stage:
             self._nodes[name] = gpus
             self.api.create(objects.node(name, cpu=64, memory="256Gi", gpus=gpus, labels=self.pool))
 
-    def create(self, manifest: Manifest) -> Manifest:
-        manifest["metadata"]["namespace"] = self.name
+    def create(self, manifest: Manifest, namespace: str = "") -> Manifest:
+        manifest["metadata"]["namespace"] = namespace or self.name
         return self.api.create(manifest)
 
     def shape(self, gpus: int) -> dict[str, Any]:
@@ -40,13 +45,18 @@ class Stage:
         requests = {"gpus": gpus, "cpu": 4 * gpus, "memory": f"{16 * gpus}Gi"}
         return {**requests, "nodeSelector": self.pool, "scheduler": self.scheduler}
 
-    def submit(self, name: str, gpus: int, **options: Any) -> None:
+    def submit(self, name: str, gpus: int, namespace: str = "", **options: Any) -> None:
         """Create a pod, and wait until the scheduler has bound it or given up."""
-        self.create(objects.pod(name, **self.shape(gpus), **options))
+        self.create(objects.pod(name, **self.shape(gpus), **options), namespace)
         self.require(lambda: "conditions" in self.pods()[name]["status"], f"pod {name} was never tried")
 
     def pods(self) -> dict[str, Manifest]:
-        return {pod["metadata"]["name"]: pod for pod in self.api.get(f"/api/v1/namespaces/{self.name}/pods")["items"]}
+        listings = (self.api.get(f"/api/v1/namespaces/{namespace}/pods") for namespace in self._namespaces)
+        return {pod["metadata"]["name"]: pod for listing in listings for pod in listing["items"]}
+
+    def finish(self, name: str) -> None:
+        pod = {"apiVersion": "v1", "kind": "Pod", **self.pods()[name]}
+        self.api.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
 
     def node_of(self, name: str) -> str:
         return str(self.pods()[name]["spec"].get("nodeName", ""))

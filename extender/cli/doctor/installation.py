@@ -14,7 +14,7 @@ from extender.kube.api.lease import read_lease
 from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
 from extender.kube.install.permissions import PERMISSIONS, Permission
-from extender.kube.kinds import API_VERSION, GROUP, SOURCES, TEAMS, NODES, POLICIES, RESERVATIONS, WINDOWS
+from extender.kube.kinds import API_VERSION, GROUP, NODES, RESERVATIONS, SOURCES, TEAMS
 from extender.kube.wire import Manifest
 from extender.model.names import SCHEDULER_NAME
 from extender.model.reservation import Phase

@@ -7,8 +7,8 @@ import typer
 from extender.cli.cluster import with_client
 from extender.cli.doctor import installation
 from extender.cli.doctor.finding import Finding, Level
-from extender.cli.doctor.teams import check_teams
 from extender.cli.doctor.leaving import check_leaving
+from extender.cli.doctor.teams import check_teams
 from extender.cli.options import Format
 from extender.cli.output import print_data
 from extender.cli.terminal import say

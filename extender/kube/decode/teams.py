@@ -9,10 +9,10 @@ from msgspec import field
 from msgspec.structs import replace
 
 from extender.kube.decode.specs import convert_spec
-from extender.model.selectors import Requirement, Selector, selector_of
 from extender.kube.wire import Metadata, Quantities, Wire, read_time
 from extender.model.errors import InputError, quoted, suggestion, within
 from extender.model.resources import CPU, DISK, GPU, MEMORY, PODS, parse_resources, thousandths
+from extender.model.selectors import Requirement, Selector, selector_of
 from extender.model.team import MAX_LIMITS, BookingLimits, Limit, Team, TeamSpec
 from extender.model.times import FOREVER, parse_duration
 
@@ -115,7 +115,9 @@ def read_team_spec(written: dict[str, Any]) -> TeamSpec:
         raise InputError("spec.duration.default: it is longer than spec.duration.max")
     return TeamSpec(
         namespaces=spec.namespaces,
-        namespace_selector=_selector("spec.namespaceSelector", spec.namespace_selector) if spec.namespace_selector else None,
+        namespace_selector=_selector("spec.namespaceSelector", spec.namespace_selector)
+        if spec.namespace_selector
+        else None,
         weight=spec.weight,
         limits=tuple(_limit(index, limit) for index, limit in enumerate(spec.limits)),
         default_duration=min(default, longest),

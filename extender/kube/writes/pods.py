@@ -1,16 +1,14 @@
 """Writes to pods. Each names the pod's UID, so that it cannot reach a new pod of the same name."""
 
 import time
-import zlib
 from http import HTTPStatus
 
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
-from extender.model.names import DURATION, WAKE
 from extender.kube.writes.events import post_warning
+from extender.model.names import DURATION, WAKE
 from extender.model.pod import Pod
-from extender.model.times import format_duration, format_time
-
+from extender.model.times import format_duration
 
 
 def pod_path(pod: Pod) -> str:

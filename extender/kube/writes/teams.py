@@ -14,7 +14,10 @@ async def fetch_statuses(client: Client) -> dict[str, Manifest]:
 
 async def write_team_status(client: Client, team: Team, status: Manifest) -> None:
     """It replaces the whole: a merge patch would keep in `lastValid` what an edit has removed."""
-    patch = [{"op": "test", "path": "/metadata/uid", "value": team.uid}, {"op": "add", "path": "/status", "value": status}]
+    patch = [
+        {"op": "test", "path": "/metadata/uid", "value": team.uid},
+        {"op": "add", "path": "/status", "value": status},
+    ]
     headers = {"Content-Type": "application/json-patch+json"}
     await client.send("PATCH", f"{TEAMS.path}/{team.name}/status", patch, headers=headers)
 

@@ -38,7 +38,9 @@ def team_figures(state: State) -> Iterator[Figures]:
 def accelerators_of(state: State) -> list[str]:
     """Those that some node offers, since a pod can name any."""
     nodes = state.nodes
-    return sorted(name for name, row in nodes.resources.items() if is_accelerator(name) and nodes.allocatable[row].any())
+    return sorted(
+        name for name, row in nodes.resources.items() if is_accelerator(name) and nodes.allocatable[row].any()
+    )
 
 
 def _most_booked(state: State, tenant: Tenant) -> Counter[str]:

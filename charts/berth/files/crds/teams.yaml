@@ -16,6 +16,18 @@ spec:
       served: true
       storage: true
       subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Weight, type: string, jsonPath: .status.weight}
+        - {name: Limit, type: string, jsonPath: .status.limit}
+        - {name: In use, type: string, jsonPath: .status.inUse}
+        - {name: Booked, type: string, jsonPath: .status.booked}
+        - {name: Waiting, type: integer, jsonPath: .status.waiting}
+        - {name: Share, type: string, jsonPath: .status.share}
+        - {name: Valid, type: string, jsonPath: '.status.conditions[?(@.type=="Valid")].status'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Namespaces, type: integer, priority: 1, jsonPath: .status.namespaces}
+        - {name: Conflict, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Conflict")].status'}
+        - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Valid")].message'}
       schema:
         openAPIV3Schema:
           description: >-
@@ -141,12 +153,31 @@ spec:
               description: Written by Berth.
               type: object
               properties:
+                namespaces: {type: integer, description: How many namespaces it has.}
+                weight: {type: string, description: The weight in force.}
+                limit: {type: string, description: The limits in force.}
+                inUse:
+                  description: >-
+                    What its pods on nodes request, interruptible ones too, of accelerators and of what it limits. For
+                    default, this and the next two are totals over its namespaces.
+                  type: string
+                booked: {type: string, description: 'The most that its bookings hold at one time, now or later.'}
+                waiting: {type: integer, description: Its pods that have failed an attempt.}
+                share:
+                  description: Its dominant share of the cluster now. For default, that of its largest namespace.
+                  type: string
+                homeNamespace:
+                  description: On default, Berth's own namespace, which like kube-system does not get its settings.
+                  type: string
+                lastValidGeneration: {type: integer, description: The generation that lastValid is from.}
                 lastValid:
                   description: The last valid spec, which stays in force while an edit is invalid.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 conditions:
-                  description: Valid tells whether the spec is in force and, if not, why.
+                  description: >-
+                    Valid tells whether the spec is in force and, if not, why. Conflict tells of namespaces that it
+                    wants and another Team has.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
