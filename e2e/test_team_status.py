@@ -107,9 +107,7 @@ def test_an_invalid_edit_is_reported_and_the_last_valid_spec_outlasts_a_restart(
     ],
 )
 def test_kubectl_refuses_a_spec_of_the_wrong_shape(cluster, spec, message):
-    text = cluster.kubectl("apply", "-f", "-", input=json.dumps(team("vision", **spec)), check=False)
-    print(text)
-    assert message in text
+    assert message in cluster.kubectl("apply", "-f", "-", input=json.dumps(team("vision", **spec)), check=False)
 
 
 def test_a_team_that_was_never_valid_says_that_it_has_no_effect(cluster):

@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from extender.model.events import Metered
 from extender.model.records import Namespace
 from extender.model.resources import GPU
 from extender.model.selectors import Labels
@@ -16,6 +17,7 @@ def namespace(name, **labels):
 
 
 def summary(state, name):
+    state.apply(Metered(0, hours(1)))
     figures = [each for each in team_figures(state) if each.tenant.team == name]
     return summary_of(state.all(Team)[name], figures, accelerators_of(state))
 
@@ -104,6 +106,7 @@ def test_metrics_are_bounded_and_keep_named_teams_and_the_largest_namespaces():
     limits = [gpu_limit(4), gpu_limit(2)]
     state = cluster(node("a", gpus=8), team(limits=limits), team("zoo"), *(namespace(f"n{i}") for i in range(999)))
     see(state, pod(gpus=1, more={"made.up/gpu": 1}, on="a", namespace="n998"))
+    state.apply(Metered(0, hours(1)))
     samples = {family.name: family.samples for family in team_metrics(state, now=0)}
     teams = {sample.labels["team"] for sample in samples["berth_team_in_use"]}
     assert (len(teams), {"zoo", "n998"} <= teams, samples["berth_teams"][0].value) == (MOST_TEAMS, True, 1000)

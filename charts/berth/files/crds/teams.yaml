@@ -164,7 +164,9 @@ spec:
                 booked: {type: string, description: 'The most that its bookings hold at one time, now or later.'}
                 waiting: {type: integer, description: Its pods that have failed an attempt.}
                 share:
-                  description: Its dominant share of the cluster now. For default, that of its largest namespace.
+                  description: >-
+                    Its dominant share of the cluster now, with the idle room of its bookings. For default, that of
+                    its largest namespace.
                   type: string
                 homeNamespace:
                   description: On default, Berth's own namespace, which like kube-system does not get its settings.
