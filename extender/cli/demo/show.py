@@ -1,4 +1,4 @@
-"""Playing every scene on both schedulers at once, and drawing the outcomes side by side."""
+"""Playing scenes on both schedulers at once, and drawing the outcomes side by side."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,19 +17,25 @@ from extender.model.names import SCHEDULER_NAME
 from extender.sandbox.api import Api
 from extender.sandbox.objects import STOCK
 
-SCENES = (PACKING, BOOKING, MAINTENANCE, GANGS, TEAMS)
+ACTS = ((PACKING, BOOKING, MAINTENANCE, GANGS), (TEAMS,))
+"""Any pod's end makes kube-scheduler retry its whole queue, whose order the scene of teams is about."""
 _SIDES = {"stock": (STOCK, "Stock kube-scheduler"), "berth": (SCHEDULER_NAME, "With Berth")}
 
 
 def show(api: Api) -> None:
+    for scenes in ACTS:
+        _show_together(api, scenes)
+
+
+def _show_together(api: Api, scenes: tuple[Scene, ...]) -> None:
     def play(scene: Scene, side: str) -> Panel:
         scheduler, title = _SIDES[side]
         return Panel(scene.play(Stage(api, f"{scene.title.lower()}-{side}", scheduler)), title=Text(title))
 
-    pool = ThreadPoolExecutor(len(SCENES) * len(_SIDES))
+    pool = ThreadPoolExecutor(len(scenes) * len(_SIDES))
     try:
-        runs = [[pool.submit(play, scene, side) for side in _SIDES] for scene in SCENES]
-        for scene, sides in zip(SCENES, runs, strict=True):
+        runs = [[pool.submit(play, scene, side) for side in _SIDES] for scene in scenes]
+        for scene, sides in zip(scenes, runs, strict=True):
             with err.status(scene.title):
                 panels = [side.result() for side in sides]
             say(f"\n{scene.title}", style="bold")

@@ -7,9 +7,11 @@ from rich.text import Text
 from extender.cli.demo.stage import Scene, Stage
 from extender.sandbox import objects
 
-_RUNNING, _QUEUED, _LIGHT = 4, 4, 2
-_HEAD_START = 2
-"""Usage and age are counted in whole seconds."""
+_RUNNING = ("flood-a", "flood-b")
+_QUEUED = 4
+_LIGHT = 2
+_WAIT = 3
+"""Seconds in which the first team runs up usage, and kube-scheduler's back-offs end."""
 
 
 def _play(stage: Stage) -> Text:
@@ -17,24 +19,22 @@ def _play(stage: Stage) -> Text:
     light = f"{stage.name}-light"
     stage.add_namespace(light)
     if stage.has_berth:
-        # The Team `default` would reach into the other scenes.
         _add_team(stage, "flood", stage.name)
         _add_team(stage, "light", light)
-    for number in range(_RUNNING + _QUEUED):
+    for name in _RUNNING:
+        stage.submit(name, gpus=8)
+    for number in range(_QUEUED):
         stage.submit(f"flood-{number}", gpus=4)
-    time.sleep(_HEAD_START)
     for number in range(_LIGHT):
         stage.submit(f"light-{number}", gpus=4, namespace=light)
+    time.sleep(_WAIT)
+    stage.finish(_RUNNING[0])
 
-    def running() -> list[str]:
-        pods = stage.pods().items()
-        return [name for name, pod in pods if pod["spec"].get("nodeName") and pod["status"]["phase"] != "Succeeded"]
+    def successors() -> list[str]:
+        return [name for name, pod in stage.pods().items() if name not in _RUNNING and pod["spec"].get("nodeName")]
 
-    time.sleep(_HEAD_START)
-    for name in running()[:_LIGHT]:
-        stage.finish(name)
-    stage.require(lambda: len(running()) == _RUNNING, "the freed GPUs stayed idle")
-    started = sum(name.startswith("light") for name in running())
+    stage.require(lambda: len(successors()) == _LIGHT, "the freed GPUs stayed idle")
+    started = sum(name.startswith("light") for name in successors())
     return stage.picture(f"the light team got {4 * started} of 16 GPUs", good=started == _LIGHT)
 
 
@@ -44,5 +44,5 @@ def _add_team(stage: Stage, name: str, namespace: str) -> None:
 
 
 TEAMS = Scene(
-    "Teams", "One team (F) fills the nodes and floods the queue. A light team (L) comes later. Two jobs end.", _play
+    "Teams", "One team (F) fills the nodes and floods the queue. A light team (L) comes later. One job ends.", _play
 )
