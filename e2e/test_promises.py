@@ -85,10 +85,13 @@ def test_an_upgrade_of_the_crds_brings_teams_to_a_running_berth_and_keeps_what_w
     cluster, box = bare_cluster, bare_cluster.box
     stored = restore(box, release)
     box.start_berth()
-    assert "teams.berth.dev" in cluster.berth("doctor", "--url", box.berth_url, check=False)
+    assert "Missing: teams.berth.dev, usagerecords.berth.dev." in cluster.berth(
+        "doctor", "--url", box.berth_url, check=False
+    )
 
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "manifests/crds")
-    until(lambda: "teams" in [each["name"] for each in box.api.get("/apis/berth.dev/v1alpha1")["resources"]])
+    added = {"teams", "usagerecords"}
+    until(lambda: added <= {each["name"] for each in box.api.get("/apis/berth.dev/v1alpha1")["resources"]})
     made = cluster.create(team("vision", NAMESPACE, gpus=0))
     cluster.status(made, lambda status: (status["limit"], status["booked"]) == ("0 gpu", "8 gpu"))
     check_whole(cluster, [each for each in stored if each["metadata"]["name"] == "training"])

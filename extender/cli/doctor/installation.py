@@ -14,7 +14,7 @@ from extender.kube.api.lease import read_lease
 from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
 from extender.kube.install.permissions import PERMISSIONS, Permission
-from extender.kube.kinds import API_VERSION, GROUP, NODES, RESERVATIONS, SOURCES, TEAMS
+from extender.kube.kinds import API_VERSION, GROUP, NODES, RESERVATIONS, SOURCES, TEAMS, USAGE_RECORDS
 from extender.kube.wire import Manifest
 from extender.model.names import SCHEDULER_NAME
 from extender.model.reservation import Phase
@@ -22,7 +22,7 @@ from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)
 _SELECTOR = "app.kubernetes.io/name=berth"
-_OWN = [source for source in SOURCES if source.api_version == API_VERSION]
+_CRDS = [*(source.plural for source in SOURCES if source.api_version == API_VERSION), USAGE_RECORDS]
 _STATUS_PORT = 8080
 _INSTALL = "Install or upgrade the chart, as in docs/install.md."
 
@@ -53,16 +53,16 @@ def _minor(text: str) -> int | None:
 
 async def check_crds(client: Client) -> Finding:
     missing = []
-    for source in _OWN:
+    for plural in _CRDS:
         try:
-            await client.get(source.path, limit="1")
+            await client.get(collection_path(API_VERSION, plural), limit="1")
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
-            missing.append(source.name)
+            missing.append(f"{plural}.{GROUP}")
     if missing:
         return Finding("crds", Level.ERROR, f"Missing: {listed(missing)}.", _INSTALL)
-    return Finding("crds", Level.OK, f"All {len(_OWN)} are served.")
+    return Finding("crds", Level.OK, f"All {len(_CRDS)} are served.")
 
 
 async def check_permissions(client: Client, deployment: Manifest | None) -> Finding:
