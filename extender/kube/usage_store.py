@@ -39,8 +39,11 @@ class UsageStore:
 
     async def read_latest(self) -> StoredUsage:
         """Two days, since a crash may have left the last one half written."""
-        listed = msgspec.json.decode(await self._client.send("GET", _PATH, headers=_ONLY_NAMES))
-        self._names = set(filter(None, (read_record_name(each["metadata"]["name"]) for each in listed["items"] or ())))
+        listed = await self._unless_gone("GET", _PATH, headers=_ONLY_NAMES)
+        if listed is None:
+            raise ApiError(HTTPStatus.NOT_FOUND, f"the cluster has no {USAGE_RECORDS}; install or upgrade Berth's CRDs")
+        items = msgspec.json.decode(listed)["items"] or ()
+        self._names = set(filter(None, (read_record_name(each["metadata"]["name"]) for each in items)))
         days = sorted({name.day for name in self._names if name.day is not None})[-2:]
         self._open = await self._read(name for name in self._names if name.day in (None, *days))
         lines = _lines(self._open)
@@ -72,7 +75,7 @@ class UsageStore:
 
         async def read(name: RecordName) -> None:
             async with turns:
-                if body := await self._unless_gone("GET", name):
+                if body := await self._unless_gone("GET", f"{_PATH}/{name}"):
                     found[name] = read_record(name, body)
 
         await asyncio.gather(*map(read, names))
@@ -113,12 +116,12 @@ class UsageStore:
         self._open[name] = UsageRecord(lines, now, msgspec.json.decode(reply)["metadata"]["resourceVersion"])
 
     async def _delete(self, name: RecordName) -> None:
-        await self._unless_gone("DELETE", name)
+        await self._unless_gone("DELETE", f"{_PATH}/{name}")
         self._names.discard(name)
 
-    async def _unless_gone(self, method: str, name: RecordName) -> bytes | None:
+    async def _unless_gone(self, method: str, path: str, headers: dict[str, str] | None = None) -> bytes | None:
         try:
-            return await self._client.send(method, f"{_PATH}/{name}")
+            return await self._client.send(method, path, headers=headers)
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise

@@ -1,7 +1,7 @@
 import pytest
 
 from extender.cli.usage.period import parse_period
-from extender.cli.usage.tables import usage_csv
+from extender.cli.usage.tables import usage_csv, usage_table
 from extender.model.errors import InputError
 from extender.model.times import format_time, parse_time
 from extender.model.usage import Amounts, DailyTotal
@@ -54,3 +54,10 @@ def test_csv_has_readable_units_and_no_formula():
         "'=t,cpu,1.0000000,0.0000000,0.0000000,core",
         "'=t,memory,2.0000000,0.0000000,0.0000000,GiB",
     ]
+
+
+def test_the_table_keeps_each_row_on_one_line():
+    seconds = Amounts(3600 * 1234, 1800, 1)
+    total = DailyTotal(day=0, namespace="n" * 63, team="t", resource="nvidia.com/gpu", seconds=seconds, until=0)
+    _, row = usage_table(usage_rows([total], 0, 1, by_namespace=True), by_namespace=True).splitlines()
+    assert row.split() == ["t", "n" * 63, "nvidia.com/gpu", "1,234", "0.50", "<0.01", "GPU-hours"]

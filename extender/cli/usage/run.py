@@ -8,14 +8,13 @@ from extender.cli.cluster import with_client
 from extender.cli.commands.usage import UsageFormat
 from extender.cli.options import Format
 from extender.cli.output import print_data
-from extender.cli.terminal import err, out, printable
+from extender.cli.terminal import err, out, printable, say
 from extender.cli.usage.period import Period, parse_period
 from extender.cli.usage.tables import usage_csv, usage_table
 from extender.kube.api.client import ApiError, Client
 from extender.kube.feed import list_all
 from extender.kube.kinds import SOURCES, TEAMS
 from extender.kube.usage_store import UsageStore
-from extender.model.errors import InputError
 from extender.model.events import Upserted
 from extender.model.node import Node
 from extender.model.pod import Pod
@@ -64,9 +63,9 @@ def run_usage(
     elif output:
         print_data({"rows": rows, "since": start, "until": end}, Format(output))
     elif rows:
-        out.print(usage_table(rows, by_namespace=by_namespace))
+        say(usage_table(rows, by_namespace=by_namespace))
     else:
-        out.print("No usage is recorded for these days.")
+        say("No usage is recorded for these days.")
     for note in (*period.notes, *notes):
         remarks.print(printable(note), soft_wrap=True)
 
@@ -74,12 +73,7 @@ def run_usage(
 async def _read(client: Client, period: Period, asked_at: int) -> _Reading:
     """The records come first: pods that are newer than them can be caught up by, but not older ones."""
     store = UsageStore(client)
-    try:
-        stored = await store.read_latest()
-    except ApiError as error:
-        if error.status == HTTPStatus.NOT_FOUND:
-            raise InputError("the cluster has no usagerecords; install or upgrade Berth's CRDs") from None
-        raise
+    stored = await store.read_latest()
     earlier = await store.read_earlier(period.since, period.until)
     teams = await list_all(client, TEAMS)
     state = await _present(client, teams)

@@ -3,25 +3,19 @@
 import csv
 import io
 
-from rich.table import Column, Table
-
 from extender.cli.output import inert
 from extender.cli.terminal import printable
 from extender.report.usage import UsageRow
 
 
-def usage_table(rows: list[UsageRow], *, by_namespace: bool) -> Table:
+def usage_table(rows: list[UsageRow], *, by_namespace: bool) -> str:
+    """Padded by hand, since Rich would break names to fit 80 columns, even in a pipe."""
     names = ["TEAM", "NAMESPACE", "RESOURCE"] if by_namespace else ["TEAM", "RESOURCE"]
-    table = Table(
-        *(Column(name, overflow="fold") for name in names),
-        *(Column(name, justify="right", no_wrap=True) for name in ("USED", "BOOKED", "IDLE")),
-        Column("UNIT", no_wrap=True),
-        box=None,
-        pad_edge=False,
-    )
-    for row in rows:
-        table.add_row(*map(printable, _names(row)), *map(_readable, _hours(row)), f"{row.unit}-hours")
-    return table
+    lines = [[*names, "USED", "BOOKED", "IDLE", "UNIT"]]
+    lines += [[*map(printable, _names(row)), *map(_readable, _hours(row)), f"{row.unit}-hours"] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<" * len(names) + ">>><", widths, strict=True))
+    return "\n".join(layout.format(*line).rstrip() for line in lines)
 
 
 def usage_csv(rows: list[UsageRow], *, by_namespace: bool) -> str:
