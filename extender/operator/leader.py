@@ -33,6 +33,13 @@ class Operator:
     """Set to ask for a planning pass."""
     on_leading: Callable[[bool], None]
     on_eviction: Callable[[str], None]
+    is_leading: bool = False
+
+    def why_it_may_not_place(self) -> str:
+        """kube-scheduler calls as soon as it has the Lease. What a standby's watches have yet to show would pass a limit."""
+        if self.is_leading or not self.state.tenants:
+            return ""
+        return "Berth has yet to take the lead, and to list what counts against the teams' limits"
 
     async def run(self) -> None:
         """Until cancelled."""
@@ -41,6 +48,7 @@ class Operator:
         bookkeeper = Bookkeeper(self.state, UsageStore(self.client))
         if self.state.tenants:
             await bookkeeper.keep_up(lambda: int(time.time()))  # the first pass already needs the teams' usage
+        self.is_leading = True
         self.on_leading(True)
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -50,6 +58,7 @@ class Operator:
                 tasks.create_task(TeamReporter(self.state, self.client, self.feed).run())
                 tasks.create_task(run_kopf(self.client.access))
         finally:
+            self.is_leading = False
             self.on_leading(False)
 
     async def follow(self, follower: Follower) -> None:

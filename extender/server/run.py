@@ -48,9 +48,18 @@ async def run_server(state: State, access: Access, listeners: Listeners, lease: 
     async with connect(access) as client, AsyncExitStack() as servers:
         feed = Feed(client, record)
         metrics = Metrics(state, feed)
-        context = Context(state, record, lambda: int(time.time()), client, feed, metrics, Barriers(state))
         operator = Operator(
             state, client, feed, asked, metrics.leader.set, lambda why: metrics.evictions.labels(why).inc()
+        )
+        context = Context(
+            state,
+            record,
+            lambda: int(time.time()),
+            client,
+            feed,
+            metrics,
+            Barriers(state),
+            operator.why_it_may_not_place,
         )
         for app, address in zip((verbs_app(context), status_app(context), adopt_app()), listeners, strict=True):
             if address:

@@ -57,6 +57,9 @@ class NodePods:
         self._nodes = nodes
         self._rows: dict[str, int] = {}
         self._on: dict[int, dict[str, Pod]] = {}
+        self.departures = 0
+        self.last_departure: dict[int, int] = {}
+        """By row: the count of departures when a pod last left it."""
         self.siblings: Tally[str] = Tally()
         self.priorities: Tally[int] = Tally()
         self.controlled: Tally[str] = Tally()
@@ -96,6 +99,8 @@ class NodePods:
         row = self._rows.pop(uid, None)
         if row is not None:
             self._count(self._on[row].pop(uid), row, -1)
+            self.departures += 1
+            self.last_departure[row] = self.departures
 
     def _count(self, pod: Pod, row: int, sign: int) -> None:
         if pod.sibling_group and not pod.terminating:

@@ -67,7 +67,7 @@ def _verb(
         began = time.perf_counter()
         try:
             arguments = decode(await request.read())
-            if not_ready_reason := context.feed.not_ready_reason():
+            if not_ready_reason := context.feed.not_ready_reason() or context.standing_by():
                 return failure(not_ready_reason)
             return _json(await answer(context, arguments))
         except (msgspec.DecodeError, InputError, RecursionError, UnicodeDecodeError) as error:

@@ -25,6 +25,8 @@ class Context:
     feed: Feed
     metrics: Metrics
     barriers: Barriers
+    standing_by: Callable[[], str]
+    """Why this replica may place nothing yet, if it may not."""
     binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
     """Fewer than the client's connections, so that a binding never queues unseen."""
     replies: Cache[Hashable, Raw] = field(default_factory=lambda: Cache(8))

@@ -11,6 +11,7 @@ from extender.placement.queries.gangs import gang_status, is_complete, planned_n
 from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.policy import spec_error
 from extender.placement.queue.nominations import TURN
+from extender.placement.queue.rivals import must_give_way
 from extender.placement.stack import place
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State
@@ -23,7 +24,7 @@ class Waker:
 
     def __init__(self, state: State, now: int, *, is_contested: bool = False) -> None:
         """`is_contested` tells that several namespaces wait, so that the order in which pods start matters."""
-        self._is_contested = is_contested
+        self._is_contested, self._departures = is_contested, state.node_pods.departures
         self._state = state
         self._now = now
         self._refused: dict[Hashable, frozenset[Reason]] = {}
@@ -52,7 +53,12 @@ class Waker:
 
     def _give_a_turn(self, pod: Pod, node: str) -> Iterator[Action]:
         """After a missed turn no room is kept for it, but it may still take what nobody else does."""
-        attempts, next_turn = self._state.attempts.get(pod.uid), self._state.contest.next_turn(pod)
+        state = self._state
+        # Room that was freed during this pass has not been offered to those ahead. Its event brings another pass.
+        is_new = state.node_pods.last_departure.get(state.nodes.rows[node], 0) > self._departures
+        if is_new and must_give_way(state, pod, node, self._now):
+            return
+        attempts, next_turn = state.attempts.get(pod.uid), state.contest.next_turn(pod)
         if next_turn <= self._now:
             yield Nominate(pod, node, self._now, is_turn=True)
             yield RequeueAt(self._now + TURN)

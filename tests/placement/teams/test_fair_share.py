@@ -7,7 +7,8 @@ from extender.model.events import Deleted
 from extender.model.pod import Pod
 from extender.model.reasons import AHEAD
 from extender.placement.cycle import on_filter
-from tests.builders import cluster, gang, hours, node, pod, policy, run_pass, see, team, timed, waiting
+from extender.placement.planner import plan
+from tests.builders import apply, cluster, gang, hours, node, pod, policy, run_pass, see, team, timed, waiting
 
 DAY = 86400
 
@@ -144,3 +145,17 @@ def test_the_first_workload_of_a_team_that_is_behind_is_told_so():
     assert [(each.pod.uid, each.message) for each in told] == [
         ("flood-0", "The pod waits for room. Another team is ahead of it by fair share.")
     ]
+
+
+def test_room_that_is_freed_in_the_middle_of_a_pass_goes_to_the_team_that_is_ahead():
+    for step in range(40):
+        state = used(team(), flood=5)
+        see(state, pod("running", gpus=8, on="n0", started=NOW), *queue("flood", 3), *queue("light", 1, gpus=8))
+        run_pass(state, NOW)
+        for number, action in enumerate(plan(state, NOW)):
+            apply(state, action)
+            if number == step:
+                state.apply(Deleted(Pod, "running"))
+        state.apply(Deleted(Pod, "running"))
+        run_pass(state, NOW)
+        assert list(state.assumed) == ["light-0"]
