@@ -36,7 +36,7 @@ class Operator:
     is_leading: bool = False
 
     def why_it_may_not_place(self) -> str:
-        """kube-scheduler calls as soon as it has the Lease. What a standby's watches have yet to show would pass a limit."""
+        """kube-scheduler calls as soon as it has the Lease, and a standby's watches may lag behind a team's load."""
         if self.is_leading or not self.state.tenants:
             return ""
         return "Berth has yet to take the lead, and to list what counts against the teams' limits"

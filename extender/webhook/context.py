@@ -25,7 +25,7 @@ class Context:
     feed: Feed
     metrics: Metrics
     barriers: Barriers
-    standing_by: Callable[[], str]
+    standing_by: Callable[[], str] = str
     """Why this replica may place nothing yet, if it may not."""
     binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
     """Fewer than the client's connections, so that a binding never queues unseen."""
