@@ -39,7 +39,7 @@ class Operator:
         """kube-scheduler calls as soon as it has the Lease, and a standby's watches may lag behind a team's load."""
         if self.is_leading or not self.state.tenants:
             return ""
-        return "Berth has yet to take the lead, and to list what counts against the teams' limits"
+        return "Berth has yet to take the lead and list the cluster afresh"
 
     async def run(self) -> None:
         """Until cancelled."""
