@@ -15,7 +15,7 @@ from extender.model.names import PREFIX
 from extender.model.node import Node
 from extender.model.pod import Controller, Pod
 from extender.model.policy import Policy
-from extender.model.reservation import Assignment, Phase, Reservation, ReservationStatus, Slot
+from extender.model.reservation import Assignment, Grant, Phase, Reservation, ReservationStatus, Slot
 from extender.model.resources import GPU, parse_resources
 from extender.model.selectors import HOSTNAME, ZONE, Labels, Requirement, selector_of
 from extender.model.team import Team
@@ -116,7 +116,8 @@ def booking(name="b", *, gpus=8, cpu=0, count=1, whole=False, owners="big", on=N
     requests = () if whole else parse_resources({GPU: gpus, "cpu": cpu})
     slots = (Slot(count=count, requests=requests, whole_node=whole),)
     reservation = Reservation(
-        **{"name": name, "uid": name, "slots": slots, "owners": selector_of({"run": owners})} | fields
+        **{"name": name, "uid": name, "asked_slots": fields.pop("slots", slots), "owners": selector_of({"run": owners})}
+        | fields
     )
     if on is None:
         return reservation
@@ -124,7 +125,11 @@ def booking(name="b", *, gpus=8, cpu=0, count=1, whole=False, owners="big", on=N
     return replace(
         reservation,
         status=ReservationStatus(
-            phase=Phase.BOOKED, start=start, end=after(start, reservation.duration), assignments=assignments
+            phase=Phase.BOOKED,
+            start=start,
+            end=after(start, reservation.duration),
+            assignments=assignments,
+            granted=Grant(slots=reservation.asked_slots, asked_start=reservation.start),
         ),
     )
 

@@ -20,6 +20,8 @@ ROUTES = [
 ]
 ANNOTATIONS = {
     "policy": "default",
+    "booking": "teaching/class",
+    "runs-on": "true",
     "constraints": "distinct_hosts",
     "constraints.main": "cuda version ~> 12.1",
     "drivers": "kata",

@@ -1,5 +1,6 @@
 """What a pod asks of Berth through its annotations."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -10,10 +11,11 @@ from extender.model.balance import Balance, parse_balance
 from extender.model.constraints import MAX_CONSTRAINTS, Constraint, parse_constraints, parse_label_key
 from extender.model.errors import InputError, keyword, quoted, suggestion
 from extender.model.gang import Level, parse_stated_size, parse_topology
-from extender.model.names import DURATION, GANG_SIZE, POLICY, PREFIX
+from extender.model.names import DURATION, GANG_SIZE, POLICY, PREFIX, RUNS_ON
 from extender.model.times import parse_duration
 
 MAX_DRIVERS = 16
+_PATH = re.compile(r"[-a-z0-9]{1,63}/[-.a-z0-9]{1,253}")
 _CONTAINER_CONSTRAINTS = PREFIX + "constraints."
 
 
@@ -25,6 +27,9 @@ class Annotations(Struct, frozen=True, kw_only=True, cache_hash=True):
     balance: tuple[Balance, ...] = ()
     duration: int | None = None
     interruptible: bool = False
+    booking: str = ""
+    """The path of the Reservation or CronReservation that it asks to own."""
+    runs_on: bool = False
     gang_size: int = 0
     same_node: str = ""
     gang_topology: tuple[Level, ...] = ()
@@ -42,6 +47,12 @@ def _parse_drivers(text: str) -> tuple[str, ...]:
     return tuple(parse_label_key(name) for name in names)
 
 
+def _parse_booking(text: str) -> str:
+    if not _PATH.fullmatch(text.strip()):
+        raise InputError(f"{quoted(text)} is not NAMESPACE/NAME; write it like teaching/class")
+    return text.strip()
+
+
 _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     POLICY: ("policy", str.strip),
     PREFIX + "constraints": ("constraints", lambda text: parse_constraints(text.splitlines())),
@@ -50,6 +61,8 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     GANG_SIZE: ("gang_size", parse_stated_size),
     PREFIX + "same-node": ("same_node", str.strip),
     PREFIX + "gang-topology": ("gang_topology", parse_topology),
+    PREFIX + "booking": ("booking", _parse_booking),
+    RUNS_ON: ("runs_on", lambda text: text == "true"),
     DURATION: ("duration", parse_duration),
     PREFIX + "interruptible": (
         "interruptible",

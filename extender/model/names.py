@@ -4,6 +4,9 @@ PREFIX = "berth.dev/"
 WAKE = PREFIX + "wake"
 POLICY = PREFIX + "policy"
 DURATION = PREFIX + "duration"
+RUNS_ON = PREFIX + "runs-on"
+"""On an owner: whether it was given room past its booking's end as it bound. Berth alone sets it."""
+CRON_LABEL = PREFIX + "cron"
 GANG_SIZE = PREFIX + "gang-size"
 
 

@@ -77,6 +77,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     """Read only while it waits, since only quotas count them."""
     node_requirements: NodeRequirements = ANYWHERE
     annotations: Annotations = NO_ANNOTATIONS
+    claims_to_run_on: bool = False
+    """Whether it was created with the mark that only its binding may give it."""
     ports: tuple[HostPort, ...] = ()
     rules: PodRules = NO_POD_RULES
     volume_claims: tuple[str, ...] = ()

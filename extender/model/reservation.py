@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extender.model.pod import ANYWHERE, NodeRequirements, Pod
-from extender.model.resources import PODS, Resources, resources
+from extender.model.resources import PODS, Resources, format_resources, is_accelerator, resources
 from extender.model.selectors import Selector, matches
 from extender.model.times import FOREVER
 
@@ -38,6 +38,9 @@ class StatusReason(StrEnum):
     END_IN_PAST = "EndInPast"
     INVALID_EDIT = "InvalidEdit"
     NOT_EXTENDED = "NotExtended"
+    NOT_CHANGED = "NotChanged"
+    ENDED = "Ended"
+    RELEASED = "Released"
     HELD = "Held"
     PLANNED = "Planned"
     PARTLY_BOUND = "PartlyBound"
@@ -59,6 +62,18 @@ class Slot(Struct, frozen=True, kw_only=True):
 @lru_cache(maxsize=1024)
 def _with_a_pod(requests: Resources) -> Resources:
     return resources({PODS: 1} | dict(requests))
+
+
+def size_of(slots: Iterable[Slot]) -> str:
+    """In a few words: whole nodes, and the accelerators or else all the requests of the other slots."""
+    total: Counter[str] = Counter()
+    whole = 0
+    for slot in slots:
+        whole += slot.count * slot.whole_node
+        total.update({name: amount * slot.count for name, amount in slot.requests if name != PODS})
+    shown = {name: amount for name, amount in total.items() if is_accelerator(name)} or total
+    parts = [f"{amount} {name.rpartition('/')[2]}" for name, amount in format_resources(resources(shown)).items()]
+    return ", ".join([f"{whole} node{'s' * (whole > 1)}"] * bool(whole) + parts)
 
 
 class Assignment(Struct, frozen=True, gc=False):
@@ -92,6 +107,15 @@ class Risk(Struct, frozen=True):
     since: int
 
 
+class Grant(Struct, frozen=True, kw_only=True):
+    """The spec as it was when the booking got its room. An edit changes the spec, and this only once it is granted."""
+
+    slots: tuple[Slot, ...]
+    asked_start: int | None = None
+    release_after: int = FOREVER
+    """Its team's, at that time."""
+
+
 class ReservationStatus(Struct, frozen=True, kw_only=True, dict=True):
     """What Berth has decided about a reservation: its status."""
 
@@ -104,6 +128,12 @@ class ReservationStatus(Struct, frozen=True, kw_only=True, dict=True):
     message: str = ""
     risk: Risk | None = None
     generation: int = 0
+    granted: Grant | None = None
+    """Of a booking that has room."""
+    edited: int | None = None
+    """When Berth saw the edit that has yet to be granted."""
+    idle_since: int | None = None
+    """Of an Active booking that will be released."""
 
     @property
     def starts_at(self) -> int:
@@ -128,11 +158,19 @@ class Reservation(Struct, frozen=True, kw_only=True):
     created: int = 0
     generation: int = 0
 
-    slots: tuple[Slot, ...] = ()
+    asked_slots: tuple[Slot, ...] = ()
     topology: str = ""
     owners: Selector = ()
     start: int | None = None
     duration: int = FOREVER
+    release_after: int = FOREVER
+    shared_with: Selector | None = None
+    guests: frozenset[str] = frozenset()
+    """The namespaces that `shared_with` selects. The state fills it in."""
+    cron: str = ""
+    """The CronReservation that made it."""
+    remark: str = ""
+    """On how its spec was read."""
     error: str = ""
 
     status: ReservationStatus = ReservationStatus()
@@ -142,6 +180,15 @@ class Reservation(Struct, frozen=True, kw_only=True):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def slots(self) -> tuple[Slot, ...]:
+        """Those that its assignments refer to."""
+        return self.status.granted.slots if self.status.granted else self.asked_slots
+
+    @property
+    def longest_idle(self) -> int:
+        return min(self.release_after, self.status.granted.release_after if self.status.granted else FOREVER)
 
     @property
     def pods(self) -> list[str]:
@@ -154,7 +201,15 @@ class Reservation(Struct, frozen=True, kw_only=True):
         return self.has_begun(now) and now < self.status.end
 
     def selects(self, pod: Pod) -> bool:
-        return bool(self.owners) and pod.namespace == self.namespace and matches(self.owners, pod.labels)
+        """Another namespace's pod must ask, so that nobody is made an owner, and so overdue, against their will."""
+        if asked := pod.annotations.booking:
+            is_let_in = self.is_named(asked) and (pod.namespace == self.namespace or pod.namespace in self.guests)
+        else:
+            is_let_in = pod.namespace == self.namespace
+        return is_let_in and bool(self.owners) and matches(self.owners, pod.labels)
+
+    def is_named(self, path: str) -> bool:
+        return path == self.key or (bool(self.cron) and path == f"{self.namespace}/{self.cron}")
 
     def takes_whole_node(self, assignments: list[Assignment]) -> bool:
         """So does a hold whose start is unknown."""
@@ -183,5 +238,5 @@ def own_reservation(key: str, kind: Kind, pod_nodes: list[tuple[Pod, str]], stat
     )
     namespace, name = key.split("/")
     return Reservation(
-        name=name, namespace=namespace, kind=kind, slots=slots, status=replace(status, assignments=assignments)
+        name=name, namespace=namespace, kind=kind, asked_slots=slots, status=replace(status, assignments=assignments)
     )

@@ -9,10 +9,10 @@ from extender.kube.decode.reservations import WireReservation
 from extender.kube.decode.windows import WireWindow
 from extender.kube.kinds import RESERVATIONS, WINDOWS
 from extender.model.maintenance import Turn, TurnState, Window
-from extender.model.reservation import ReservationStatus, StatusReason
-from extender.model.times import FOREVER, format_time
+from extender.model.reservation import Reservation, ReservationStatus, StatusReason
+from extender.model.times import FOREVER, after, format_time
 
-_GRANTED = (StatusReason.BOOKED, StatusReason.HELD, StatusReason.PLANNED)
+_GRANTED = (StatusReason.BOOKED, StatusReason.HELD, StatusReason.PLANNED, StatusReason.ENDED)
 _LISTED = 10
 
 
@@ -27,7 +27,7 @@ def announce_reservation(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo)
         reservation = RESERVATIONS.read(msgspec.convert(event["object"], WireReservation))
     except ValueError:
         return  # the feed logs what cannot be read
-    _announce(event, body, memo, _reservation_news(reservation.status))
+    _announce(event, body, memo, _reservation_news(reservation.status) | _idleness(reservation))
 
 
 def announce_window(event: kopf.RawEvent, body: kopf.Body, memo: kopf.Memo) -> None:
@@ -66,6 +66,20 @@ def _reservation_news(status: ReservationStatus) -> set[News]:
         end = "it is deleted" if status.end >= FOREVER else format_time(status.end)
         news.add(News(False, str(status.phase), f"On {', '.join(nodes[:_LISTED])}{more}, from {start} until {end}."))
     return news
+
+
+def _idleness(booking: Reservation) -> set[News]:
+    since = booking.status.idle_since
+    if since is None:
+        return set()
+    release = format_time(after(since, booking.longest_idle))
+    return {
+        News(
+            True,
+            "Idle",
+            f"It has been idle since {format_time(since)}, and is released at {release} unless an owner starts.",
+        )
+    }
 
 
 def _headline(window: Window) -> News:

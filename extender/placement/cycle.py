@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from extender.model.events import Approved, Assumed, Event, NodeBackedOff, Refused, Released
 from extender.model.pod import Pod
 from extender.model.reasons import AHEAD, STEERED, Cause, refused_because
+from extender.placement.bookings.running_on import as_placed
 from extender.placement.eviction.preempt import Candidate, approve, open_approval
 from extender.placement.filters.prefilter import PREPARING, needs_preparing
 from extender.placement.queries.gang_waits import takes_turns
@@ -41,7 +42,7 @@ def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], no
         if not was_called:
             decision = _with_fair_share(state, pod, decision, offer, now)
     if decision.node or decision.advised:
-        record(Assumed(pod, decision.node, now))
+        record(Assumed(as_placed(state, pod, decision.node, now), decision.node, now))
     elif decision.steer_to:
         decision = Decision(refused_everywhere(state, STEERED).verdict, steer_to=decision.steer_to)
         record(Refused(pod.uid, decision.verdict.own_reasons(), now))
@@ -102,7 +103,7 @@ def on_bind(state: State, record: Recorder, pod: Pod, node: str, now: int) -> As
         record(Released(pod.uid))
         if not accepts(state, pod, node, now, offered=True):
             return None
-        record(Assumed(pod, node, now))
+        record(Assumed(as_placed(state, pod, node, now), node, now))
     return state.assumed[pod.uid]
 
 

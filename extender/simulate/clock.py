@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Mapping
 from msgspec.structs import replace
 
 from extender.model.actions import Change, DeleteReservation, Evict, Nominate
-from extender.model.events import Approved, Deleted, EvictionRefused, Upserted
+from extender.model.events import Approved, Deleted, EvictionRefused, Released, Upserted
 from extender.model.gang import Membership
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER, after
+from extender.placement.bookings.running_on import as_placed
 from extender.placement.eviction.budgets import budgets_allow, budgets_over
 from extender.placement.eviction.preempt import approve, open_approval
 from extender.placement.holds.lifecycle import withdraw_spent_holds
@@ -144,6 +145,9 @@ class Clock:
     def _bind(self, pod: Pod, node: str) -> None:
         assumed = self.state.assumed.get(pod.uid)
         duration = assumed.duration if assumed else self.state.duration_on(pod, node, self.now)
+        if node in self.state.reservations.on:
+            self.state.apply(Released(pod.uid))
+            pod = as_placed(self.state, pod, node, self.now)
         bound = replace(lasting(pod, duration), node=node, started=self.now, unschedulable_since=None)
         self.state.apply(Upserted(bound))
         self._end_at(bound, after(self.now, self._run_time(bound)))

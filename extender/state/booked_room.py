@@ -110,6 +110,12 @@ def _rates(due: list[tuple[Reservation, Counter[str]]], pods: list[Pod]) -> dict
             taken = idle & unplaced[pod.uid]
             idle -= taken
             unplaced[pod.uid] -= taken
+            # What a guest from another namespace uses of it is charged to the booking's own.
+            for resource in taken.keys() - {PODS} if pod.namespace != booking.namespace else ():
+                for namespace, sign in ((booking.namespace, 1), (pod.namespace, -1)):
+                    rates[namespace, resource] = rates.get((namespace, resource), NOTHING).plus(
+                        Amounts(used=taken[resource]), sign
+                    )
         for resource in room.keys() - {PODS}:
             subject = (booking.namespace, resource)
             rates[subject] = rates.get(subject, NOTHING).plus(Amounts(booked=room[resource], idle=idle[resource]))

@@ -102,9 +102,9 @@ class State:
         self.nodes = Nodes()
         self.pods: dict[str, Pod] = {}
         """Every pod that has not finished, by UID."""
-        self.reservations = Reservations()
-        self.windows = Windows()
         self.records = Records()
+        self.reservations = Reservations(self.all(Namespace))
+        self.windows = Windows()
 
         # What only this process knows.
         self.assumed: dict[str, AssumedPod] = {}
@@ -239,6 +239,8 @@ class State:
             self.windows.version += 1
         if kind in (Team, Namespace):
             self.tenants.outdate()
+        if kind is Namespace:
+            self._outdate(self.reservations.share_again())
         self._forget_caches(self.gangs.of_controller.get(key, ()))
         for uid in list(self.daemons.naming.get(key, ())):
             self._see(self.pods[uid])

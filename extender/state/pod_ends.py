@@ -55,7 +55,7 @@ def run_time(pod: Pod, jobs: Mapping[str, Job]) -> int:
 def end_of(
     pod: Pod, own_end: int, booking: Reservation | None, evictions: Evictions, now: int, *, is_cleared: bool
 ) -> PodEnd | None:
-    """None if it has no known end. An owner ends with its `booking`, whatever its own end.
+    """None if it has no known end. An owner ends with its `booking`, unless it was given room to run on.
 
     `is_cleared` tells that a hold or a gang plan has begun on its node.
     """
@@ -65,13 +65,17 @@ def end_of(
         return PodEnd(step if now < pod.outstays_at else Step.LINGERS, _gone_by(pod.deleted_by, pod.grace, now))
     if is_asked:
         return PodEnd(Step.CLEARING, now + max(pod.grace, 1))
-    end = booking.status.end if booking else own_end
+    end = owners_end(pod, own_end, booking) if booking else own_end
     is_protected = pod.ignores_reservations or pod.uid in evictions.refused or (booking is not None and now < end)
     if not is_protected and pod.is_interruptible:
         return PodEnd(Step.INTERRUPTIBLE, 0)
     if not is_protected and end <= now:
         return PodEnd(Step.OVERDUE, now + max(pod.grace, 1))
     return PodEnd(Step.ENDS, end) if now < end < FOREVER else None
+
+
+def owners_end(pod: Pod, own_end: int, booking: Reservation) -> int:
+    return max(booking.status.end, own_end) if pod.annotations.runs_on and own_end < FOREVER else booking.status.end
 
 
 def moments_of_change(pod: Pod, end: PodEnd, now: int) -> tuple[int, ...]:

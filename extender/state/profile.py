@@ -78,7 +78,7 @@ class _Builder:
         for pod in self._pods:
             if end := self._end_of(pod, charged_to.get(pod.uid)):
                 pod_ends[pod.uid] = end
-                steps.append(self._step(end.time, end.step, pod.priority, dict(pod.requests), -1))
+                steps += self._steps_of_end(pod, end, charged_to.get(pod.uid))
                 self._moments += moments_of_change(pod, end, self._now)
         return NodeProfile(
             steps=array("q", chain.from_iterable(sorted(steps))).tobytes(),
@@ -89,6 +89,18 @@ class _Builder:
             charged_to=charged_to,
             lapses=min((time for time in self._moments if time > self._now), default=FOREVER),
         )
+
+    def _steps_of_end(self, pod: Pod, end: PodEnd, booking: Reservation | None) -> list[list[int]]:
+        """What an owner runs on past its booking counts as that booking's, so that it does not block an extension."""
+        requests = dict(pod.requests)
+        if booking is None or end.step is not Step.ENDS or not self._now < booking.status.end < end.time:
+            return [self._step(end.time, end.step, pod.priority, requests, -1)]
+        number = self._sources.reservations.numbers[booking.key]
+        return [
+            self._step(booking.status.end, Step.ENDS, pod.priority, requests, -1),
+            self._step(booking.status.end, Step.RESERVATION, number, requests, 1),
+            self._step(end.time, Step.RESERVATION, number, requests, -1),
+        ]
 
     def _end_of(self, pod: Pod, booking: Reservation | None) -> PodEnd | None:
         own_end, evictions = self._own_ends[pod.uid], self._sources.evictions
@@ -107,7 +119,8 @@ class _Builder:
 
         charges = BookingCharges(booked, self._pods, self._now)
         namespaces = {booking.namespace for booking, _ in booked}
-        neighbours = sorted((pod for pod in self._pods if pod.namespace in namespaces), key=attrgetter("started"))
+        neighbours = [pod for pod in self._pods if pod.namespace in namespaces or pod.annotations.booking]
+        neighbours.sort(key=attrgetter("started"))
         for pod in neighbours:
             charges.admit(pod, self._own_ends[pod.uid])
         charges.rebalance(self._nodes.by_resource(self._nodes.allocatable[:, self._row]), stay)

@@ -1,15 +1,20 @@
 """The reservations in force: what the API server stores, under what Berth has planned since."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from extender.model.pod import Pod
+from extender.model.records import Namespace
 from extender.model.reservation import Assignment, Kind, Phase, Reservation
+from extender.model.selectors import matches
 
 
 class Reservations:
     """Only Berth writes a status, so what it has planned stays in force whatever older version the watch shows."""
 
-    def __init__(self) -> None:
+    def __init__(self, namespaces: Mapping[str, Namespace]) -> None:
+        self._namespaces = namespaces
         self.stored: dict[str, Reservation] = {}
         self.planned: dict[str, Reservation | None] = {}
         """None for a reservation that Berth is deleting."""
@@ -17,6 +22,8 @@ class Reservations:
         self.by_kind: dict[Kind, dict[str, Reservation]] = {kind: {} for kind in Kind}
         self.bookings_in: dict[str, dict[str, Reservation]] = {}
         """By namespace."""
+        self.shared: dict[str, Reservation] = {}
+        """The bookings that other namespaces may own."""
         self.on: dict[str, dict[str, list[Assignment]]] = {}
         """By node, then by reservation. An expired booking is there only while an owner still runs in it."""
         self.expired_on: dict[str, dict[str, list[Assignment]]] = {}
@@ -68,6 +75,10 @@ class Reservations:
         self.planned[key] = reservation
         return self._reconcile(key)
 
+    def share_again(self) -> set[str]:
+        """The namespaces have changed."""
+        return {node for key in list(self.shared) for node in self._reconcile(key)}
+
     def forget_plans(self) -> set[str]:
         keys, self.planned = self.planned, {}
         return {node for key in keys for node in self._reconcile(key)}
@@ -77,6 +88,9 @@ class Reservations:
         new = self.planned.get(key, stored)
         if new and stored and new.kind is Kind.BOOKING:
             new = replace(stored, status=new.status)
+        if new and new.kind is Kind.BOOKING and (selector := new.shared_with) is not None:
+            guests = (name for name, each in self._namespaces.items() if matches(selector, each.labels))
+            new = replace(new, guests=frozenset(guests))
         old = self.live.get(key)
         if old == new:
             return set()
@@ -97,6 +111,8 @@ class Reservations:
         self.live[key] = self.by_kind[reservation.kind][key] = self.numbered[number] = reservation
         if reservation.kind is Kind.BOOKING:
             self.bookings_in.setdefault(reservation.namespace, {})[key] = reservation
+            if reservation.shared_with is not None:
+                self.shared[key] = reservation
         is_expired = reservation.kind is Kind.BOOKING and reservation.status.phase is Phase.EXPIRED
         index = self.expired_on if is_expired else self.on
         for assignment in reservation.status.assignments:
@@ -106,6 +122,7 @@ class Reservations:
         key = reservation.key
         del self.live[key], self.by_kind[reservation.kind][key], self.numbered[self.numbers.pop(key)]
         self.bookings_in.get(reservation.namespace, {}).pop(key, None)
+        self.shared.pop(key, None)
         for node in reservation.status.nodes:
             _unlist(self.on, node, key)
             _unlist(self.expired_on, node, key)

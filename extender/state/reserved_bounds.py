@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from extender.model.reservation import Kind
+from extender.model.reservation import Kind, Phase
 from extender.model.times import FOREVER
 from extender.state.arrays import Ints
 from extender.state.nodes import Nodes
@@ -31,6 +31,8 @@ class ReservedBounds:
         """Of any reservation on the node."""
         self.upper: Ints = np.zeros_like(nodes.used)
         """What all its reservations take together, whenever they are."""
+        self.booked: Ints = np.zeros_like(nodes.used)
+        """The most that one of its bookings takes, unless that has expired."""
         self.lower: Ints = np.zeros_like(nodes.used)
         """What its last booking takes, from `lower_start` to `lower_end`."""
         self.lower_start: Ints = np.full(len(nodes), FOREVER)
@@ -40,7 +42,7 @@ class ReservedBounds:
     def _work_out(self, row: int) -> None:
         nodes = self._nodes
         self.first_start[row] = FOREVER
-        self.upper[:, row] = 0
+        self.upper[:, row] = self.booked[:, row] = 0
         self.lower_end[row] = 0
         if not nodes.present[row]:
             return
@@ -49,7 +51,10 @@ class ReservedBounds:
             room, status = reservation.room_of(assignments), reservation.status
             amounts = [room[name] for name in nodes.resources]
             self.first_start[row] = min(self.first_start[row], status.starts_at)
-            self.upper[:, row] += nodes.allocatable[:, row] if reservation.takes_whole_node(assignments) else amounts
+            taken = nodes.allocatable[:, row] if reservation.takes_whole_node(assignments) else np.array(amounts)
+            self.upper[:, row] += taken
+            if reservation.kind is Kind.BOOKING and status.phase is not Phase.EXPIRED:
+                self.booked[:, row] = np.maximum(self.booked[:, row], taken)
             if reservation.kind is Kind.BOOKING and status.end > self.lower_end[row]:
                 self.lower[:, row] = amounts
                 self.lower_start[row], self.lower_end[row] = status.starts_at, status.end

@@ -51,6 +51,8 @@ def read_pod(wire: WirePod) -> Pod:
         error := _excess(spec, node_requirements, ports) or misplaced(labels, meta.annotations or {})
     ):
         annotations = replace(annotations, error=error)
+    if claims_to_run_on := annotations.runs_on and not spec.node_name:
+        annotations = replace(annotations, runs_on=False)
     gang = read_membership(meta, labels, controller, annotations)
     native_group = (spec.scheduling_group.pod_group_name or "") if spec.scheduling_group else ""
     return Pod(
@@ -70,6 +72,7 @@ def read_pod(wire: WirePod) -> Pod:
         limits=_limits(spec),
         node_requirements=node_requirements,
         annotations=annotations,
+        claims_to_run_on=claims_to_run_on,
         ports=ports,
         rules=read_pod_rules(meta.namespace, labels, affinity, spread),
         volume_claims=_volume_claims(meta, spec),

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
 from extender.model.errors import InputError, within
-from extender.model.names import KIND_LABEL
+from extender.model.names import CRON_LABEL, KIND_LABEL
 from extender.model.pod import NodeRequirements
-from extender.model.reservation import Assignment, Kind, Phase, Reservation, ReservationStatus, Risk, Slot
-from extender.model.resources import parse_resources
+from extender.model.reservation import Assignment, Grant, Kind, Phase, Reservation, ReservationStatus, Risk, Slot
+from extender.model.resources import is_accelerator, parse_resources, thousandths
 from extender.model.selectors import Toleration
 from extender.model.times import FOREVER, parse_duration, parse_time
 
@@ -29,6 +29,14 @@ class _Spec(Wire):
     owners: LabelSelector = field(default_factory=LabelSelector)
     start: str | None = None
     duration: str | int | None = None
+    release_after: str | int | None = None
+    shared_with: LabelSelector | None = None
+
+
+class _Granted(Wire):
+    slots: tuple[_Slot, ...] = ()
+    asked_start: str | None = None
+    release_after: str | None = None
 
 
 class _Status(Wire):
@@ -37,6 +45,10 @@ class _Status(Wire):
     end: str | None = None
     placements: tuple[Assignment, ...] = ()
     conditions: tuple[Condition, ...] = ()
+    granted: _Granted | None = None
+    edited: str | None = None
+    idle_since: str | None = None
+    summary: dict[str, str] | None = None
 
 
 class WireReservation(Wire):
@@ -48,24 +60,27 @@ class WireReservation(Wire):
 def read_reservation(wire: WireReservation) -> Reservation:
     """One that cannot be read whole keeps the parts that can, so that a bad edit loses no booking."""
     meta, spec = wire.metadata, wire.spec
-    label = read_labels(meta.labels).get(KIND_LABEL)
-    kind = next((kind for kind in Kind if kind == label), Kind.BOOKING)
+    labels = read_labels(meta.labels)
+    kind = next((kind for kind in Kind if kind == labels.get(KIND_LABEL)), Kind.BOOKING)
     fields: dict[str, Any] = {"owners": spec.owners.read()}
     try:
-        fields["slots"] = tuple(_read_slot(index, slot) for index, slot in enumerate(spec.slots))
+        fields["asked_slots"], fields["remark"] = _read_slots(spec.slots), _rounding(spec.slots)
         with within("spec.start"):
             fields["start"] = parse_time(spec.start) if spec.start else None
         with within("spec.duration"):
             fields["duration"] = FOREVER if spec.duration is None else parse_duration(str(spec.duration))
-        if not fields["slots"]:
+        with within("spec.releaseAfter"):
+            fields["release_after"] = FOREVER if spec.release_after is None else parse_duration(str(spec.release_after))
+        if not fields["asked_slots"]:
             raise InputError("spec.slots: there must be at least one")
         if kind is Kind.BOOKING and not fields["owners"]:
             raise InputError("spec.owners: it must select pods by at least one label")
     except InputError as error:
         fields["error"] = str(error)
     status = _read_status(wire.status)
-    if any(not 0 <= assignment.slot < len(fields.get("slots", ())) for assignment in status.assignments):
-        status = replace(status, assignments=())
+    slots = status.granted.slots if status.granted else fields.get("asked_slots", ())
+    if not status.assignments or any(not 0 <= assignment.slot < len(slots) for assignment in status.assignments):
+        status = replace(status, assignments=(), granted=None)
     return Reservation(
         name=meta.name,
         namespace=meta.namespace,
@@ -74,9 +89,29 @@ def read_reservation(wire: WireReservation) -> Reservation:
         created=read_time(meta.creation_timestamp) or 0,
         generation=meta.generation,
         topology=spec.topology,
+        shared_with=spec.shared_with.read() if spec.shared_with else None,
+        cron=labels.get(CRON_LABEL, ""),
         status=status,
         transitions=tuple((each.type, each.status, each.last_transition_time or "") for each in wire.status.conditions),
         **fields,
+    )
+
+
+def _read_slots(slots: tuple[_Slot, ...]) -> tuple[Slot, ...]:
+    return tuple(_read_slot(index, slot) for index, slot in enumerate(slots))
+
+
+def _rounding(slots: tuple[_Slot, ...]) -> str:
+    for name, quantity in (request for slot in slots for request in slot.requests.items()):
+        if is_accelerator(name) and (amount := thousandths(str(quantity))) % 1000:
+            return f"A slot's {amount / 1000:g} {name} is rounded up to {amount // 1000 + 1}."
+    return ""
+
+
+def _read_grant(granted: _Granted) -> Grant:
+    release_after = parse_duration(granted.release_after) if granted.release_after else FOREVER
+    return Grant(
+        slots=_read_slots(granted.slots), asked_start=read_time(granted.asked_start), release_after=release_after
     )
 
 
@@ -101,5 +136,9 @@ def _read_status(status: _Status) -> ReservationStatus:
         reason=booked.reason,
         message=booked.message,
         risk=risk if at_risk.status == "True" else None,
-        generation=booked.observed_generation,
+        # An earlier release wrote no summary. A status that seems out of date is written again.
+        generation=booked.observed_generation if status.summary else 0,
+        granted=_read_grant(status.granted) if status.granted else None,
+        edited=read_time(status.edited),
+        idle_since=read_time(status.idle_since),
     )

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.kube.writes.events import post_warning
-from extender.model.names import DURATION, WAKE
+from extender.model.names import DURATION, RUNS_ON, WAKE
 from extender.model.pod import Pod
 from extender.model.times import format_duration
 
@@ -17,11 +17,15 @@ def pod_path(pod: Pod) -> str:
 
 async def bind(client: Client, pod: Pod, node: str, seconds: float, duration: int | None = None) -> None:
     """The API server copies a Binding's annotations to the pod, in the write that binds it."""
-    recorded = {"annotations": {DURATION: format_duration(duration)}} if duration else {}
+    annotations = {DURATION: format_duration(duration)} if duration else {}
+    if pod.annotations.runs_on:
+        annotations[RUNS_ON] = "true"
+    elif pod.claims_to_run_on:
+        annotations[RUNS_ON] = "false"
     binding = {
         "apiVersion": "v1",
         "kind": "Binding",
-        "metadata": {"name": pod.name, "uid": pod.uid, **recorded},
+        "metadata": {"name": pod.name, "uid": pod.uid, "annotations": annotations},
         "target": {"kind": "Node", "name": node},
     }
     # The server is given the deadline too, so that it drops a request that it meets late.

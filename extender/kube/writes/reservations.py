@@ -12,9 +12,12 @@ from extender.kube.kinds import API_VERSION, RESERVATIONS
 from extender.kube.wire import Manifest
 from extender.model.names import KIND_LABEL
 from extender.model.pod import Pod
-from extender.model.reservation import Assignment, Reservation
+from extender.model.reservation import Assignment, Grant, Reservation, Slot, StatusReason, size_of
 from extender.model.resources import format_resources
-from extender.model.times import FOREVER, format_time
+from extender.model.selectors import format_selector
+from extender.model.times import FOREVER, format_duration, format_time
+
+_LONGEST_CELL = 200
 
 
 def reservation_path(key: str) -> str:
@@ -61,9 +64,13 @@ async def write_status(client: Client, reservation: Reservation, stored: Reserva
         since["AtRisk", "True"] = format_time(risk.since)
     stored_status = {
         "phase": status.phase,
-        "start": None if status.start is None else format_time(status.start),
+        "start": _time(status.start),
         "end": None if status.end >= FOREVER else format_time(status.end),
         "placements": [_placement(assignment) for assignment in status.assignments] or None,
+        "granted": _granted(status.granted) if status.granted else None,
+        "edited": _time(status.edited),
+        "idleSince": _time(status.idle_since),
+        "summary": summary_of(reservation),
         "conditions": [
             condition("Booked", status.assignments, status.reason, status.message),
             condition("AtRisk", risk, risk.reason if risk else "NoRisk", risk.message if risk else ""),
@@ -71,6 +78,45 @@ async def write_status(client: Client, reservation: Reservation, stored: Reserva
     }
     metadata = {"uid": reservation.uid} if reservation.uid else {}
     await client.patch(f"{reservation_path(reservation.key)}/status", {"metadata": metadata, "status": stored_status})
+
+
+def _time(time: int | None) -> str | None:
+    return None if time is None else format_time(time)
+
+
+def _granted(grant: Grant) -> Manifest:
+    release_after = format_duration(grant.release_after) if grant.release_after < FOREVER else None
+    return {
+        "slots": list(map(_slot, grant.slots)),
+        "askedStart": _time(grant.asked_start),
+        "releaseAfter": release_after,
+    }
+
+
+def _slot(slot: Slot) -> Manifest:
+    """It is read back as an equal slot."""
+    return {
+        "count": slot.count,
+        "requests": format_resources(slot.requests),
+        "wholeNode": slot.whole_node,
+        "nodeSelector": {"matchExpressions": slot.node_requirements.selector},
+        "tolerations": slot.node_requirements.tolerations,
+    }
+
+
+def summary_of(reservation: Reservation) -> Manifest:
+    """The columns of `kubectl get reservations` that no other field holds as text."""
+    status = reservation.status
+    state = "AtRisk" if status.risk else status.reason
+    if status.idle_since is not None and state == StatusReason.BOOKED:
+        state = "Idle"
+    owners = format_selector(reservation.owners) + (" (shared)" if reservation.shared_with is not None else "")
+    return {
+        "state": state,
+        "size": size_of(reservation.slots),
+        "owners": owners[:_LONGEST_CELL] or f"{len(reservation.pods)} pod(s)",
+        "start": _time(status.start if status.assignments else reservation.start),
+    }
 
 
 def _placement(assignment: Assignment) -> Manifest:

@@ -7,8 +7,9 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from extender.model.reservation import Assignment, Kind, Reservation, ReservationStatus
+from extender.model.reservation import Assignment, Kind, Reservation, ReservationStatus, Slot
 from extender.model.resources import LARGEST, format_resources
 from extender.model.team import Tenant
 from extender.model.times import FOREVER, format_duration, format_time
@@ -54,8 +55,9 @@ def objection_to_hours(state: State, booking: Reservation, status: ReservationSt
     tenant = state.tenants.of(booking.namespace)
     if not tenant.spec.bookings.max_hours:
         return None
-    others = [(each, each.status) for each in reservations_of(state, tenant, Kind.BOOKING) if each.key != booking.key]
-    rooms = [(booked_room(state, each, its.assignments), its) for each, its in (*others, (booking, status))]
+    others = [each for each in reservations_of(state, tenant, Kind.BOOKING) if each.key != booking.key]
+    wanted = replace(booking, status=status)
+    rooms = [(booked_room(state, each, each.status.assignments), each.status) for each in (*others, wanted)]
     for name, most in tenant.spec.bookings.max_hours:
         spans = [(room[name], its.starts_at, its.end) for room, its in rooms if room[name]]
         fits = partial(_is_within, spans, most * _HOUR)
@@ -80,8 +82,15 @@ class SlotLimits:
     """The team's limits on resources, for a search for some of a booking's slots beside those that it keeps."""
 
     def __init__(
-        self, state: State, booking: Reservation, pod_sets: Sequence[PodSet], kept: Sequence[Assignment], now: int
+        self,
+        state: State,
+        booking: Reservation,
+        slots: tuple[Slot, ...],
+        pod_sets: Sequence[PodSet],
+        kept: Sequence[Assignment],
+        now: int,
     ) -> None:
+        self._wanted = replace(booking, asked_slots=slots, status=ReservationStatus())
         self._state, self._booking, self._pod_sets, self._kept, self._now = state, booking, pod_sets, kept, now
 
     def sure_breach(self, start: int, end: int) -> Breach | None:
@@ -114,12 +123,16 @@ class SlotLimits:
         for each in self._allowances():
             lefts = [each.left(*span) for span in spans if span[0] < span[1]]
             if granted[0] < granted[1] or not lefts:
-                lefts.append(np.maximum(each.left(*granted), each.vector(self._room(status.assignments, each))))
+                lefts.append(np.maximum(each.left(*granted), each.vector(self._had(each))))
             found.append(Budget(each, np.minimum.reduce(lefts) - each.vector(self._room(spent, each))))
         return found
 
     def _room(self, assignments: Sequence[Assignment], allowance: Allowance) -> Counter[str]:
-        return booked_room(self._state, self._booking, in_pool(self._state, assignments, allowance.limit))
+        return booked_room(self._state, self._wanted, in_pool(self._state, assignments, allowance.limit))
+
+    def _had(self, allowance: Allowance) -> Counter[str]:
+        booking = self._booking
+        return booked_room(self._state, booking, in_pool(self._state, booking.status.assignments, allowance.limit))
 
     @cached_property
     def _shapes(self) -> list[Shape]:

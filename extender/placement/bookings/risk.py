@@ -83,7 +83,7 @@ def stay_on(state: State, booking: Reservation, name: str, risk: NodeRisk, at_ri
     node = state.nodes.get(name)
     if node is None:
         return None
-    assignments, owners = state.reservations.on[name][booking.key], _owners_on(state, booking, name, now)
+    assignments, owners = state.reservations.on[name][booking.key], owners_on(state, booking, name, now)
     in_use = _in_use(booking, assignments, owners) if owners else []
     patient_until = max(at_risk_since, node.down_since or 0) + PATIENCE
     if risk.may_pass and now < patient_until:
@@ -140,7 +140,7 @@ def _lost_devices(state: State, booking: Reservation, node: Node, now: int) -> l
     return sorted(short.union(node.lost_devices))
 
 
-def _owners_on(state: State, booking: Reservation, name: str, now: int) -> list[Pod]:
+def owners_on(state: State, booking: Reservation, name: str, now: int) -> list[Pod]:
     """Those that run in the booking, which those that are terminating do not."""
     row = state.nodes.rows[name]
     charged_to = state.profiles.at(now)[row].charged_to

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 
@@ -54,14 +55,23 @@ def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
 class SlotSearch:
     """A search for some of a booking's slots, beside the assignments that it keeps. Holds give way to bookings."""
 
-    def __init__(self, state: State, booking: Reservation, now: int, kept: tuple[Assignment, ...] = ()) -> None:
+    def __init__(
+        self,
+        state: State,
+        booking: Reservation,
+        now: int,
+        kept: tuple[Assignment, ...] = (),
+        slots: tuple[Slot, ...] = (),
+    ) -> None:
+        """With `slots`, it looks for those in place of the ones that the booking has."""
+        self._slots = slots or booking.slots
         self._state, self._nodes, self._booking, self._now, self._kept = state, state.nodes, booking, now, kept
-        wanted = Counter({index: slot.count for index, slot in enumerate(booking.slots)})
+        wanted = Counter({index: slot.count for index, slot in enumerate(self._slots)})
         for assignment in kept:
             wanted[assignment.slot] -= assignment.count
         self._wanted: Mapping[int, int] = +wanted
-        self._pod_sets = [self._pod_set(booking.slots[index], count) for index, count in self._wanted.items()]
-        self._limits = SlotLimits(state, booking, self._pod_sets, kept, now)
+        self._pod_sets = [self._pod_set(self._slots[index], count) for index, count in self._wanted.items()]
+        self._limits = SlotLimits(state, booking, self._slots, self._pod_sets, kept, now)
         self.breach = ""
         """Of a team's limit, by the first start that one has ruled out."""
         self._schedule = maintenance_schedule(state, now)
@@ -87,7 +97,7 @@ class SlotSearch:
     def earliest(self, earliest: int, duration: int) -> Steps[Fit | None]:
         def attempt(start: int, budget: SearchBudget) -> Steps[Solution]:
             end = after(start, duration)
-            return self._map(start, end, lambda: self._reader.room(start, end), budget)
+            return self._map(start, end, lambda: self._room(start, end), budget)
 
         if not (starts := self._limits.open_starts(earliest, duration)):
             self._over(str(self._limits.sure_breach(earliest, after(earliest, duration)) or ""))
@@ -114,7 +124,8 @@ class SlotSearch:
         room = self._reader.room(max(start, self._now), min(end, booked_end))
         self._count_own_room(room)
         # Its owners leave the timeline at its present end, so from then on none of the load is its own.
-        return np.minimum(room, self._reader.room(booked_end, end)) if booked_end < end else room
+        later = self._reader.room(max(start, booked_end), end) if booked_end < end else room
+        return later if booked_end <= start else np.minimum(room, later)
 
     def _map(self, start: int, end: int, read_room: Callable[[], Ints], budget: SearchBudget) -> Steps[Solution]:
         """A booking is a promise. So if a pod takes the room during a pause, the search starts over."""
@@ -127,7 +138,9 @@ class SlotSearch:
         while True:
             yield from self._reader.read()
             room, version = read_room(), self._state.profiles.version
-            pod_sets = yield from map_in_steps(partial(self._ranked, room), self._pod_sets, SETS_AT_ONCE)
+            pod_sets = yield from map_in_steps(
+                partial(self._ranked, room, start > self._now), self._pod_sets, SETS_AT_ONCE
+            )
             solve = partial(find_solution, room, domains=self._topology(), budget=budget)
             if limited_tenant(self._state, self._booking.namespace):
                 solution = yield from solve_within_limits(self._nodes, room, pod_sets, solve, check)
@@ -159,14 +172,31 @@ class SlotSearch:
                 demand = self._demand(booking.slots[assignment.slot])
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * assignment.count
 
-    def _ranked(self, room: Ints, pod_set: PodSet) -> PodSet:
-        """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed."""
+    def _ranked(self, room: Ints, is_future: bool, pod_set: PodSet) -> PodSet:
+        """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed.
+
+        Before the fit, a future booking prefers the nodes that others have booked most of, at any time. The rest of the
+        cluster then stays open to pods with no end.
+        """
         nodes, rows = self._nodes, pod_set.nodes
         present = nodes.mask(nodes.find(self._booking.status.nodes))
         occupied = how_many_fit(nodes.all_free(), pod_set.demand) == 0
         doomed = self._schedule.start < self._schedule.window_start
-        keys = [nodes.name_ranks(), occupied, how_many_fit(room, pod_set.demand), doomed, ~present]
-        return pod_set.on(rows[np.lexsort([key[rows] for key in keys])])
+        shared = np.minimum(
+            how_many_fit(self._state.bounds.current().booked, pod_set.demand), how_many_fit(room, pod_set.demand)
+        )
+        keys = [nodes.name_ranks(), occupied, how_many_fit(room, pod_set.demand), -shared * is_future, doomed, ~present]
+        return replace(pod_set, nodes=rows[np.lexsort([key[rows] for key in keys])], wanted=self._for_owners(pod_set))
+
+    def _for_owners(self, pod_set: PodSet) -> Ints | None:
+        """When the slots are edited: how many each node needs, for the owners that run there."""
+        if self._slots == self._booking.slots:
+            return None
+        taken = np.zeros_like(self._nodes.used)
+        for row in self._nodes.find(self._booking.status.nodes).tolist():
+            used = self._state.profiles.at(self._now)[row].taken[self._booking.key]
+            taken[:, row] = [used[name] * (name != PODS) for name in self._nodes.resources]
+        return np.where(pod_set.demand > 0, -(-taken // pod_set.demand.clip(1)), 0).max(axis=0)
 
     def _topology(self) -> Ints | None:
         if not self._booking.topology:

@@ -27,7 +27,7 @@ def announce_overdue(state: State, now: int) -> Iterator[Action]:
         if pod_end.step is Step.OVERDUE:
             ended = (
                 f"Reservation {charged.name} ended at {format_time(charged.status.end)}"
-                if charged
+                if charged and not pod.annotations.runs_on
                 else _own_end(state, pod)
             )
             yield PostEventOnce(

@@ -19,7 +19,7 @@ from extender.placement.framework import pod_context
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.gangs import waiting_singly
 from extender.placement.queries.order import pod_order
-from extender.placement.queries.ownership import own_room
+from extender.placement.queries.ownership import home_of, own_room
 from extender.placement.queries.pod_rules import RuleCounts, is_ruled
 from extender.placement.queries.visibility import rights_of
 from extender.placement.stack import filter_ignoring_capacity
@@ -67,7 +67,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         awaited.add(key)
         yield from clear_for_gang(state, key, now)
         yield Pause()
-    owners = [pod for pod in waiting_singly(state) if pod.namespace in due] if due else []
+    owners = [pod for pod in waiting_singly(state) if pod.namespace in due or home_of(pod) in due] if due else []
     for owner in sorted(owners, key=pod_order):
         options = (yield from _options(state, owner, picked, now)) if owner.uid in state.unschedulable else []
         awaited.update(option.reservation.key for option in options)

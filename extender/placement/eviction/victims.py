@@ -17,7 +17,7 @@ from extender.placement.queries.pod_rules import is_anchor
 from extender.placement.queries.visibility import Rights
 from extender.state.arrays import Ints
 from extender.state.cluster import State
-from extender.state.pod_ends import STAYS, Step
+from extender.state.pod_ends import STAYS, Step, owners_end
 
 _MOST_COMBINATIONS = 2000
 _FOR_A_SLOW_EXIT = 256
@@ -137,7 +137,8 @@ class Site:
             for reservation in reservations
             if reservation.selects(pod) and reservation.has_begun(now) and pod.started < reservation.status.end
         ]
-        end = max((reservation.status.end for reservation in own), default=after(pod.started, state.run_time(pod)))
+        own_end = after(pod.started, state.run_time(pod))
+        end = max((owners_end(pod, own_end, reservation) for reservation in own), default=own_end)
         return end <= now or (pod.is_interruptible and not own)
 
     def _rationed(self, candidates: list[Pod], resource: str, spent: Counter[DisruptionBudget] | None) -> list[Pod]:

@@ -116,7 +116,9 @@ def _by_reservation(context: PodContext, rows: Rows, numbers: Ints, *, endless: 
     in_the_way = sorted(
         map(reservations.numbered.__getitem__, np.unique(numbers).tolist()), key=lambda reservation: reservation.key
     )
-    named = [reservation for reservation in in_the_way if reservation.namespace == context.pod.namespace][:_NAMED]
+    named = [each for each in in_the_way if each.namespace == context.pod.namespace or each.selects(context.pod)][
+        :_NAMED
+    ]
     for reservation in named:
         where = context.nodes.mask(rows[numbers == reservations.numbers[reservation.key]])
         yield Refusal(_reason(context, reservation.kind, reservation, endless=endless), where)

@@ -31,6 +31,8 @@ class GangRoom:
         self._rights = rights_of(state, workload.members, now, is_gang=True)
         self._end = now + 1 if workload.is_interruptible else after(now, workload.run_time(state))
         self._everywhere = self._reader_of(problem.rows, for_gang(state, workload, self._rights, freed))
+        self.confined_to = ""
+        """The key of the one booking whose room counts, if the gang fits in that."""
         self._booked: dict[int, Rights] = {}
         """The rows of the gang's due bookings, each with its rights there."""
 
@@ -53,12 +55,25 @@ class GangRoom:
 
     def present(self) -> Ints:
         """Over the gang's run. On the nodes of its booking, what is left of that booking until its end."""
+        if self.confined_to:
+            live = self._state.reservations.live.get(self.confined_to)
+            return self._inside(live) if live else np.zeros_like(self._state.nodes.used)
         found, demand = self._everywhere.room(self._now, self._end), self._problem.pod_sets[-1].demand
         for booking in own_bookings(self._state, self._workload.first, self._now):
             if all(map(booking.selects, self._workload.members)):
                 inside = self._inside(booking)
                 found = np.where(how_many_fit(inside, demand) > how_many_fit(found, demand), inside, found)
         return found
+
+    def due_bookings(self) -> list[Reservation]:
+        bookings = own_bookings(self._state, self._workload.first, self._now)
+        due = (each for each in bookings if each.is_due(self._now) and not each.status.risk)
+        return [each for each in due if all(map(each.selects, self._workload.members))]
+
+    def spare_of(self, booking: Reservation) -> Ints:
+        """What the booking's nodes would have for the gang once they were cleared."""
+        room = self._state.nodes.allocatable * self._state.nodes.mask(self._state.nodes.find(booking.status.nodes))
+        return self._within_spare(room, booking)
 
     def _inside(self, booking: Reservation) -> Ints:
         state, nodes, now = self._state, self._state.nodes, self._now
@@ -69,9 +84,12 @@ class GangRoom:
             rights = rights_of(state, self._workload.members, now, is_gang=True, is_booked=True)
             self._booked |= dict.fromkeys(rows.tolist(), rights)
         assumptions = for_gang(state, self._workload, rights, self._freed, inside=booking)
-        room = self._reader_of(rows, assumptions).room(now, booking.status.end)
-        for row in rows.tolist():
-            for name, amount in spare_in(state, booking, row, now, self._workload.gang).items():
+        return self._within_spare(self._reader_of(rows, assumptions).room(now, booking.status.end), booking)
+
+    def _within_spare(self, room: Ints, booking: Reservation) -> Ints:
+        state, nodes = self._state, self._state.nodes
+        for row in nodes.find(booking.status.nodes).tolist():
+            for name, amount in spare_in(state, booking, row, self._now, self._workload.gang).items():
                 if name in nodes.resources and name != PODS:
                     room[nodes.resources[name], row] = min(room[nodes.resources[name], row], amount)
         return room

@@ -103,6 +103,7 @@ class _Search:
         self._orders: dict[int, Ints] = {}
         self.wished_gone: list[Pod] = []
         self.is_barred = False
+        self._booking = ""
         self._obstacles: Obstacles | None = None
 
     def without_preemption(self) -> Steps[Outcome]:
@@ -119,6 +120,7 @@ class _Search:
             self._obstacles = yield from Obstacles.build(self._state, problem.samples)
         board = yield from self._board()
         unforced = GangRoom(self._state, self._workload, problem, self._now)
+        unforced.confined_to = self._booking = yield from self._booking_that_holds_it(unforced, board)
         yield from unforced.read()
         room = unforced.present()
         if not problem.may_fit(room):
@@ -130,6 +132,16 @@ class _Search:
         if not solution.nodes and (board or (room > free).any()):
             solution = yield from self._with_least_harm(unforced, unforced.present)
         return (yield from self._outcome(solution, room))
+
+    def _booking_that_holds_it(self, gang_room: GangRoom, board: RuleBoard | None) -> Steps[str]:
+        """A member outside would have another end than the rest, so the gang waits for that room to be cleared."""
+        for booking in gang_room.due_bookings():
+            if self._state.reservations.live.get(booking.key) is not booking:
+                continue
+            spare = gang_room.spare_of(booking)
+            if self._problem.may_fit(spare) and (yield from self._problem.solve(spare, self._stack_order, board)).nodes:
+                return booking.key
+        return ""
 
     def _in_free_room(self, free: Ints, board: RuleBoard | None, wishes: Wishes) -> Steps[Solution]:
         """A domain is not worth leaving the gang's booking for, nor a node that is soon to be drained."""
@@ -185,6 +197,7 @@ class _Search:
 
         yield from map_in_steps(count, victims, AT_ONCE)
         forced = GangRoom(state, self._workload, self._problem, self._now, freed)
+        forced.confined_to = self._booking
         yield from forced.read()
         if not self._problem.may_fit(present()):
             return Outcome([])

@@ -12,7 +12,7 @@ from extender.state.arrays import Mask
 from extender.state.charging import fits_in
 from extender.state.cluster import State
 
-_SELECTING: StateCache[tuple[str, Labels], list[Reservation]] = StateCache(4096, on_reservations)
+_SELECTING: StateCache[tuple[str, str, Labels], list[Reservation]] = StateCache(4096, on_reservations)
 
 
 def own_room(state: State, pod: Pod, now: int) -> list[tuple[Reservation, Mask]]:
@@ -51,16 +51,23 @@ def spare_in(state: State, booking: Reservation, row: int, now: int, gang: str =
 
 def own_bookings(state: State, pod: Pod, now: int) -> list[Reservation]:
     """Those that have room and have not ended, earliest first."""
-    if not state.reservations.bookings_in.get(pod.namespace):
+    if not (pod.annotations.booking or state.reservations.bookings_in.get(pod.namespace)):
         return []
-    selecting = _SELECTING.get(state, (pod.namespace, pod.labels), lambda: _selecting(state, pod))
+    selecting = _SELECTING.get(
+        state, (pod.namespace, pod.annotations.booking, pod.labels), lambda: _selecting(state, pod)
+    )
     return [booking for booking in selecting if booking.status.end > now]
 
 
 def _selecting(state: State, pod: Pod) -> list[Reservation]:
-    bookings = state.reservations.bookings_in[pod.namespace].values()
+    bookings = state.reservations.bookings_in.get(home_of(pod), {}).values()
     found = [each for each in bookings if each.status.phase in (Phase.BOOKED, Phase.ACTIVE) and each.selects(pod)]
     return sorted(found, key=lambda each: (each.status.start, each.key))
+
+
+def home_of(pod: Pod) -> str:
+    """The namespace of the bookings that it may own."""
+    return pod.annotations.booking.partition("/")[0] or pod.namespace
 
 
 def holders(state: State, reservation: Reservation) -> Iterator[Pod]:

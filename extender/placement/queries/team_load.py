@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from extender.state.arrays import Ints, Rows
 from extender.state.charging import fits_in
 from extender.state.cluster import State
 from extender.state.nodes import Nodes
-from extender.state.pod_ends import STAYS, Step
+from extender.state.pod_ends import STAYS, PodEnd, Step
 from extender.state.profile import AMOUNTS, ROW, TAG, TIME, NodeProfile
 
 _NO_NODE = -1
@@ -142,7 +142,8 @@ def _steps_on(state: State, row: int, now: int) -> dict[str, bytes]:
         return known[1]
     found: defaultdict[str, bytes] = defaultdict(bytes)
     for namespace, period, amounts in (*_pods_on(state, row, profile, now), *_reserved_on(state, row, profile, now)):
-        found[namespace] += _span(state.nodes, row, period, amounts)
+        if period.start < period.end:
+            found[namespace] += _span(state.nodes, row, period, amounts)
     _ON_NODES.put(state, row, (profile, dict(found)), _ON_NODES.stamp(state))
     return found
 
@@ -162,9 +163,22 @@ def _pods_on(state: State, row: int, profile: NodeProfile, now: int) -> Iterator
     for pod in state.node_pods.on(row):
         booking, end = profile.charged_to.get(pod.uid), profile.pod_ends.get(pod.uid, STAYS)
         if booking and now < booking.status.end:
-            yield booking.namespace, _period(state, booking)._replace(start=0), dict(pod.requests)
+            yield from _parts_of_owner(state, pod, booking, profile.spare[booking.key], end)
         elif not pod.is_interruptible or pod.uid in state.evictions.refused:
             yield pod.namespace, _Period(0, FOREVER if end.step >= Step.LINGERS else end.time), dict(pod.requests)
+
+
+def _parts_of_owner(
+    state: State, pod: Pod, booking: Reservation, named: Container[str], end: PodEnd
+) -> Iterator[_Part]:
+    """The booking's team has what the booking names, while it lasts. The rest is the pod's own team's."""
+    period = _period(state, booking)
+    booked = {name: amount for name, amount in pod.requests if name in named}
+    last = max(end.time, period.end) if end.step is Step.ENDS else period.end
+    yield pod.namespace, _Period(0, period.start), booked
+    yield booking.namespace, period, booked
+    yield pod.namespace, _Period(period.end, last, period.tag), booked
+    yield pod.namespace, _Period(0, last), {name: amount for name, amount in pod.requests if name not in named}
 
 
 def _reserved_on(state: State, row: int, profile: NodeProfile, now: int) -> Iterator[_Part]:

@@ -68,6 +68,9 @@ def must_give_way(state: State, pod: Pod, node: str, now: int) -> bool:
         return False
     row, tried = state.nodes.rows[node], 0
     free = state.nodes.free_on(row)
+    # An offer of a node that looks full shows that its terminating pods have gone, for the rivals too.
+    if has_departures := any(amount > free[name] for name, amount in pod.requests):
+        free.update(state.nodes.by_resource(state.nodes.leaving[:, row]))
     left = free.copy()
     left.subtract(dict(pod.requests))
     for rival, waiting in _ahead_of(state, pod, now):
@@ -76,7 +79,7 @@ def must_give_way(state: State, pod: Pod, node: str, now: int) -> bool:
             continue
         if (tried := tried + 1) > _MOST_TRIED:
             return True
-        if _could_start(state, rival, first, row, now):
+        if has_departures or _could_start(state, rival, first, row, now):
             number = dict(rival.total).get(PODS, len(waiting))
             left.subtract({name: amount * number for name, amount in first.requests})
             if any(left[name] < 0 for name, _ in pod.requests):

@@ -8,7 +8,7 @@ from extender.model.records import DaemonSet
 from extender.model.reservation import Phase
 from extender.model.selectors import ZONE
 from extender.model.times import format_time
-from extender.placement.bookings import lifecycle
+from extender.placement.bookings import grants
 from extender.placement.bookings.search import SlotSearch
 from extender.state.pod_ends import Step
 from tests.builders import (
@@ -166,7 +166,7 @@ def test_an_expired_booking_is_on_its_node_only_while_an_owner_runs_in_it():
 
 def test_a_pending_booking_is_searched_again_only_when_something_has_changed(monkeypatch):
     searches = []
-    monkeypatch.setattr(lifecycle, "SlotSearch", lambda *arguments: searches.append(1) or SlotSearch(*arguments))
+    monkeypatch.setattr(grants, "SlotSearch", lambda *arguments: searches.append(1) or SlotSearch(*arguments))
     state = cluster(node("a", gpus=8), pod("endless", gpus=8, on="a"), booking())
     for now in range(5):
         run_pass(state, now)

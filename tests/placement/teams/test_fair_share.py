@@ -159,3 +159,10 @@ def test_room_that_is_freed_in_the_middle_of_a_pass_goes_to_the_team_that_is_ahe
         state.apply(Deleted(Pod, "running"))
         run_pass(state, NOW)
         assert list(state.assumed) == ["light-0"]
+
+
+def test_a_pod_gives_way_in_room_that_kube_scheduler_has_seen_freed_first():
+    state = used(team(), flood=5)
+    see(state, pod(gpus=8, on="n0", deleted_by=NOW + 30, grace=30), *queue("flood", 3), *queue("light", 1, gpus=8))
+    run_pass(state, NOW)
+    assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}

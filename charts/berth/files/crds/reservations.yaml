@@ -18,10 +18,12 @@ spec:
       subresources: {status: {}}
       additionalPrinterColumns:
         - {name: Phase, type: string, jsonPath: .status.phase}
-        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Booked")].reason'}
-        - {name: Start, type: string, jsonPath: .status.start}
+        - {name: Reason, type: string, jsonPath: .status.summary.state}
+        - {name: Start, type: string, jsonPath: .status.summary.start}
         - {name: End, type: string, jsonPath: .status.end}
         - {name: At Risk, type: string, jsonPath: '.status.conditions[?(@.type=="AtRisk")].status'}
+        - {name: Size, type: string, jsonPath: .status.summary.size}
+        - {name: Owners, type: string, jsonPath: .status.summary.owners}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Booked")].message'}
       schema:
@@ -35,18 +37,19 @@ spec:
             - rule: has(self.spec.owners) || (has(self.metadata.name) && self.metadata.name.matches('^berth-(hold|gang)-'))
               message: is required; select the pods that may use the booking
               fieldPath: .spec.owners
+            # An earlier release did not store the granted slots, and its placements point into the spec.
+            - rule: >-
+                !has(oldSelf.spec.owners) || !has(oldSelf.status) || !has(oldSelf.status.placements) ||
+                has(oldSelf.status.granted) || (self.spec.slots == oldSelf.spec.slots &&
+                self.spec.?start == oldSelf.spec.?start)
+              message: start and slots can be edited once the upgraded Berth has written status.granted
+              fieldPath: .spec
           properties:
             spec:
-              description: What is asked for. Only duration and owners can be edited.
+              description: What is asked for. All but topology can be edited. An edit is granted whole, or the old grant stands.
               type: object
               required: [slots]
               x-kubernetes-validations:
-                - rule: "!has(oldSelf.owners) || self.slots == oldSelf.slots"
-                  message: cannot be edited; delete the Reservation and create it again
-                  fieldPath: .slots
-                - rule: has(self.start) == has(oldSelf.start) && (!has(self.start) || self.start == oldSelf.start)
-                  message: cannot be edited; delete the Reservation and create it again
-                  fieldPath: .start
                 - rule: >-
                     has(self.topology) == has(oldSelf.topology) &&
                     (!has(self.topology) || self.topology == oldSelf.topology)
@@ -176,6 +179,43 @@ spec:
                   x-kubernetes-validations:
                     - rule: string(self).matches('(?i)^ *([0-9.]+ *|([0-9.]+ *[dhms] *)+)$') && string(self).matches('[1-9]')
                       message: must be a duration longer than zero, like 90s, 45m, 1h30m or 2d
+                releaseAfter:
+                  description: >-
+                    It ends once it has been Active and idle for this long without a break. Its Team may set less.
+                  x-kubernetes-int-or-string: true
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: string(self).matches('(?i)^ *([0-9.]+ *|([0-9.]+ *[dhms] *)+)$') && string(self).matches('[1-9]')
+                      message: must be a duration longer than zero, like 90s, 45m, 1h30m or 2d
+                sharedWith:
+                  description: >-
+                    Other namespaces whose pods may own it, by their labels. Those pods must name it in the annotation
+                    berth.dev/booking, and match owners.
+                  type: object
+                  properties:
+                    matchLabels:
+                      description: Labels that must have these values.
+                      type: object
+                      maxProperties: 32
+                      additionalProperties: {type: string, maxLength: 63}
+                    matchExpressions:
+                      description: Further requirements, which must all hold.
+                      type: array
+                      maxItems: 32
+                      items:
+                        type: object
+                        required: [key, operator]
+                        x-kubernetes-validations:
+                          - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                            message: In and NotIn need values, and the other operators take none
+                        properties:
+                          key: {type: string, maxLength: 317, description: The label.}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist], description: The test.}
+                          values:
+                            description: The values for In and NotIn.
+                            type: array
+                            maxItems: 5000
+                            items: {type: string, maxLength: 63}
             status:
               description: Written by Berth.
               type: object
@@ -186,6 +226,26 @@ spec:
                   enum: [Pending, Booked, Active, Expired]
                 start: {type: string, format: date-time, description: "The granted start, if it is known."}
                 end: {type: string, format: date-time, description: "The granted end, if it has one."}
+                granted:
+                  description: The spec as it was when the booking got its room.
+                  type: object
+                  properties:
+                    slots:
+                      description: The slots that it has, written as in the spec.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    askedStart: {type: string, format: date-time, description: The start that was asked for.}
+                    releaseAfter: {type: string, description: Its Team's releaseAfter at that time.}
+                edited: {type: string, format: date-time, description: When Berth saw an edit that is still to be granted.}
+                idleSince: {type: string, format: date-time, description: "Since when it has been idle, if it will be released."}
+                summary:
+                  description: The columns of kubectl get.
+                  type: object
+                  properties:
+                    state: {type: string, description: "AtRisk, Idle, or else the reason of the condition Booked."}
+                    size: {type: string, description: The slots in a few words.}
+                    owners: {type: string, description: The selector as text.}
+                    start: {type: string, description: The granted start or else the one asked for.}
                 placements:
                   description: Where the slots lie.
                   type: array
@@ -193,7 +253,7 @@ spec:
                     type: object
                     required: [slot, node]
                     properties:
-                      slot: {type: integer, description: An index into spec.slots.}
+                      slot: {type: integer, description: "An index into granted.slots or, where there are none, spec.slots."}
                       node: {type: string, description: The node's name.}
                       count: {type: integer, description: How many of that slot lie there.}
                       pods:
