@@ -29,6 +29,7 @@ from extender.model.records import DaemonSet, DisruptionBudget
 from extender.model.reservation import Kind, Reservation
 from extender.model.selectors import HOSTNAME, ZONE, Labels, selector_of
 from extender.model.times import FOREVER
+from extender.placement.bookings.running_on import as_placed
 from extender.placement.maintenance.cordons import cordon_change
 from extender.placement.planner import plan
 from extender.placement.queries.gang_waits import is_gang_ruled
@@ -141,13 +142,21 @@ class World:
     def add_booking(self):
         size = self.pick({"gpus": 4}, {"gpus": 8}, {"gpus": 2, "cpu": 2, "count": 2}, {"whole": True})
         times = {"start": self.pick(None, self.now + 20, self.now + 100), "duration": self.pick(60, 300, FOREVER)}
+        times["release_after"] = self.pick(FOREVER, FOREVER, 40)
         name, owners = f"b{next(self.serial)}", self.pick("big", "small")
         see(self.state, booking(name, owners=owners, created=self.now, topology=self.pick("", ZONE), **size, **times))
 
     def change_reservation(self):
         for each in self.some(self.state.reservations.stored.values()):
             if each.kind is Kind.BOOKING and self.pick(True, True, False):
-                see(self.state, replace(each, duration=self.pick(30, 200, 900), generation=each.generation + 1))
+                slots = booking(gpus=self.pick(2, 4, 8), count=self.pick(1, 2)).slots
+                changes = {
+                    "duration": self.pick(30, 200, 900),
+                    "start": self.now + self.pick(10, 150),
+                    "asked_slots": slots,
+                }
+                changes = dict(self.random.sample(sorted(changes.items()), self.pick(1, 1, 2)))
+                see(self.state, replace(each, generation=each.generation + 1, **changes))
             elif each.kind is not Kind.GANG:
                 self.state.apply(Deleted(Reservation, each.key))
 
@@ -182,7 +191,7 @@ class World:
         state.apply(Released(asking.uid))
         decision = place(state, asking, [each.name for each in self.nodes()[self.pick(0, 0, 0, 1) :]], self.now)
         if decision.node:
-            self.check_choice(Assumed(asking, decision.node, self.now))
+            self.check_choice(Assumed(as_placed(state, asking, decision.node, self.now), decision.node, self.now))
         else:
             state.apply(Refused(asking.uid, decision.verdict.own_reasons(), self.now))
             see(state, replace(asking, unschedulable_since=asking.unschedulable_since or self.now))
@@ -197,7 +206,16 @@ class World:
             if all(uid in state.assumed and uid in state.pods for uid in uids):
                 for uid in uids[: self.pick(1, None, None, None)]:
                     state.apply(BindSent(uid))
-                    see(state, replace(state.pods[uid], node=state.assumed[uid].node, started=self.now))
+                    [(placed, _)] = state.node_pods.find([uid]) or [(state.pods[uid], None)]
+                    see(
+                        state,
+                        replace(
+                            state.pods[uid],
+                            node=state.assumed[uid].node,
+                            started=self.now,
+                            annotations=placed.annotations,
+                        ),
+                    )
 
     def write(self):
         """Carry out the oldest write, and show its result."""

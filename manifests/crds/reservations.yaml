@@ -40,7 +40,8 @@ spec:
             - rule: >-
                 !has(oldSelf.spec.owners) || !has(oldSelf.status) || !has(oldSelf.status.placements) ||
                 has(oldSelf.status.granted) || (self.spec.slots == oldSelf.spec.slots &&
-                self.spec.?start == oldSelf.spec.?start)
+                has(self.spec.start) == has(oldSelf.spec.start) &&
+                (!has(self.spec.start) || self.spec.start == oldSelf.spec.start))
               message: start and slots can be edited once the upgraded Berth has written status.granted
               fieldPath: .spec
           properties:
