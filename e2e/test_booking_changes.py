@@ -71,10 +71,10 @@ def test_a_kill_in_the_middle_of_an_edit_loses_nothing_and_gives_nothing_twice(c
 
 
 def test_a_no_show_is_warned_and_released_and_one_in_use_is_not(cluster, crash):
-    cluster.add_nodes(node("a", gpus=8), node("b", gpus=8))
+    cluster.add_nodes(node("a", gpus=8), node("b", gpus=7))
     cluster.create(pod("owner", gpus=1, labels={"run": "busy"}, nodeSelector={"kubernetes.io/hostname": "b"}))
     cluster.bound("owner")
-    busy = cluster.book("busy", gpus=7, duration="1h", releaseAfter="1s", owners={"matchLabels": {"run": "busy"}})
+    busy = cluster.book("busy", gpus=1, duration="1h", releaseAfter="1s", owners={"matchLabels": {"run": "busy"}})
     absent = cluster.book("absent", duration="1h", releaseAfter="8s")
     cluster.create(pod("stranger", gpus=8))
     since = cluster.status(absent, lambda each: each.get("idleSince"))["idleSince"]

@@ -140,8 +140,8 @@ def test_a_longer_duration_is_granted_if_it_fits(cluster):
     cluster.api.patch(made, {"spec": {"duration": "3h"}})
     cluster.told("b", "the longer duration does not fit")
     assert cluster.read(made)["status"]["end"] == format_time(start + 7200)
-    with pytest.raises(ApiError, match=r"spec.start.*cannot be edited"):
-        cluster.api.patch(made, {"spec": {"start": format_time(start + 1)}})
+    with pytest.raises(ApiError, match=r"spec.topology.*cannot be edited"):
+        cluster.api.patch(made, {"spec": {"topology": ZONE}})
 
 
 def test_an_owner_evicts_as_few_interruptible_and_overdue_pods_as_it_can(cluster, crash):
