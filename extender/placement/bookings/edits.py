@@ -63,8 +63,6 @@ class _Edit:
             asked = self._old.granted.asked_start if self._old.granted else None
             start = format_time(asked or self._old.starts_at)
             return f"The start of an Active booking cannot move; set it back to {start}."
-        if self._moves and self._start > self._old.starts_at and self._owners():
-            return "Owners run in it already, so it cannot start later."
         if end <= self._now and not (self._moves and self._booking.start is None):
             return f"The end, {format_time(end)}, is in the past."
         return ""
@@ -72,7 +70,7 @@ class _Edit:
     def _as_soon_as_possible(self) -> Steps[Judgement]:
         booking = self._booking
         fit = yield from self._search(booking).earliest(self._now, booking.duration)
-        if fit is None or not fit.solution.nodes or (fit.start > self._old.starts_at and self._owners()):
+        if fit is None or not fit.solution.nodes:
             return self._refused(why_never(self._state, booking, self._now))
         self._start = fit.start
         outcome = yield from self._attempt(booking, after(fit.start, booking.duration))
@@ -93,6 +91,8 @@ class _Edit:
                 f"It {search.breach}." if search.breach else GAVE_UP if solution.gave_up else "No room then."
             )
         status = granted(state, booking, start, end, search.assignments(solution))
+        if start > self._old.starts_at and self._owners():
+            return Objection("Owners run in it already, so it cannot start later.")
         if not self._keeps_its_owners(replace(booking, status=status)):
             return Objection("The owners that run in it would not fit.")
         if not self._moves and not self._resizes:
@@ -135,7 +135,7 @@ class _Edit:
             least = booking.slots[0].count - 1 if _are_alike(booking.asked_slots, booking.slots) else 0
             if most := (yield from _most(with_slots, least, booking.asked_slots[0].count)):
                 found.append(f"Up to {most} such slot(s) fit.")
-        if not self._has_begun and (self._moves or self._resizes):
+        if not self._has_begun and (self._moves or self._resizes) and not self._owners():
             fit = yield from self._search(booking).earliest(self._start, booking.duration)
             if fit and fit.solution.nodes and fit.start > self._start:
                 found.append(earliest_in_words(self._state, fit, self._now))

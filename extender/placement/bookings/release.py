@@ -22,11 +22,18 @@ def with_idleness(state: State, booking: Reservation, status: ReservationStatus,
     if booking.longest_idle >= FOREVER or not booking.is_due(now) or status.risk or _is_in_use(state, booking, now):
         return replace(status, idle_since=None)
     since = now if status.idle_since is None else status.idle_since
-    if now < (release := after(since, booking.longest_idle)):
+    # A pod that has started in its last second would be disowned, and so never be overdue.
+    newest = max((pod.started for pod in _owners(state, booking, now)), default=0)
+    if now < (release := max(after(since, booking.longest_idle), newest + 1)):
         yield RequeueAt(release)
         return replace(status, idle_since=since)
     message = f"It was released, since it had been idle for {format_duration(booking.longest_idle)}."
     return replace(status, end=now, idle_since=None, reason=StatusReason.RELEASED, message=message)
+
+
+def _owners(state: State, booking: Reservation, now: int) -> list[Pod]:
+    names = booking.status.nodes & state.nodes.rows.keys()
+    return [pod for name in names for pod in owners_on(state, booking, name, now)]
 
 
 def _is_in_use(state: State, booking: Reservation, now: int) -> bool:
@@ -37,8 +44,7 @@ def _is_in_use(state: State, booking: Reservation, now: int) -> bool:
     def counts(pod: Pod) -> bool:
         return booking.selects(pod) and (not accelerators or any(name in accelerators for name, _ in pod.requests))
 
-    names = booking.status.nodes & state.nodes.rows.keys()
-    if any(counts(pod) for name in names for pod in owners_on(state, booking, name, now)):
+    if any(map(counts, _owners(state, booking, now))):
         return True
     waiting = {pod.equivalence_key: pod for pod in state.unschedulable.values() if counts(pod)}
     return any(_could_start(state, booking, pod, now) for pod in waiting.values())

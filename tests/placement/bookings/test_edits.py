@@ -133,3 +133,13 @@ def test_a_booking_at_risk_moves_with_its_granted_slots_while_an_edit_waits():
     state.apply(Deleted(Node, "a"))
     run_pass(state, 1)
     assert (status(state).assignments, status(state).reason) == ((Assignment(0, "b", 1),), "NotChanged")
+
+
+def test_a_booking_does_not_start_later_once_an_owner_has_come_early():
+    state = cluster(TWO[0], booking(on=["a"], start=100, duration=100), owner(gpus=8, on="a"))
+    edit(state, start=500)
+    run_pass(state, 1)
+    assert (status(state).start, status(state).message) == (
+        100,
+        "It stays booked as it was. Owners run in it already, so it cannot start later.",
+    )

@@ -5,6 +5,7 @@ from extender.model.events import Deleted
 from extender.model.pod import Pod
 from extender.model.reservation import Phase
 from extender.model.times import FOREVER
+from extender.state.pod_ends import Step
 from tests.builders import booking, cluster, gang, node, owner, pod, run_pass, see, status, team, waiting, where
 
 
@@ -70,3 +71,14 @@ def test_a_teams_value_is_the_default_and_the_most_for_new_bookings_with_an_end(
     state = cluster(node("a", gpus=8), team(bookings={"releaseAfter": 60}), *bookings)
     run_pass(state, 0)
     assert [state.reservations.live[each.key].longest_idle for each in bookings] == [FOREVER, 60, 60, 10, FOREVER]
+
+
+def test_an_owner_without_gpus_that_starts_at_the_last_moment_still_ends_with_the_booking():
+    state = idle()
+    see(state, owner(name="late", on="a", started=160))
+    run_pass(state, 160)
+    run_pass(state, 161)
+    assert (status(state).reason, state.profiles.at(161)[state.nodes.rows["a"]].pod_ends["late"].step) == (
+        "Released",
+        Step.OVERDUE,
+    )
