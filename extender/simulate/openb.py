@@ -12,9 +12,8 @@ from extender.model.node import Node
 from extender.model.pod import ANYWHERE, NodeRequirements, Pod
 from extender.model.resources import CPU, GPU, MEMORY, PODS, Resources, resources
 from extender.model.selectors import HOSTNAME, Labels, Requirement
-from extender.model.times import FOREVER
 from extender.simulate.numbers import whole_number
-from extender.simulate.trace import Submission, Trace
+from extender.simulate.trace import STATED, Submission, Trace
 
 _HEADER = re.compile(r"^.*?([,;\t]) *\"?cpu_milli\b|^ *\"?cpu_milli\"? *([,;\t])", re.IGNORECASE | re.MULTILINE)
 _PODS_PER_NODE = 110
@@ -61,7 +60,7 @@ def _add(row: Row, trace: Trace, names: set[str]) -> None:
     models = tuple(sorted({model.strip() for model in row.get("gpu_spec", "").split("|")} - {""}))
     node_requirements = NodeRequirements(affinity=((Requirement("model", "In", models),),)) if models else ANYWHERE
     pod = Pod(uid=name, name=name, requests=_resources(row, "num_gpu", 1), node_requirements=node_requirements)
-    created, run_time = _number(row, "creation_time") if "creation_time" in row else 0, FOREVER
+    created, run_time = _number(row, "creation_time") if "creation_time" in row else 0, STATED
     if row.get("deletion_time"):
         began = _number(row, "scheduled_time") if row.get("scheduled_time") else created
         run_time = max(_number(row, "deletion_time") - began, 0)

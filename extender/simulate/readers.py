@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of, read_object
+from extender.kube.manifests.expand import CONTROLLERS, describe, expand, priorities_of, read_object
 from extender.kube.manifests.files import read_manifests, read_text
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
@@ -16,13 +16,12 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.records import VolumeClaim
 from extender.model.reservation import Kind, Reservation, ReservationStatus
+from extender.model.team import Team
 from extender.simulate.openb import read_openb
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Submission, Trace
 
 _TRACES = {".swf": read_swf, ".csv": read_openb, ".tsv": read_openb}
-STATED = -1
-"""As a run time: whatever the pod states."""
 
 
 def read_trace(paths: list[Path], now: int) -> Trace:
@@ -54,7 +53,7 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: in
                 made, records = expand(manifest, priorities)
                 pods += made
                 trace.objects += records
-            elif value := read_object(manifest):
+            elif value := read_valid(manifest):
                 trace.objects += _afresh(value)
     claims = {each.key: each for each in trace.objects if isinstance(each, VolumeClaim)}
     pods = [_provisioned(pod, claims) for pod in pods if not pod.finished and not pod.terminating]
@@ -65,7 +64,15 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: in
             trace.objects.append(pod)
         else:
             fresh = replace(pod, scheduler=SCHEDULER_NAME, node="", nominated="", gated=False, unschedulable_since=None)
-            trace.submissions.append(Submission(pod.path, trace.origin, fresh, STATED))
+            trace.submissions.append(Submission(pod.path, trace.origin, fresh))
+
+
+def read_valid(manifest: Manifest) -> Object | None:
+    """A cluster would go on without an invalid Team, but a simulation without it would mislead."""
+    value = read_object(manifest)
+    if isinstance(value, Team) and value.error:
+        raise InputError(f"{describe(manifest)}: {value.error}")
+    return value
 
 
 def _provisioned(pod: Pod, claims: Mapping[str, VolumeClaim]) -> Pod:

@@ -2,11 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import msgspec
 import numpy as np
-from msgspec import Struct
 
 from extender.model.events import Upserted
 from extender.model.pod import Pod
@@ -18,34 +16,12 @@ from extender.placement.filters.pod_rules import refuse_by_pod_rules
 from extender.placement.framework import pod_context
 from extender.placement.stack import filter_ignoring_capacity, place
 from extender.simulate.clock import Clock
-from extender.simulate.readers import STATED
-from extender.simulate.trace import Submission, Trace
+from extender.simulate.summary import Start, Summary, waits_of
+from extender.simulate.trace import STATED, Submission, Trace
 from extender.state.cluster import State
 
 STOCK = Rules(order=(OrderKey.SPREAD,), holds=HoldRules(limit=0, backfill=Backfill.OLDEST))
 """The stand-in for kube-scheduler's LeastAllocated scoring. Gangs, bookings and constraints are still Berth's."""
-_SHORTEST_RUN = 10
-
-
-class Summary(Struct, frozen=True, rename="camel"):
-    policy: str
-    jobs: int
-    started: int
-    evicted: int
-    allocation: float
-    """The mean share in use of the GPUs or, with none, of the CPUs."""
-    stranded_gpus: float
-    """The mean number that were idle while a job that wants some was waiting."""
-    mean_wait: float = msgspec.field(name="meanWaitSeconds")
-    longest_wait: int = msgspec.field(name="longestWaitSeconds")
-    bounded_slowdown: float | None
-
-
-@dataclass(slots=True)
-class Start:
-    time: int
-    run_time: int
-    nodes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -55,7 +31,11 @@ class Outcome:
     samples: list[tuple[int, float, int, int]]
     """At each time: the share allocated, the GPUs stranded and the jobs waiting."""
     faults: list[str]
-    """Why gangs, and pods that no node suits, never started."""
+    """Why gangs, and pods that no node suits or that their Team forbids, never started."""
+    evicted: dict[str, int]
+    """By UID: when the pod was gone."""
+    gpus: list[str]
+    """The names of the accelerators that the nodes have."""
 
 
 def replay(trace: Trace, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
@@ -68,6 +48,10 @@ class _Replay:
         for value in (*trace.objects, Policy(name=DEFAULT, rules=rules)):
             state.apply(Upserted(value))
         self._submissions = sorted(trace.submissions, key=lambda each: each.time)
+        if state.tenants:
+            for namespace in trace.namespaces().values():
+                state.apply(Upserted(namespace))
+            self._submissions = [each.in_its_namespace() for each in self._submissions]
         self._unbound: dict[str, Submission] = {}
         self._clock = Clock(state, self._submissions[0].time if self._submissions else trace.origin, self._run_time)
         self._clock.on_start, self._clock.on_eviction = self._started, self._evicted
@@ -75,11 +59,14 @@ class _Replay:
         """By job: whether it wants GPUs."""
         self._starts: dict[str, Start] = {}
         self._evictions = 0
+        self._gone: dict[str, int] = {}
         self._samples: list[tuple[int, float, int, int]] = []
         places = state.nodes.resources
-        self._gpus = [
-            place for name, place in places.items() if is_accelerator(name) and state.nodes.allocatable[place].any()
-        ]
+        self._gpus = {
+            name: place
+            for name, place in places.items()
+            if is_accelerator(name) and state.nodes.allocatable[place].any()
+        }
 
     def run(self, name: str, progress: Callable[[], object]) -> Outcome:
         clock, queue = self._clock, deque(self._submissions)
@@ -94,7 +81,7 @@ class _Replay:
             if self._waiting or self._state.reservations.live or self._state.windows.live:
                 clock.run_pass()
             self._sample(now)
-        return Outcome(self._summary(name), self._starts, self._samples, self._faults())
+        return Outcome(self._summary(name), self._starts, self._samples, self._faults(), self._gone, list(self._gpus))
 
     def _submit(self, submission: Submission) -> None:
         self._waiting[submission.id] = has_accelerator(submission.pod.requests)
@@ -115,12 +102,13 @@ class _Replay:
         self._starts.setdefault(job, start).nodes.append(pod.node)
         self._waiting.pop(job, None)
 
-    def _evicted(self, _: Pod) -> None:
+    def _evicted(self, pod: Pod) -> None:
         self._evictions += 1
+        self._gone.setdefault(pod.uid, self._state.pods[pod.uid].deleted_by or self._clock.now)
 
     def _sample(self, now: int) -> None:
         nodes = self._state.nodes
-        places = self._gpus or [nodes.resources[CPU]]
+        places = list(self._gpus.values()) or [nodes.resources[CPU]]
         total, used = int(nodes.allocatable[places].sum()), int(nodes.used[places][:, nodes.present].sum())
         stranded = total - used if self._gpus and any(self._waiting.values()) else 0
         self._samples.append((now, used / max(total, 1), stranded, len(self._waiting)))
@@ -137,25 +125,22 @@ class _Replay:
                 faults.update(reason for reason, _ in verdict.refusals)
             elif pod.gang:
                 reasons = place(state, pod, None, now).verdict.own_reasons()
-                faults.update(reason for reason in reasons if reason.cause is Cause.GANG)
+                faults.update(reason for reason in reasons if reason.cause in (Cause.GANG, Cause.LIMIT))
         return sorted({reason.summary for reason in faults})
 
     def _summary(self, name: str) -> Summary:
-        started = [(each, self._starts[each.id]) for each in self._submissions if each.id in self._starts]
-        waits = np.array([start.time - each.time for each, start in started])
-        runs = np.array([start.run_time for _, start in started])
-        slowdowns = np.maximum(1, (waits + runs) / np.maximum(runs, _SHORTEST_RUN))[runs < FOREVER]
+        waits = waits_of(self._submissions, self._starts)
         samples = np.array(self._samples or [(0, 0, 0, 0)], dtype=np.float64)
         spans = np.diff(samples[:, 0])
         means = np.average(samples[:-1], axis=0, weights=spans) if spans.any() else samples[-1]
         return Summary(
             policy=name,
             jobs=len(self._submissions),
-            started=len(started),
+            started=waits.started,
             evicted=self._evictions,
             allocation=round(float(means[1]), 4),
             stranded_gpus=round(float(means[2]), 1),
-            mean_wait=round(float(waits.mean()), 1) if started else 0,
-            longest_wait=int(waits.max(initial=0)),
-            bounded_slowdown=round(float(slowdowns.mean()), 2) if len(slowdowns) else None,
+            mean_wait=waits.mean,
+            longest_wait=waits.longest,
+            bounded_slowdown=waits.bounded_slowdown,
         )

@@ -51,12 +51,13 @@ def _job(fields: list[str]) -> Submission | None:
         return None
     if size > MAX_SIZE:
         raise InputError(f"{size} processors are more than a gang's limit of {MAX_SIZE}")
+    user = field(12, "the user")
     pod = Pod(
         uid=name,
         name=name.zfill(11),
-        controller=Controller("Job", f"user{field(12, 'the user')}", name),
+        controller=Controller("Job", f"user{user}", name),
         requests=_ONE_PROCESSOR,
         annotations=Annotations(duration=stated if stated > 0 else None),
         gang=Membership(f"default/berth-gang-{name}", name, size),
     )
-    return Submission(name, submitted, pod, ran, size)
+    return Submission(name, submitted, pod, ran, size, f"user{user}" if user >= 0 else "unknown")

@@ -9,8 +9,12 @@ from extender.cli.options import Output
 
 
 def simulate(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Dumps, manifests, openb .csv or .swf.")],
-    policy: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A PlacementPolicy to compare.")] = None,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Dumps, manifests, Teams, openb .csv or .swf.")
+    ],
+    policy: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A PlacementPolicy or Teams to compare.")
+    ] = None,
     fill: Annotated[bool, typer.Option("--fill", help="Draw endless pods until they ask for every GPU.")] = False,
     seed: Annotated[int, typer.Option(help="For --fill.")] = 1,
     stock: Annotated[bool, typer.Option(help="Also run the stand-in for the stock scheduler.")] = True,

@@ -3,27 +3,27 @@
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
 from rich.table import Column, Table
 
 from extender.cli.options import Format
 from extender.cli.output import print_data, remark
 from extender.cli.simulate.plots import plots_of
+from extender.cli.simulate.scenarios import Scenario, scenarios_of
 from extender.cli.simulate.schedule import schedule_csv
+from extender.cli.simulate.tables import Figures, policy_figures, team_figures
 from extender.cli.simulate.workers import replay_all
-from extender.cli.terminal import out, printable
-from extender.kube.manifests.expand import read_object
-from extender.kube.manifests.files import read_manifests
-from extender.model.errors import InputError, within
-from extender.model.policy import DEFAULT, DEFAULT_RULES, Policy, Rules
-from extender.model.times import format_duration
+from extender.cli.terminal import out, printable, say
 from extender.report.pages import render, save
 from extender.simulate import openb
 from extender.simulate.readers import read_trace
-from extender.simulate.replay import STOCK, Summary
+from extender.simulate.replay import Outcome
+from extender.simulate.teams import by_team
 
-_HEADINGS = ("Policy", "Started", "Allocation", "Stranded GPUs", "Mean wait", "Longest wait", "Bounded slowdown")
 _LISTED = 5
+_TEAMS_LISTED = 20
 _NOTE = "The stock stand-in is Berth with order: [Spread], no holds and Oldest backfill. It keeps gangs whole."
+_NOTE_ON_TEAMS = " It obeys no Team."
 
 
 def run_simulate(
@@ -37,60 +37,49 @@ def run_simulate(
     html: Path | None,
     output: Format | None,
 ) -> None:
-    policies = [each for path in policy or () for each in _policies_in(path)]
     trace = read_trace(files, int(time.time()))
     if fill:
         trace.submissions = openb.fill(trace, seed)
-    own = [each.rules for each in trace.objects if isinstance(each, Policy) and each.name == DEFAULT and each.rules]
-    runs = (policies or [(DEFAULT, own[-1] if own else DEFAULT_RULES)]) + [("stock-stand-in", STOCK)] * stock
-    outcomes = replay_all(trace, runs)
-    rows = [_cells(outcome.summary) for outcome in outcomes]
+    scenarios = scenarios_of(trace, policy or [], stock=stock)
+    outcomes = replay_all(scenarios)
+    _add_teams(scenarios, outcomes)
+    policies = policy_figures(outcomes)
+    teams = [team_figures(outcome) for outcome in outcomes if outcome.summary.teams]
+    note = _NOTE + _NOTE_ON_TEAMS * bool(teams) if stock else ""
     if output:
         print_data({"results": [outcome.summary for outcome in outcomes]}, output)
     else:
-        table = Table(
-            *(Column(each.replace(" ", "\n"), overflow="fold") for each in _HEADINGS),
-            box=None,
-            pad_edge=False,
-            caption=_NOTE if stock else None,
-            caption_justify="left",
-        )
-        for row in rows:
-            table.add_row(*map(printable, row))
-        out.print(table)
+        _print(policies, note)
+        for each in teams:
+            _print_teams(each)
     for fault in outcomes[0].faults[:_LISTED]:
         remark(f"Never started: {fault}", output)
     if schedule:
         save(schedule, schedule_csv(trace, outcomes[0]))
     if html:
-        save(
-            html, render("simulation.html", headings=_HEADINGS, rows=rows, note=_NOTE * stock, plots=plots_of(outcomes))
-        )
+        save(html, render("simulation.html", policies=policies, teams=teams, note=note, plots=plots_of(outcomes)))
 
 
-def _policies_in(path: Path) -> list[tuple[str, Rules]]:
-    """Each is tried as the policy named default."""
-    manifests = read_manifests(path)
-    with within(str(path)):
-        found = [each for each in map(read_object, manifests) if isinstance(each, Policy)]
-        if error := next((each.error for each in found if each.error), "" if found else "it holds no PlacementPolicy"):
-            raise InputError(error)
-    return [(path.stem if len(found) == 1 else each.name, each.rules) for each in found if each.rules]
+def _add_teams(scenarios: list[Scenario], outcomes: list[Outcome]) -> None:
+    """A scenario with no Team is grouped like the first that has some, so that the two can be compared."""
+    first = next((each.trace for each in scenarios if each.trace.teams), None)
+    if first is None:
+        return
+    for scenario, outcome in zip(scenarios, outcomes, strict=True):
+        teams = by_team(scenario.trace if scenario.trace.teams else first, outcome)
+        outcome.summary = replace(outcome.summary, teams=teams)
 
 
-def _cells(summary: Summary) -> list[str]:
-    return [
-        summary.policy,
-        f"{summary.started} of {summary.jobs}",
-        f"{summary.allocation:.1%}",
-        f"{summary.stranded_gpus:g}",
-        _roughly(summary.mean_wait),
-        _roughly(summary.longest_wait),
-        "-" if summary.bounded_slowdown is None else f"{summary.bounded_slowdown:.1f}",
-    ]
+def _print_teams(figures: Figures) -> None:
+    say(f"\n{figures.title}", style="bold")
+    rest = len(figures.rows) - _TEAMS_LISTED
+    note = f"And {rest} more, which --html and -o json list." if rest > 0 else ""
+    _print(figures._replace(rows=figures.rows[:_TEAMS_LISTED]), note)
 
 
-def _roughly(seconds: float) -> str:
-    """In its two largest units."""
-    unit = 3600 if seconds >= 86400 else 60 if seconds >= 3600 else 1
-    return format_duration(round(seconds / unit) * unit)
+def _print(figures: Figures, note: str) -> None:
+    columns = (Column(each.replace(" ", "\n"), overflow="fold") for each in figures.headings)
+    table = Table(*columns, box=None, pad_edge=False, caption=note or None, caption_justify="left")
+    for row in figures.rows:
+        table.add_row(*map(printable, row))
+    out.print(table)

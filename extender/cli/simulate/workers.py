@@ -8,22 +8,21 @@ from typing import Any
 
 from rich.progress import Progress
 
+from extender.cli.simulate.scenarios import Scenario
 from extender.cli.terminal import err
-from extender.model.policy import Rules
 from extender.simulate.replay import Outcome, replay
-from extender.simulate.trace import Trace
 
 _shared: list[Any] = []
 
 
-def replay_all(trace: Trace, runs: list[tuple[str, Rules]]) -> list[Outcome]:
+def replay_all(scenarios: list[Scenario]) -> list[Outcome]:
     """The workers count their submissions in memory that a fork shares."""
     forks = multiprocessing.get_context("fork")
-    done = forks.RawArray("q", len(runs))
-    with forks.Pool(min(len(runs), os.cpu_count() or 1), _share, [trace, done]) as pool:
-        result = pool.starmap_async(_replay_one, [(index, *run) for index, run in enumerate(runs)], chunksize=1)
+    done = forks.RawArray("q", len(scenarios))
+    with forks.Pool(min(len(scenarios), os.cpu_count() or 1), _share, [scenarios, done]) as pool:
+        result = pool.map_async(_replay_one, range(len(scenarios)), chunksize=1)
         with Progress(console=err, transient=True, disable=not err.is_terminal) as progress:
-            bar = progress.add_task("Simulating", total=len(runs) * len(trace.submissions))
+            bar = progress.add_task("Simulating", total=sum(len(each.trace.submissions) for each in scenarios))
             while not result.ready():
                 result.wait(0.1)
                 progress.update(bar, completed=sum(done))
@@ -37,10 +36,11 @@ def _share(*values: object) -> None:
     gc.set_threshold(100_000)
 
 
-def _replay_one(index: int, name: str, rules: Rules) -> Outcome:
-    trace, done = _shared
+def _replay_one(index: int) -> Outcome:
+    scenarios, done = _shared
+    scenario = scenarios[index]
 
     def count() -> None:
         done[index] += 1
 
-    return replay(trace, name, rules, count)
+    return replay(scenario.trace, scenario.name, scenario.rules, count)
