@@ -56,10 +56,12 @@ class _Named(Wire):
         return self.metadata.name
 
 
-def bind_times(box: Sandbox, count: int, then: Callable[[], object] = lambda: None) -> list[float]:
-    """When each of the next `count` pods of the default namespace shows as bound. `then` runs once it is watching."""
+def bind_times(
+    box: Sandbox, count: int, then: Callable[[], object] = lambda: None, namespace: str = "default"
+) -> list[float]:
+    """When each of the next `count` pods shows as bound. `then` runs once it is watching. No namespace means all."""
     source = Source(
-        "v1", "Pod", "pods", _Named, lambda pod: pod, _Named, {"fieldSelector": "spec.nodeName!="}, "default"
+        "v1", "Pod", "pods", _Named, lambda pod: pod, _Named, {"fieldSelector": "spec.nodeName!="}, namespace
     )
     times: dict[str, float] = {}
 

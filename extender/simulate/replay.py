@@ -38,8 +38,10 @@ class Outcome:
     """The names of the accelerators that the nodes have."""
 
 
-def replay(trace: Trace, name: str, rules: Rules, progress: Callable[[], object] = lambda: None) -> Outcome:
-    return _Replay(trace, rules).run(name, progress)
+def replay(
+    trace: Trace, name: str, rules: Rules, progress: Callable[[], object] = lambda: None, until: int = FOREVER
+) -> Outcome:
+    return _Replay(trace, rules).run(name, progress, until)
 
 
 class _Replay:
@@ -68,10 +70,10 @@ class _Replay:
             if is_accelerator(name) and state.nodes.allocatable[place].any()
         }
 
-    def run(self, name: str, progress: Callable[[], object]) -> Outcome:
+    def run(self, name: str, progress: Callable[[], object], until: int) -> Outcome:
         clock, queue = self._clock, deque(self._submissions)
         clock.run_pass()
-        while (now := min(clock.next_time(), queue[0].time if queue else FOREVER)) < FOREVER:
+        while (now := min(clock.next_time(), queue[0].time if queue else FOREVER)) < until:
             # Room that has just been freed goes to those that waited for it. A gang waits for the pass anyway.
             if clock.advance(now) and self._waiting and queue and queue[0].time == now and not queue[0].pod.gang:
                 clock.run_pass()
@@ -81,6 +83,8 @@ class _Replay:
             if self._waiting or self._state.reservations.live or self._state.windows.live:
                 clock.run_pass()
             self._sample(now)
+        if until < FOREVER:
+            self._sample(until)
         return Outcome(self._summary(name), self._starts, self._samples, self._faults(), self._gone, list(self._gpus))
 
     def _submit(self, submission: Submission) -> None:

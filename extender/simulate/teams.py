@@ -3,15 +3,14 @@
 from collections import defaultdict
 
 from extender.model.resources import CPU
-from extender.model.times import FOREVER
 from extender.simulate.replay import Outcome
 from extender.simulate.summary import TeamSummary, waits_of
 from extender.simulate.trace import Submission, Trace
 from extender.state.tenants import Tenants
 
 
-def by_team(trace: Trace, outcome: Outcome, until: int = FOREVER) -> tuple[TeamSummary, ...]:
-    """The heaviest first. Hours count up to `until`, or to the replay's last event.
+def by_team(trace: Trace, outcome: Outcome) -> tuple[TeamSummary, ...]:
+    """The heaviest first. Hours count up to the replay's last event.
 
     The trace's Teams only group the jobs, so the outcome may be that of a replay without them.
     """
@@ -19,7 +18,7 @@ def by_team(trace: Trace, outcome: Outcome, until: int = FOREVER) -> tuple[TeamS
     jobs: defaultdict[str, list[Submission]] = defaultdict(list)
     for job in trace.submissions:
         jobs[tenants.of(job.namespace).name].append(job)
-    until = min(until, outcome.samples[-1][0] if outcome.samples else 0)
+    until = outcome.samples[-1][0] if outcome.samples else 0
     hours = {team: sum(_hours(job, outcome, until) for job in own) for team, own in jobs.items()}
     total, summaries = sum(hours.values()), []
     for team in sorted(jobs, key=lambda team: (-hours[team], team)):
