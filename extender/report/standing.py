@@ -25,6 +25,7 @@ from extender.placement.queries.standings import Standings
 from extender.placement.queries.team_load import reservations_of, rows_of_tenant
 from extender.placement.queries.workload import Workload
 from extender.placement.queue.metering import meter_usage
+from extender.placement.queue.rivals import lacks_only_room
 from extender.placement.queue.serve import waiting_workloads
 from extender.placement.steps import run_to_end
 from extender.state.cluster import State
@@ -52,10 +53,12 @@ def team_causes(state: State, workload: Workload, now: int) -> list[str]:
             f"It states no duration, so Team {state.tenants.of(pod.namespace).team} gives it {format_duration(given)}."
         )
     if objection := too_long(state, pod):
-        causes.append(f"It {objection}." + " It can run only in its booking." * bool(own_bookings(state, pod, now)))
+        if not own_bookings(state, pod, now):
+            return [f"It {objection}, so no wait will help."]
+        causes.append(f"It {objection}. It can run only in its booking.")
     if breach := binding_limit(state, workload, now):
         return [*causes, *_of_the_limit(state, workload, breach, now)]
-    return causes + _of_fair_share(state, workload, now)
+    return causes + _of_fair_share(state, workload, now) if lacks_only_room(state, workload, now) else causes
 
 
 def _of_the_limit(state: State, workload: Workload, breach: Breach, now: int) -> Iterator[str]:
@@ -80,7 +83,10 @@ def _users(state: State, workload: Workload, breach: Breach, end: int, now: int)
         profile = state.profiles.at(now)[row]
         for pod in state.node_pods.on(row):
             booking = profile.charged_to.get(pod.uid)
-            is_apart = not (booking and booking.is_due(now)) and not pod.is_interruptible
+            if booking and booking.is_due(now):
+                is_apart = resource not in profile.spare[booking.key]
+            else:
+                is_apart = not pod.is_interruptible or pod.uid in state.evictions.refused
             if pod.namespace in tenant.namespaces and is_apart and (amount := dict(pod.requests).get(resource)):
                 yield amount, f"pod {pod.path} with {{}}, {_until(profile.pod_ends.get(pod.uid, STAYS))}"
     for each in reservations_of(state, tenant, Kind.BOOKING) + reservations_of(state, tenant, Kind.GANG):
@@ -110,7 +116,7 @@ def _of_fair_share(state: State, workload: Workload, now: int) -> list[str]:
     ahead: defaultdict[str, list[Workload]] = defaultdict(list)
     for each in sorted(waiting, key=key):
         tenant = ranks.usage_of(each.first.namespace)[0]
-        if key(each) < key(workload) and tenant != own and not binding_limit(state, each, now):
+        if key(each) < key(workload) and tenant != own and lacks_only_room(state, each, now):
             ahead[tenant.name].append(each)
     if not ahead:
         return []

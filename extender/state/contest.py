@@ -43,8 +43,12 @@ class Contest:
 
     def next_turn(self, pod: Pod) -> int:
         """From when room may be kept for it again."""
-        own, teams = self._pods.get(pod.uid), self._teams.get(self._tenants.of(pod.namespace).name)
-        return max(own.until if own else 0, teams.until if teams else 0)
+        own = self._pods.get(pod.uid)
+        return max(own.until if own else 0, self.teams_next_turn(pod.namespace))
+
+    def teams_next_turn(self, namespace: str) -> int:
+        back_off = self._teams.get(self._tenants.of(namespace).name)
+        return back_off.until if back_off else 0
 
 
 def _next(last: BackOff | None, lengths: tuple[int, int], now: int) -> BackOff:

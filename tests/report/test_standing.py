@@ -1,5 +1,5 @@
 from extender.report.explain import explain
-from tests.builders import cluster, gpu_limit, node, run_pass, see, team, timed, waiting
+from tests.builders import booking, cluster, gpu_limit, node, owner, run_pass, see, team, timed, waiting
 
 A = {"namespace": "a"}
 
@@ -39,3 +39,20 @@ def test_fair_share_is_explained_and_foreseen():
     assert "Team a has lately had 16m39s of the whole cluster" in report.causes[0]
     assert "Ahead of it by fair share: light (1 waiting), which has had 0s." in report.causes[0]
     assert report.expected_start == "1970-01-01T02:00:00Z"
+
+
+def test_an_owner_is_listed_with_what_its_booking_does_not_name():
+    mine = waiting("mine", gpus=4, since=990, **A)
+    inside = owner(name="inside", gpus=4, on="n", **A)
+    booked = booking(gpus=0, cpu=1, on=["n"], **A)
+    state = cluster(node("n", gpus=8), team("a", limits=[gpu_limit(4)]), booked, inside, mine)
+    assert explained(state, mine).causes[-1] == "Against that limit count: pod a/inside with 4, with no end."
+
+
+def test_a_pod_that_states_too_long_a_duration_is_promised_no_end_of_its_wait():
+    mine = waiting("mine", gpus=4, berth={"duration": "2h"}, **A)
+    limited = team("a", limits=[gpu_limit(4)], duration={"max": "1h"})
+    state = cluster(node("n", gpus=8), limited, timed("1h", gpus=4, on="n", **A), mine)
+    assert explained(state, mine).causes == [
+        "It states a longer duration than the limit of 1h of team a, so no wait will help."
+    ]

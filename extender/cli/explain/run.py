@@ -126,7 +126,7 @@ def _expectation(report: Report, now: int) -> str:
         return (
             "It cannot start as it is."
             if is_barred
-            else "No start can be foreseen: nothing in its way has a known end."
+            else "No start can be foreseen: it fits nowhere, or work that runs or waits ahead of it states no end."
         )
     start = parse_time(report.expected_start)
     if start <= now:

@@ -1,5 +1,6 @@
 """Holds on a team's limit, so that its own small pods cannot starve a large one."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from operator import attrgetter
@@ -34,6 +35,9 @@ from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Steps
 from extender.state.arrays import Ints
 from extender.state.cluster import State
+
+_NO_PROGRESS = sys.float_info.max
+"""A shortfall on which any hold on nodes improves."""
 
 
 def hold_limits(state: State, workloads: list[Workload], now: int) -> Iterator[Action]:
@@ -83,6 +87,10 @@ def _hold(state: State, workload: Workload, now: int) -> Steps[LimitHold | None]
     amounts = tuple((each.limit, workload.requests) for each in limits if each.pool[usable].any())
     if len(starts := open_starts(shapes, limits, now, run_time)):
         start: int | None = int(starts[0]) if starts[0] > now else 0
+        # It now waits for nodes, and with no hold on any, nothing says that it will ever have them.
+        is_adrift = not start and workload.hold_key not in state.reservations.live
+        if is_adrift and not (yield from is_patient(state, workload, _NO_PROGRESS, now)):
+            return None
     elif (yield from is_patient(state, workload, _shortfall(limits, workload, now), now)):
         start = None
     else:

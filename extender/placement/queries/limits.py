@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from extender.placement.queries.ownership import holders, own_bookings
 from extender.placement.queries.team_load import Headroom, beyond_bookings, reservations_of, team_load
 from extender.placement.queries.workload import Workload, workload_of
 from extender.state.arrays import Ints, Mask
+from extender.state.charging import fits_in
 from extender.state.cluster import State
 
 _HELD: StateCache[str, list[LimitHold]] = StateCache(4096, on_reservations, on_nodes, on_records)
@@ -92,11 +94,16 @@ def allowances(
 def allowances_for(state: State, workload: Workload, now: int) -> list[Allowance]:
     """Empty if no limit can concern it."""
     tenant = limited_tenant(state, workload.first.namespace)
-    if tenant is None or workload.is_interruptible or is_far_below(state, tenant, workload.requests):
+    if tenant is None or borrows(state, workload, now) or is_far_below(state, tenant, workload.requests):
         return []
     # A plan comes before every hold.
     held = () if workload.gang in state.reservations.live else holds_ahead_of(state, tenant, workload)
     return allowances(state, tenant, now, workload.gang, held)
+
+
+def borrows(state: State, workload: Workload, now: int) -> bool:
+    """Whether it can be interrupted wherever it runs. In a booking it cannot."""
+    return workload.is_interruptible and not any(own_bookings(state, pod, now) for pod in workload.members)
 
 
 def is_far_below(state: State, tenant: Tenant, requests: Resources) -> bool:
@@ -166,6 +173,26 @@ def breach_on(
     for each in limits:
         total = sum((amounts for row, amounts in added.items() if each.pool[row]), Counter[str]())
         if breach := each.breach(total, each.left(start, end)):
+            return breach
+    return breach_by_staying(state, limits, pod_nodes, end, now)
+
+
+def breach_by_staying(
+    state: State, limits: Sequence[Allowance], pod_nodes: list[tuple[Pod, str]], end: int, now: int
+) -> Breach | None:
+    """Owners may stay past their own `end` until their booking's, with all that it does not name."""
+    staying: list[tuple[int, int, Counter[str]]] = []
+    for pod, node in pod_nodes if limits else ():
+        row = state.nodes.rows[node]
+        for booking in own_bookings(state, pod, now):
+            spare = state.profiles.at(now)[row].spare.get(booking.key)
+            if spare is not None and booking.status.starts_at < end < booking.status.end and fits_in(pod, spare):
+                unnamed = Counter({name: amount for name, amount in pod.requests if name not in spare})
+                staying.append((booking.status.end, row, unnamed))
+                break
+    for each, until in product(limits, sorted({until for until, _, _ in staying})):
+        total = sum((amounts for last, row, amounts in staying if last >= until and each.pool[row]), Counter[str]())
+        if breach := each.breach(total, each.left(end, until)):
             return breach
     return None
 

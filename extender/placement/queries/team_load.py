@@ -113,11 +113,13 @@ def beyond_bookings(state: State, pods: Iterable[Pod], row: int, now: int) -> Co
         spare = next(
             (spare for booking, spare in spares if booking.selects(pod) and fits_in(pod, spare)), Counter[str]()
         )
+        # Inside a booking nothing interrupts it, so it does not borrow.
+        is_counted = not pod.is_interruptible or len(spare) > 0
         for name, amount in pod.requests:
             covered = min(amount, spare[name])
             if covered:
                 spare[name] -= covered
-            if not pod.is_interruptible:
+            if is_counted:
                 total[name] += amount - covered
     return total
 

@@ -59,7 +59,9 @@ class Waker:
         if is_new and must_give_way(state, pod, node, self._now):
             return
         attempts, next_turn = state.attempts.get(pod.uid), state.contest.next_turn(pod)
-        if next_turn <= self._now:
+        # Those ahead have passed this room over. If filter would still guess otherwise, a mere wake is refused again.
+        gave_way = attempts is not None and AHEAD in (attempts.reasons or ())
+        if next_turn <= self._now or (gave_way and must_give_way(state, pod, node, self._now)):
             yield Nominate(pod, node, self._now, is_turn=True)
             yield RequeueAt(self._now + TURN)
             return

@@ -1,7 +1,8 @@
 """Giving way. kube-scheduler retries single pods oldest first, so filter leaves room to the teams that are ahead."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import count
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from extender.model.team import Rival
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
 from extender.placement.queries.gangs import planned_node
-from extender.placement.queries.limits import binding_limit
+from extender.placement.queries.limits import binding_limit, too_long
+from extender.placement.queries.node_requirements import selected, tainted
 from extender.placement.queries.ownership import own_room
 from extender.placement.queries.standings import standings
 from extender.placement.queries.workload import Workload
@@ -32,15 +34,25 @@ def list_rivals(state: State, in_order: Sequence[Workload], now: int) -> Iterato
     for workload in in_order:
         if workload.is_waiting(state) and workload.first.uid not in state.assumed:
             kinds[_kind(workload)].append(workload)
-    rivals: list[Rival] = []
-    for alike in kinds.values():
-        first = alike[0]
-        if len(rivals) < _MOST_RIVALS and _lacks_only_room(state, first, now):
-            uids = tuple(each.first.uid for each in alike[:_MOST_OF_A_KIND])
-            rivals.append(Rival(uids, first.requests if first.gang else ()))
+    listed: set[Hashable] = set()
+    for kind in _in_rounds(state, kinds):
+        if len(listed) < _MOST_RIVALS and lacks_only_room(state, kinds[kind][0], now):
+            listed.add(kind)
         yield Pause()
+    rivals = [_rival(alike) for kind, alike in kinds.items() if kind in listed]
     if tuple(rivals) != state.contest.rivals:
         yield RivalsListed(tuple(rivals))
+
+
+def _in_rounds(state: State, kinds: Mapping[Hashable, list[Workload]]) -> list[Hashable]:
+    """Each team's first, then each team's second, so that no team's variety keeps another off the list."""
+    counters: defaultdict[str, Iterator[int]] = defaultdict(count)
+    rounds = {kind: next(counters[state.tenants.of(alike[0].first.namespace).name]) for kind, alike in kinds.items()}
+    return sorted(rounds, key=rounds.__getitem__)
+
+
+def _rival(alike: list[Workload]) -> Rival:
+    return Rival(tuple(each.first.uid for each in alike[:_MOST_OF_A_KIND]), alike[0].requests if alike[0].gang else ())
 
 
 def _kind(workload: Workload) -> Hashable:
@@ -56,8 +68,12 @@ def _kind(workload: Workload) -> Hashable:
     )
 
 
-def _lacks_only_room(state: State, workload: Workload, now: int) -> bool:
-    if state.gangs.hopeless.get(workload.gang) or binding_limit(state, workload, now):
+def lacks_only_room(state: State, workload: Workload, now: int) -> bool:
+    if (
+        state.gangs.hopeless.get(workload.gang)
+        or too_long(state, workload.first)
+        or binding_limit(state, workload, now)
+    ):
         return False
     return bool(static_filters(pod_context(state, workload.first, now)).feasible.any())
 
@@ -73,14 +89,11 @@ def must_give_way(state: State, pod: Pod, node: str, now: int) -> bool:
         free.update(state.nodes.by_resource(state.nodes.leaving[:, row]))
     left = free.copy()
     left.subtract(dict(pod.requests))
-    for rival, waiting in _ahead_of(state, pod, now):
-        first = waiting[0]
-        if any(amount > free[name] for name, amount in first.requests):
-            continue
+    for rival, first in _ahead_of(state, pod, row, free, now):
         if (tried := tried + 1) > _MOST_TRIED:
             return True
         if has_departures or _could_start(state, rival, first, row, now):
-            number = dict(rival.total).get(PODS, len(waiting))
+            number = dict(rival.total).get(PODS) or sum(1 for _ in _ready(state, rival, now))
             left.subtract({name: amount * number for name, amount in first.requests})
             if any(left[name] < 0 for name, _ in pod.requests):
                 return True
@@ -101,24 +114,31 @@ def _has_a_right(state: State, pod: Pod, node: str, now: int) -> bool:
     return pod.ignores_reservations or any(where[row] for _, where in own_room(state, pod, now))
 
 
-def _ahead_of(state: State, pod: Pod, now: int) -> Iterator[tuple[Rival, list[Pod]]]:
-    """Each with its pods that still wait. Within one namespace, kube-scheduler's own order is right."""
-    ranks = standings(state, now)
+def _ahead_of(state: State, pod: Pod, row: int, free: Counter[str], now: int) -> Iterator[tuple[Rival, Pod]]:
+    """Those that the node may suit, each with its first pod that still waits.
+
+    Within one namespace, kube-scheduler's own order is right.
+    """
+    nodes, ranks = state.nodes, standings(state, now)
     own = ranks.key(pod.namespace, pod.priority, pod.created)
     for rival in state.contest.rivals:
-        waiting = (each for uid in rival.pods if (each := state.pods.get(uid)) and _is_ready(state, each, now))
-        first = next(waiting, None)
-        if (
-            first
-            and first.namespace != pod.namespace
-            and ranks.key(first.namespace, first.priority, first.created) < own
-        ):
-            yield rival, [first, *waiting]
+        sample = next(filter(None, map(state.pods.get, rival.pods)), None)
+        if sample is None or sample.namespace == pod.namespace or state.contest.teams_next_turn(sample.namespace) > now:
+            continue
+        if any(amount > free[name] for name, amount in sample.requests):
+            continue
+        if not selected(nodes, sample.node_requirements)[row] or tainted(nodes, sample.node_requirements)[row]:
+            continue
+        first = next(_ready(state, rival, now), None)
+        if first and ranks.key(first.namespace, first.priority, first.created) < own:
+            yield rival, first
 
 
-def _is_ready(state: State, pod: Pod, now: int) -> bool:
-    is_placed = pod.node or pod.uid in state.assumed or planned_node(state, pod)
-    return not is_placed and state.contest.next_turn(pod) <= now
+def _ready(state: State, rival: Rival, now: int) -> Iterator[Pod]:
+    for pod in filter(None, map(state.pods.get, rival.pods)):
+        is_placed = pod.node or pod.uid in state.assumed or planned_node(state, pod)
+        if not is_placed and state.contest.next_turn(pod) <= now:
+            yield pod
 
 
 def _could_start(state: State, rival: Rival, first: Pod, row: int, now: int) -> bool:

@@ -12,13 +12,12 @@ from extender.placement.gangs.marks import with_their_least_room
 from extender.placement.holds.lifecycle import Holds, withdraw_spent_holds
 from extender.placement.holds.limits import hold_limits
 from extender.placement.queries.gangs import gang_status, waiting_singly
-from extender.placement.queries.limits import binding_limit
 from extender.placement.queries.order import backfill_order, seniority
 from extender.placement.queries.standings import Standings
 from extender.placement.queries.workload import Workload, single, whole_gang
 from extender.placement.queue.fair_queue import in_fair_order
 from extender.placement.queue.requeue import Waker
-from extender.placement.queue.rivals import list_rivals
+from extender.placement.queue.rivals import lacks_only_room, list_rivals
 from extender.placement.steps import AT_ONCE, Steps, map_in_steps, sort_in_steps
 from extender.placement.timeline.reader import warm_up
 from extender.state.cluster import State
@@ -62,9 +61,10 @@ class _Service:
         # The holds have changed, and so may any refusal.
         waker, in_order = Waker(state, self._now, is_contested=self._ranks is not None), holders
         teams: set[str] = set()
+        leaders = {each.priority: state.tenants.of(each.first.namespace).name for each in reversed(holders)}
         for workload in (yield from self._as_backfill(others)):
             if workload.is_waiting(state):
-                is_behind = self._is_first_behind_another_team(workload, in_order, teams)
+                is_behind = self._is_first_behind_another_team(workload, leaders, teams)
                 in_order.append(workload)
                 yield from self._attempt(workload, waker, holding=workload.key in holds.deferred, is_behind=is_behind)
         for key in {pod.gang.key for pod in state.unschedulable.values() if pod.gang}:
@@ -84,16 +84,20 @@ class _Service:
             return (yield from sort_in_steps(workloads, key, AT_ONCE))
         return (yield from in_fair_order(self._state, workloads, self._ranks, key))
 
-    def _is_first_behind_another_team(self, workload: Workload, ahead: list[Workload], seen: set[str]) -> bool:
-        """Only a team's first workload is told, since the order changes often and a flood has thousands."""
+    def _is_first_behind_another_team(self, workload: Workload, leaders: dict[int, str], seen: set[str]) -> bool:
+        """Only a team's first workload is told, since the order changes often and a flood has thousands.
+
+        `leaders` has the team that is first at each priority.
+        """
         if self._ranks is None or (tenant := self._ranks.usage_of(workload.first.namespace)[0]).name in seen:
             return False
         seen.add(tenant.name)
-        return bool(ahead) and ahead[0].first.namespace not in tenant.namespaces
+        competes = lacks_only_room(self._state, workload, self._now)
+        return competes and leaders.setdefault(workload.priority, tenant.name) != tenant.name
 
     def _attempt(self, workload: Workload, waker: Waker, *, holding: bool, is_behind: bool = False) -> Iterator[Action]:
         state, note = self._state, self._holds.note_for(workload)
-        if is_behind and not note and not binding_limit(state, workload, self._now):
+        if is_behind and not note:
             note = _BEHIND
         if workload.gang:
             note = (yield from start_gang(state, workload, self._now)).note or note

@@ -1,13 +1,16 @@
 from itertools import pairwise
 
+import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Nominate, PostEvent, Wake, WriteReservation
-from extender.model.events import Deleted
-from extender.model.pod import Pod
+from extender.model.events import Deleted, Released, TurnMissed
+from extender.model.pod import NodeRequirements, Pod
 from extender.model.reasons import AHEAD
+from extender.model.selectors import selector_of
 from extender.placement.cycle import on_filter
 from extender.placement.planner import plan
+from extender.report.explain import explain
 from tests.builders import apply, cluster, gang, hours, node, pod, policy, run_pass, see, team, timed, waiting
 
 DAY = 86400
@@ -166,3 +169,48 @@ def test_a_pod_gives_way_in_room_that_kube_scheduler_has_seen_freed_first():
     see(state, pod(gpus=8, on="n0", deleted_by=NOW + 30, grace=30), *queue("flood", 3), *queue("light", 1, gpus=8))
     run_pass(state, NOW)
     assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}
+
+
+def test_a_team_with_many_kinds_of_pods_keeps_no_other_team_from_its_turn():
+    state = used(team(), flood=5, light=1)
+    varied = [waiting(f"varied-{i}", since=NOW, cpu=64, memory=i + 1, namespace="varied") for i in range(300)]
+    running = pod("running", gpus=8, on="n0", started=NOW)
+    see(state, running, pod(on="n0", started=NOW), *varied, *queue("flood", 1), *queue("light", 1, gpus=8))
+    run_pass(state, NOW)
+    state.apply(Deleted(Pod, "running"))
+    assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}
+
+
+def test_no_pod_gives_way_to_work_that_waits_for_another_pool():
+    picky = NodeRequirements(selector=selector_of({"pool": "other"}))
+    light = [waiting(since=NOW, cpu=i + 1, gpus=8, node_requirements=picky, namespace="light") for i in range(6)]
+    state = contested([node("m", cpu=64, gpus=8, labels={"pool": "other"}), pod(gpus=8, on="m", started=NOW), *light])
+    assert filtered(state, "flood-0").node
+
+
+def test_a_pod_whose_team_has_missed_a_turn_is_not_woken_and_refused_in_circles():
+    members = gang(2, gpus=4, since=NOW, namespace="light", berth={"same-node": "x"})
+    state = contested([node("m", gpus=8), pod(gpus=4, on="m", started=NOW), *members])
+    for uid in list(state.assumed):
+        state.apply(Released(uid))
+    see(state, pod(gpus=4, on="n0", started=NOW))
+    state.apply(TurnMissed(state.pods["flood-2"], NOW))
+    assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}
+    run_pass(state, NOW)
+    assert filtered(state, "flood-0").node
+
+
+@pytest.mark.parametrize(
+    ("flood", "light"),
+    [
+        pytest.param({}, {"priority": 1}, id="the other has a higher priority"),
+        pytest.param({}, {"gpus": 9}, id="the other fits no node"),
+        pytest.param({}, {"berth": {"duration": "2h"}}, id="the other states too long a duration"),
+        pytest.param({"gpus": 9}, {}, id="it fits no node itself"),
+    ],
+)
+def test_fair_share_is_not_blamed_for_another_cause(flood, light):
+    state = used(team(duration={"max": "1h"}), flood=5)
+    see(state, pod(gpus=8, on="n0", started=NOW), *queue("flood", 1, **flood), *queue("light", 1, **light))
+    assert not [each for each in run_pass(state, NOW, PostEvent) if "fair share" in each.message]
+    assert "fair share" not in str(explain(state, [state.pods["flood-0"]], "berth", None, NOW).causes)

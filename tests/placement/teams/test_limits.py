@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from extender.model.actions import Evict, RequeueAt, WriteReservation
 from extender.model.events import Deleted, EvictionRefused, Released
 from extender.model.node import Node
+from extender.model.pod import Pod
 from extender.model.reservation import Phase
 from extender.model.resources import GPU
 from extender.placement.cycle import on_filter
@@ -274,3 +275,39 @@ def test_an_extension_past_a_limit_leaves_the_old_end(spec):
     run_pass(state, 1)
     assert (booked(state).end, booked(state).reason) == (hours(1), "NotExtended")
     assert "limit" in booked(state).message
+
+
+BORROWS = {"berth": {"interruptible": "true"}}
+
+
+def test_an_interruptible_owner_does_not_borrow_in_its_booking_where_nothing_interrupts_it():
+    state = limited(4, booking(gpus=0, cpu=1, on=["n0"], **A))
+    assert feasible(state, owner(gpus=8, **BORROWS, **A)) == {"n1", "n2", "n3"}
+    assert where(state, owner(gpus=4, **BORROWS, **A)) == "n0"
+
+    members = gang(2, gpus=4, labels={"run": "big"}, **BORROWS, **A)
+    state = limited(4, booking(gpus=0, cpu=2, on=["n0"], **A), *members, nodes=1)
+    run_pass(state, 1)
+    assert not state.assumed
+
+
+@pytest.mark.parametrize(("later_start", "starts"), [(hours(2), False), (hours(3), True)])
+def test_a_gang_of_owners_counts_until_its_bookings_end_in_what_that_does_not_name(later_start, starts):
+    own = booking(gpus=0, cpu=2, on=["n0"], duration=hours(3), **A)
+    later = booking("later", owners="others", on=["n1"], start=later_start, **A)
+    members = gang(2, gpus=2, labels={"run": "big"}, berth={"duration": "1h"}, **A)
+    state = limited(10, own, later, *members)
+    run_pass(state, 1)
+    assert ([each.node for each in state.assumed.values()] == ["n0", "n0"]) == starts
+
+
+def test_a_hold_on_the_limit_lapses_if_its_workload_finds_no_nodes():
+    services = [pod(gpus=1, on=f"n{i}", controller=REPLICA_SET) for i in range(4)]
+    state = limited(8, *services, timed("1h", name="old", gpus=4, on="n0", **A), waiting("big", gpus=8, **A))
+    small = pod(gpus=1, created=50, **A)
+    run_pass(state, 200)
+    state.apply(Deleted(Pod, "old"))
+    run_pass(state, 300)
+    assert not where(state, small, now=300)
+    run_pass(state, 300 + 3600)
+    assert where(state, small, now=300 + 3600)

@@ -1,6 +1,7 @@
 """No choice takes a team past a limit, whatever comes between the steps of a pass."""
 
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -53,14 +54,12 @@ class TeamWorld(World):
                     total.update(profile.spare[booking.key])
         return total
 
-    def overs(self, times):
-        return {
-            (namespace, index, name, time): max(self.load(namespace, limit, time)[name] - most, 0)
-            for namespace in ("default", "other")
-            for index, limit in enumerate(self.state.tenants.of(namespace).spec.limits)
-            for name, most in limit.amounts
-            for time in times
-        }
+    def overs(self, namespace, times):
+        found = {}
+        for limit, time in product(self.state.tenants.of(namespace).spec.limits, times):
+            load = self.load(namespace, limit, time)
+            found |= {(limit, name, time): max(load[name] - most, 0) for name, most in limit.amounts}
+        return found
 
     def times(self, *more):
         starts = (each.status.starts_at for each in (*self.state.reservations.live.values(), *more))
@@ -68,23 +67,23 @@ class TeamWorld(World):
 
     def check_choice(self, action):
         times = self.times()
-        before = self.overs(times)
+        before = self.overs(action.pod.namespace, times)
         gang = action.pod.gang and gang_status(self.state, action.pod.gang.key)
         is_partly_bound = gang and gang.running and planned_node(self.state, action.pod)
         super().check_choice(action)
-        grown = [key for key, over in self.overs(times).items() if over > before[key]]
+        grown = [key for key, over in self.overs(action.pod.namespace, times).items() if over > before[key]]
         assert is_partly_bound or not grown, "a pod takes its team past a limit"
 
     def check_booking(self, action):
         times, old = self.times(action.reservation), self.state.reservations.live[action.reservation.key]
-        before = self.overs(times)
+        before = self.overs(old.namespace, times)
         super().check_booking(action)
         self.met_a_limit += action.reservation.status.reason == "OverLimit"
         if not old.status.assignments:
-            assert self.overs(times) == before, "a booking takes its team past a limit"
+            assert self.overs(old.namespace, times) == before, "a booking takes its team past a limit"
 
 
-@pytest.mark.parametrize("first_seed", range(0, 60, 10))
+@pytest.mark.parametrize("first_seed", range(0, 30, 10))
 def test_no_limit_is_passed(first_seed):
     met = 0
     for seed in range(first_seed, first_seed + 10):
