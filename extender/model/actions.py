@@ -26,7 +26,8 @@ class Wake(Struct, frozen=True):
     """Have kube-scheduler try a pod again, so that its message gives the new reasons."""
 
     pod: Pod
-    reasons: frozenset[Reason]
+    reasons: frozenset[Reason] | None
+    """None if Berth no longer refuses it."""
 
 
 class Unnominate(Struct, frozen=True):

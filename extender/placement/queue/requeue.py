@@ -65,8 +65,8 @@ class Waker:
             yield Nominate(pod, node, self._now, is_turn=True)
             yield RequeueAt(self._now + TURN)
             return
-        if attempts and attempts.reasons:
-            yield Wake(pod, frozenset())
+        if attempts and attempts.reasons is not None:
+            yield Wake(pod, None)
         yield RequeueAt(next_turn)
 
     def report_to_gang(self, key: str, notes: Mapping[str, str]) -> Iterator[Action]:

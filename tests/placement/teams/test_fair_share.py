@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Nominate, PostEvent, Wake, WriteReservation
-from extender.model.events import Deleted, Released, TurnMissed
+from extender.model.events import Deleted, Refused, Released, TurnMissed
 from extender.model.pod import NodeRequirements, Pod
 from extender.model.reasons import AHEAD
 from extender.model.selectors import selector_of
@@ -214,3 +214,12 @@ def test_fair_share_is_not_blamed_for_another_cause(flood, light):
     see(state, pod(gpus=8, on="n0", started=NOW), *queue("flood", 1, **flood), *queue("light", 1, **light))
     assert not [each for each in run_pass(state, NOW, PostEvent) if "fair share" in each.message]
     assert "fair share" not in str(explain(state, [state.pods["flood-0"]], "berth", None, NOW).causes)
+
+
+def test_a_pod_that_filter_found_no_room_for_is_woken_once_although_its_team_has_missed_a_turn():
+    state = used(team(), flood=5)
+    see(state, *queue("flood", 1), *queue("light", 1, gpus=9))
+    state.apply(Refused("flood-0", frozenset(), NOW))
+    state.apply(TurnMissed(state.pods["flood-0"], NOW))
+    assert [each.pod.uid for each in run_pass(state, NOW, Wake)] == ["flood-0"]
+    assert not run_pass(state, NOW, Wake)
