@@ -106,7 +106,8 @@ async def _verdict(client: Client, path: str) -> Manifest:
 
 def _describe(name: str, grant: ReservationStatus) -> str:
     if not grant.assignments:
-        return f"{name} is {grant.phase}. {grant.message}\nIt is booked if room appears; delete it to give up."
+        awaited = "its team's limits come to allow it" if grant.reason == "OverLimit" else "room appears"
+        return f"{name} is {grant.phase}. {grant.message}\nIt is booked if {awaited}; delete it to give up."
     end = "it is deleted" if grant.end >= FOREVER else describe_moment(grant.end)
     nodes = ", ".join(sorted({share.node for share in grant.assignments}))
     return f"{name} is {grant.phase} on {nodes}\nfrom  {describe_moment(grant.start or 0)}\nuntil {end}"

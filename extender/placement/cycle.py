@@ -13,7 +13,8 @@ from extender.placement.eviction.preempt import Candidate, approve, open_approva
 from extender.placement.filters.prefilter import PREPARING, needs_preparing
 from extender.placement.queries.gang_waits import takes_turns
 from extender.placement.queries.gangs import planned_node, starts_singly
-from extender.placement.queue.rivals import is_kept_for_another_team, must_give_way
+from extender.placement.queries.ownership import own_room
+from extender.placement.queue.rivals import has_unlisted_rivals, is_kept_for_another_team, must_give_way
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
     Decision,
@@ -26,6 +27,7 @@ from extender.state.assumed import AssumedPod
 from extender.state.cluster import State
 
 _OUT_OF_TURN = refused_because(Cause.GANG, "other members of its gang must be placed first")
+_UNRANKED = refused_because(Cause.PREPARING, "Berth has yet to work out which team is ahead")
 
 Recorder = Callable[[Event], None]
 
@@ -54,6 +56,8 @@ def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], no
 
 def _with_fair_share(state: State, pod: Pod, decision: Decision, offer: Sequence[str], now: int) -> Decision:
     if node := decision.node or decision.steer_to or next(iter(decision.advised), ""):
+        if has_unlisted_rivals(state, pod) and not own_room(state, pod, now):
+            return refused_everywhere(state, _UNRANKED)
         return refused_everywhere(state, AHEAD) if must_give_way(state, pod, node, now) else decision
     if not decision.verdict.own_reasons() and is_kept_for_another_team(state, pod, offer):
         return refused_everywhere(state, AHEAD)

@@ -19,6 +19,8 @@ class Contest:
         self.limit_holds: dict[str, LimitHold] = {}
         """By tenant."""
         self.rivals: tuple[Rival, ...] = ()
+        self.is_known = False
+        """Whether a pass has listed the rivals since this process began."""
         self._pods: dict[str, BackOff] = {}
         self._teams: dict[str, BackOff] = {}
         """A back-off for each pod alone would let a team with many pods that cannot start keep room idle for ever."""
@@ -31,6 +33,7 @@ class Contest:
                 self.limit_holds[tenant] = hold
             case RivalsListed(rivals):
                 self.rivals = rivals
+                self.is_known = True
             case TurnMissed(pod, at):
                 self._pods[pod.uid] = _next(self._pods.get(pod.uid), _FOR_A_POD, at)
                 self._teams = {key: each for key, each in self._teams.items() if at < each.until + _FORGIVEN_AFTER}

@@ -40,7 +40,7 @@ def list_rivals(state: State, in_order: Sequence[Workload], now: int) -> Iterato
             listed.add(kind)
         yield Pause()
     rivals = [_rival(alike) for kind, alike in kinds.items() if kind in listed]
-    if tuple(rivals) != state.contest.rivals:
+    if tuple(rivals) != state.contest.rivals or not state.contest.is_known:
         yield RivalsListed(tuple(rivals))
 
 
@@ -98,6 +98,13 @@ def must_give_way(state: State, pod: Pod, node: str, now: int) -> bool:
             if any(left[name] < 0 for name, _ in pod.requests):
                 return True
     return False
+
+
+def has_unlisted_rivals(state: State, pod: Pod) -> bool:
+    """After a restart, a flood's retries would take all the room that was freed meanwhile, before the first pass."""
+    if state.contest.is_known or not state.tenants or pod.ignores_reservations:
+        return False
+    return any(each.namespace != pod.namespace for each in state.unschedulable.values())
 
 
 def is_kept_for_another_team(state: State, pod: Pod, offer: Sequence[str]) -> bool:

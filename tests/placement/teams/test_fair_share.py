@@ -223,3 +223,10 @@ def test_a_pod_that_filter_found_no_room_for_is_woken_once_although_its_team_has
     state.apply(TurnMissed(state.pods["flood-0"], NOW))
     assert [each.pod.uid for each in run_pass(state, NOW, Wake)] == ["flood-0"]
     assert not run_pass(state, NOW, Wake)
+
+
+def test_after_a_restart_a_flood_takes_no_room_before_the_first_pass():
+    state = cluster(node("n0", gpus=8), team(), *queue("flood", 3, since=NOW - 9), *queue("light", 1))
+    assert not filtered(state, "flood-0").node
+    assert not filtered(state, "flood-1").node
+    assert called(state) == ["flood-0", "light-0"]
