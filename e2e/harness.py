@@ -22,7 +22,7 @@ _CLEARED = {
     "/apis/apps/v1": ["deployments", "replicasets", "statefulsets", "daemonsets"],
     "/apis/policy/v1": ["poddisruptionbudgets"],
     "/api/v1": ["pods"],
-    "/apis/berth.dev/v1alpha1": ["reservations"],
+    "/apis/berth.dev/v1alpha1": ["cronreservations", "reservations"],
 }
 _CLEARED_GLOBALLY = [
     "/apis/berth.dev/v1alpha1/maintenancewindows",

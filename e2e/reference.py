@@ -36,7 +36,7 @@ def reference():
 def _fields(schema, prefix):
     for name, field in schema.get("items", schema).get("properties", {}).items():
         yield f"`{prefix}{name}`", _default(field.get("default")), field["description"]
-        if name not in ("conditions", "nodeSelector", "owners", "tolerations"):
+        if name not in ("conditions", "nodeSelector", "owners", "template", "tolerations"):
             yield from _fields(field, f"{prefix}{name}{'[]' if 'items' in field else ''}.")
 
 

@@ -1,5 +1,6 @@
 # kubectl apply -k manifests
 resources:
+  - crds/cronreservations.yaml
   - crds/maintenancewindows.yaml
   - crds/placementpolicies.yaml
   - crds/reservations.yaml

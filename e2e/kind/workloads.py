@@ -10,6 +10,7 @@ _CLEARED = [
     "jobs",
     "deployments",
     "poddisruptionbudgets",
+    "cronreservations",
     "reservations",
     "maintenancewindows",
     "placementpolicies",

@@ -1,9 +1,10 @@
 """The kinds of object that Berth watches."""
 
 from extender.kube.api.resource import Source
-from extender.kube.decode import nodes, pods, policies, quotas, related, reservations, teams, windows
+from extender.kube.decode import crons, nodes, pods, policies, quotas, related, reservations, teams, windows
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.integrations import gang_sizes, maintenance, start_order
+from extender.model.cron import CronReservation
 from extender.model.events import Object
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
@@ -56,6 +57,16 @@ TEAMS = Source(
     Team,
     optional=True,
     if_forbidden="all Teams and their limits are ignored",
+)
+CRONS = Source(
+    API_VERSION,
+    "CronReservation",
+    "cronreservations",
+    crons.WireCron,
+    crons.read_cron,
+    CronReservation,
+    optional=True,
+    if_forbidden="no CronReservation makes its bookings",
 )
 USAGE_RECORDS = "usagerecords"
 """They are read once in each term, and not watched."""
@@ -165,6 +176,7 @@ SOURCES: tuple[Source[Object], ...] = (
     POLICIES,
     TEAMS,
     RESERVATIONS,
+    CRONS,
     WINDOWS,
     Source(
         "karpenter.sh/v1",

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from extender.model.cron import CronReservation
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
@@ -12,7 +13,7 @@ from extender.model.reservation import Reservation
 from extender.model.team import LimitHold, Rival, Team
 from extender.model.usage import StoredUsage
 
-Object = Node | Pod | Policy | Team | Reservation | Window | NodeClaim | Record
+Object = Node | Pod | Policy | Team | Reservation | CronReservation | Window | NodeClaim | Record
 
 
 class Upserted(Struct, frozen=True):

@@ -7,6 +7,10 @@ DURATION = PREFIX + "duration"
 RUNS_ON = PREFIX + "runs-on"
 """On an owner: whether it was given room past its booking's end as it bound. Berth alone sets it."""
 CRON_LABEL = PREFIX + "cron"
+CRON_RUN = PREFIX + "cron-run"
+"""On a CronReservation's booking: the start that the schedule gave it, whatever has been edited since."""
+CRON_TEMPLATE = PREFIX + "cron-template"
+"""On the same: a digest of the template that it was last given."""
 GANG_SIZE = PREFIX + "gang-size"
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from extender.model.pod import ANYWHERE, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources, format_resources, is_accelerator, resources
+from extender.model.schedule import Run
 from extender.model.selectors import Selector, matches
 from extender.model.times import FOREVER
 
@@ -150,6 +151,16 @@ class ReservationStatus(Struct, frozen=True, kw_only=True, dict=True):
         return {uid: assignment.node for assignment in self.assignments for uid in assignment.pods}
 
 
+class Origin(Struct, frozen=True):
+    """What a CronReservation made a booking for."""
+
+    owner: str
+    """Its UID. Empty for an orphan."""
+    run: Run
+    digest: str
+    """Of the template."""
+
+
 class Reservation(Struct, frozen=True, kw_only=True):
     name: str
     namespace: str = "default"
@@ -169,6 +180,7 @@ class Reservation(Struct, frozen=True, kw_only=True):
     """The namespaces that `shared_with` selects. The state fills it in."""
     cron: str = ""
     """The CronReservation that made it."""
+    origin: Origin | None = None
     remark: str = ""
     """On how its spec was read."""
     error: str = ""

@@ -86,6 +86,12 @@ def booking(name: str, *, gpus: int = 8, count: int = 1, start: int | None = Non
     return made
 
 
+def cron(name: str, schedule: str, *, gpus: int = 8, duration: str = "1h", **spec: Any) -> Manifest:
+    """A CronReservation for the pods labelled `run: big`."""
+    template = booking(name, gpus=gpus, duration=duration, **spec.pop("template", {}))["spec"]
+    return custom("CronReservation", name, schedule=schedule, template=template, **spec)
+
+
 def window(name: str, labels: dict[str, str], *, start: int | None = None, **spec: Any) -> Manifest:
     timing = {} if start is None else {"start": format_time(start)}
     return custom("MaintenanceWindow", name, nodeSelector={"matchLabels": labels}, **timing, **spec)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import TypeVar, cast
 
+from extender.model.cron import CronReservation
 from extender.model.events import Object
 from extender.model.pod import Pod
 from extender.model.records import (
@@ -28,6 +29,8 @@ class Records:
         self._by_kind: defaultdict[type, dict[str, Object]] = defaultdict(dict)
         self.version = 0
         """Changes with any record but a controller's or a quota's. Those change often, and concern few pods."""
+        self.cron_version = 0
+        """Changes with any CronReservation. No placement depends on those."""
         self.quotas_in: dict[str, dict[str, Quota]] = {}
         """By namespace, and then by key."""
 
@@ -47,6 +50,8 @@ class Records:
             self._by_kind[kind][key] = value
         if kind is Quota:
             self._index_quota(old, value)
+        elif kind is CronReservation:
+            self.cron_version += 1
         elif old != value and kind not in CONTROLLERS:
             self.version += 1
         return old

@@ -31,8 +31,9 @@ rules:
   - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows, teams], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list, create, update, delete]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [berth.dev], resources: [cronreservations], verbs: [get, list, watch]}
   - apiGroups: [berth.dev]
-    resources: [placementpolicies/status, maintenancewindows/status, reservations/status, teams/status]
+    resources: [placementpolicies/status, maintenancewindows/status, reservations/status, cronreservations/status, teams/status]
     verbs: [patch]
 ---
 # Source: berth/templates/rbac.yaml
@@ -64,7 +65,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: berth-booker}
 rules:
-  - {apiGroups: [berth.dev], resources: [reservations], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [berth.dev], resources: [reservations, cronreservations], verbs: [get, list, watch, create, update, patch, delete]}
 ---
 # Source: berth/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -73,7 +74,7 @@ metadata:
   name: berth-view
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
-  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [get, list, watch]}
+  - {apiGroups: [berth.dev], resources: [reservations, cronreservations, maintenancewindows, placementpolicies, teams], verbs: [get, list, watch]}
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}
 ---
 # Source: berth/templates/rbac.yaml
@@ -95,7 +96,7 @@ rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
-  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [list]}
+  - {apiGroups: [berth.dev], resources: [reservations, cronreservations, maintenancewindows, placementpolicies, teams], verbs: [list]}
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}
 ---
 # Source: berth/templates/rbac.yaml

@@ -24,8 +24,9 @@ rules:
   - {apiGroups: [berth.dev], resources: [placementpolicies, maintenancewindows, teams], verbs: [list, watch]}
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list, create, update, delete]}
   - {apiGroups: [berth.dev], resources: [reservations], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [berth.dev], resources: [cronreservations], verbs: [get, list, watch]}
   - apiGroups: [berth.dev]
-    resources: [placementpolicies/status, maintenancewindows/status, reservations/status, teams/status]
+    resources: [placementpolicies/status, maintenancewindows/status, reservations/status, cronreservations/status, teams/status]
     verbs: [patch]
 ---
 # Not the built-in system:kube-scheduler, which could take the stock scheduler's Lease.
@@ -78,7 +79,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: berth-booker}
 rules:
-  - {apiGroups: [berth.dev], resources: [reservations], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [berth.dev], resources: [reservations, cronreservations], verbs: [get, list, watch, create, update, patch, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -86,7 +87,7 @@ metadata:
   name: berth-view
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
-  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [get, list, watch]}
+  - {apiGroups: [berth.dev], resources: [reservations, cronreservations, maintenancewindows, placementpolicies, teams], verbs: [get, list, watch]}
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}
 ---
 # What berth explain, berth timeline, berth usage and berth reserve --gpus read, across the cluster.
@@ -107,5 +108,5 @@ rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
-  - {apiGroups: [berth.dev], resources: [reservations, maintenancewindows, placementpolicies, teams], verbs: [list]}
+  - {apiGroups: [berth.dev], resources: [reservations, cronreservations, maintenancewindows, placementpolicies, teams], verbs: [list]}
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}

@@ -7,10 +7,21 @@ from msgspec.structs import replace
 
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
 from extender.model.errors import InputError, within
-from extender.model.names import CRON_LABEL, KIND_LABEL
+from extender.model.names import CRON_LABEL, CRON_RUN, CRON_TEMPLATE, KIND_LABEL
 from extender.model.pod import NodeRequirements
-from extender.model.reservation import Assignment, Grant, Kind, Phase, Reservation, ReservationStatus, Risk, Slot
+from extender.model.reservation import (
+    Assignment,
+    Grant,
+    Kind,
+    Origin,
+    Phase,
+    Reservation,
+    ReservationStatus,
+    Risk,
+    Slot,
+)
 from extender.model.resources import is_accelerator, parse_resources, thousandths
+from extender.model.schedule import parse_run
 from extender.model.selectors import Toleration
 from extender.model.times import FOREVER, parse_duration, parse_time
 
@@ -23,7 +34,7 @@ class _Slot(Wire):
     tolerations: tuple[Toleration, ...] = ()
 
 
-class _Spec(Wire):
+class ReservationSpec(Wire):
     slots: tuple[_Slot, ...] = ()
     topology: str = ""
     owners: LabelSelector = field(default_factory=LabelSelector)
@@ -53,7 +64,7 @@ class _Status(Wire):
 
 class WireReservation(Wire):
     metadata: Metadata
-    spec: _Spec
+    spec: ReservationSpec
     status: _Status = field(default_factory=_Status)
 
 
@@ -91,10 +102,22 @@ def read_reservation(wire: WireReservation) -> Reservation:
         topology=spec.topology,
         shared_with=spec.shared_with.read() if spec.shared_with else None,
         cron=labels.get(CRON_LABEL, ""),
+        origin=_read_origin(meta),
         status=status,
         transitions=tuple((each.type, each.status, each.last_transition_time or "") for each in wire.status.conditions),
         **fields,
     )
+
+
+def _read_origin(meta: Metadata) -> Origin | None:
+    annotations = meta.annotations or {}
+    if CRON_RUN not in annotations:
+        return None
+    owner = next((each.uid for each in meta.owner_references or () if each.controller), "")
+    try:
+        return Origin(owner, parse_run(annotations[CRON_RUN]), annotations.get(CRON_TEMPLATE, ""))
+    except InputError:
+        return None
 
 
 def _read_slots(slots: tuple[_Slot, ...]) -> tuple[Slot, ...]:

@@ -30,8 +30,9 @@ PERMISSIONS = (
     *(Permission(verb, "", "nodes") for verb in ("get", "patch")),
     *(Permission(verb, GROUP, USAGE_RECORDS) for verb in ("get", "list", "create", "update", "delete")),
     *(Permission(verb, GROUP, "reservations") for verb in ("create", "patch", "delete")),
+    Permission("get", GROUP, "cronreservations"),
     *(
         Permission("patch", GROUP, each, "status")
-        for each in ("reservations", "maintenancewindows", "placementpolicies", "teams")
+        for each in ("reservations", "cronreservations", "maintenancewindows", "placementpolicies", "teams")
     ),
 )
