@@ -85,12 +85,12 @@ def test_an_upgrade_of_the_crds_brings_teams_to_a_running_berth_and_keeps_what_w
     cluster, box = bare_cluster, bare_cluster.box
     stored = restore(box, release)
     box.start_berth()
-    assert "Missing: teams.berth.dev, usagerecords.berth.dev." in cluster.berth(
+    assert "Missing: teams.berth.dev, cronreservations.berth.dev, usagerecords.berth.dev." in cluster.berth(
         "doctor", "--url", box.berth_url, check=False
     )
 
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "manifests/crds")
-    added = {"teams", "usagerecords"}
+    added = {"cronreservations", "teams", "usagerecords"}
     until(lambda: added <= {each["name"] for each in box.api.get("/apis/berth.dev/v1alpha1")["resources"]})
     made = cluster.create(team("vision", NAMESPACE, gpus=0))
     cluster.status(made, lambda status: (status["limit"], status["booked"]) == ("0 gpu", "8 gpu"))

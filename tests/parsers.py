@@ -1,8 +1,10 @@
 """Every parser that we wrote, as a function of text. Each must return, or raise InputError."""
 
 from contextlib import suppress
+from itertools import islice
 
 from extender.cli.typed import parse_moment, parse_selector
+from extender.kube.decode.crons import read_cron_spec
 from extender.kube.decode.teams import read_team_spec
 from extender.model.balance import parse_balance
 from extender.model.constraints import parse_constraints
@@ -41,6 +43,27 @@ def read_as_team(text):
     raise max(errors, key=lambda error: (not str(error).isprintable(), len(str(error))))
 
 
+def read_as_cron(text):
+    """The text as the schedule, as each of its fields, and as each other field of a CronReservation."""
+    template = {"slots": [{"wholeNode": True}], "owners": {"matchLabels": {"k": "v"}}, "duration": "1m"}
+    fields = ["0", "2", "*", "*", "*"]
+    edits = [
+        {text: 1},
+        *({key: text} for key in ("schedule", "timeZone", "until", "ahead", "template")),
+        *({"schedule": " ".join([*fields[:i], text, *fields[i + 1 :]])} for i in range(5)),
+        *({"template": template | {key: text}} for key in ("duration", "releaseAfter", "start")),
+    ]
+    errors = []
+    for edit in edits:
+        try:
+            spec = read_cron_spec({"schedule": "@daily", "timeZone": "Europe/Berlin", "template": template} | edit)
+        except InputError as error:
+            errors.append(error)
+        else:
+            assert all(map(spec.schedule.has, islice(spec.schedule.runs_after(1_806_000_000), 6)))
+    raise max(errors, key=lambda error: (not str(error).isprintable(), len(str(error))))
+
+
 PARSERS = {
     "quantity": thousandths,
     "duration": parse_duration,
@@ -54,6 +77,7 @@ PARSERS = {
     "gang size": parse_stated_size,
     "gang topology": parse_topology,
     "team": read_as_team,
+    "cron": read_as_cron,
     "swf": lambda text: read_swf(text, Trace()),
     "openb": lambda text: read_openb(text, Trace()),
 }
@@ -116,6 +140,7 @@ WORDS = [
         " Europe/Berlin",
         " a/../b",
     ],
+    *["*", "*/", "/", "-", "#", "L", "W", "?", "TUE", "FEB", "30", "@weekly", "TZ=", "0 0 ", "* * *"],
     *["name,cpu_milli,memory_mib,num_gpu\n", "sn,cpu_milli,memory_mib,gpu\n", "a,1,1,1\n", "1 " * 9, "; MaxProcs: "],
 ]
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from extender.model.cron import CronChanges
 from extender.model.events import Event
 from extender.model.maintenance import Progress
 from extender.model.node import NodeChange
@@ -83,6 +84,13 @@ class DeleteReservation(Struct, frozen=True):
     key: str
 
 
+class SyncCron(Struct, frozen=True):
+    """Bring a CronReservation's bookings and status up to date."""
+
+    key: str
+    changes: CronChanges
+
+
 class SyncScaleDownGuards(Struct, frozen=True):
     """Bring a node's guards against scale-down up to date."""
 
@@ -123,6 +131,7 @@ Write = (
     | Evict
     | WriteReservation
     | DeleteReservation
+    | SyncCron
     | SyncScaleDownGuards
     | WriteWindowStatus
     | Cordon

@@ -85,6 +85,7 @@ class CronChanges(Struct, frozen=True, kw_only=True):
 
     status: CronStatus
     """It no longer lists those to remove, so that they are never taken for skipped, nor yet those to make."""
+    adopt: tuple[Reservation, ...] = ()
     remove: tuple[Reservation, ...] = ()
     edit: tuple[Reservation, ...] = ()
     make: tuple[Reservation, ...] = ()
@@ -93,4 +94,4 @@ class CronChanges(Struct, frozen=True, kw_only=True):
 
     @property
     def has_writes(self) -> bool:
-        return bool(self.remove or self.edit or self.make)
+        return bool(self.adopt or self.remove or self.edit or self.make)

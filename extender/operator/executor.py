@@ -21,6 +21,7 @@ from extender.model.actions import (
     Nominate,
     PostEvent,
     PostEventOnce,
+    SyncCron,
     SyncScaleDownGuards,
     Unnominate,
     Wake,
@@ -30,6 +31,7 @@ from extender.model.actions import (
 from extender.model.events import Deleted, Event
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
+from extender.operator.crons import CronKeeper
 from extender.operator.evictor import Evictor
 from extender.operator.workqueue import NotYetError, WorkQueue
 from extender.operator.write_order import WriteOrder
@@ -59,20 +61,23 @@ class Executor:
         self._evictor = Evictor(state, client, record, self._announce)
         self._order = WriteOrder()
         self._reservations = WorkQueue(width=1)
+        self._crons = CronKeeper(state, client)
         self._cordons = WorkQueue(width=4)
         self._guards = WorkQueue(width=1)
         self._events = WorkQueue(width=1)
 
     async def run(self) -> None:
         queues = self._pods, self._evictions, self._reservations, self._cordons, self._guards, self._events
-        await asyncio.gather(*(queue.run() for queue in queues))
+        await asyncio.gather(self._crons.run(), *(queue.run() for queue in queues))
 
     def execute(self, change: Change) -> None:
         if isinstance(change, WriteReservation | DeleteReservation):
             self._change_reservation(change)
             return
         self._state.apply(change)
-        if not isinstance(change, Event):
+        if isinstance(change, SyncCron):
+            self._crons.sync(change.key)
+        elif not isinstance(change, Event):
             self._write(change)
 
     def _change_reservation(self, change: WriteReservation | DeleteReservation) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from extender.model.actions import Action, Change, Pause, RequeueAt
 from extender.model.times import FOREVER
 from extender.placement.autoscaling.scale_down import guard_promised_nodes
+from extender.placement.bookings.crons import repeat_bookings
 from extender.placement.bookings.lifecycle import grant_bookings, reconcile_bookings
 from extender.placement.eviction.budgets import retry_refused_evictions
 from extender.placement.eviction.reclaim import clear_due_reservations
@@ -30,6 +31,7 @@ def plan(state: State, now: int) -> Iterator[Action]:
     yield from retry_refused_evictions(state, now)
     yield from advance_windows(state, now)
     yield from reconcile_cordons(state)
+    yield from repeat_bookings(state, now)
     yield from reconcile_bookings(state, now)
     yield from reconcile_plans(state, now)
     yield from grant_bookings(state, now)

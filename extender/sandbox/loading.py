@@ -22,7 +22,7 @@ _SERVER_SET = (
     "managedFields",
     "finalizers",
 )
-_KEEPS_STATUS = ("Pod", "Reservation", "MaintenanceWindow")
+_KEEPS_STATUS = ("Pod", "Reservation", "CronReservation", "MaintenanceWindow")
 _FIRST = ("CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "Node", "PlacementPolicy", "Team")
 _ABSENT_OWNER = "sandbox.berth.dev/v1"
 """The garbage collector deletes an object whose owner is missing, unless it cannot look that owner's kind up."""

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Mapping
 
 from msgspec.structs import replace
 
-from extender.model.actions import Change, DeleteReservation, Evict, Nominate
+from extender.model.actions import Change, DeleteReservation, Evict, Nominate, SyncCron
+from extender.model.cron import CronChanges, CronReservation
 from extender.model.events import Approved, Deleted, EvictionRefused, Released, Upserted
 from extender.model.gang import Membership
 from extender.model.pod import Pod
@@ -33,6 +34,8 @@ class Clock:
         self.state, self.now = state, now
         self.on_start: Callable[[Pod], object] = lambda _: None
         self.on_eviction: Callable[[Pod], object] = lambda _: None
+        self.repeats_until = now
+        """After this, CronReservations make bookings only while a pod has yet to end. Else time would never stop."""
         self._run_time = run_time
         self._ends: list[tuple[int, str]] = []
         self._revisit = FOREVER
@@ -111,8 +114,18 @@ class Clock:
                 self._bind_single(pod, node)
             case DeleteReservation(key):
                 state.apply(Deleted(Reservation, key))
+            case SyncCron(key, changes) if self._ends or self.now <= self.repeats_until:
+                self._sync_cron(key, changes)
             case Evict(pod, grace=grace):
                 self._evict(pod, grace or pod.grace)
+
+    def _sync_cron(self, key: str, changes: CronChanges) -> None:
+        state = self.state
+        state.apply(Upserted(replace(state.all(CronReservation)[key], status=changes.status)))
+        for booking in changes.remove:
+            state.apply(Deleted(Reservation, booking.key))
+        for booking in (*changes.edit, *changes.make):
+            state.apply(Upserted(booking))
 
     def _evict(self, pod: Pod, grace: int) -> None:
         """As the Eviction API would. Nothing replaces a victim here, so its budget does not recover."""

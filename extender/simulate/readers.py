@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from extender.kube.manifests.expand import CONTROLLERS, describe, expand, priorities_of, read_object
 from extender.kube.manifests.files import read_manifests, read_text
 from extender.kube.wire import Manifest
+from extender.model.cron import CronReservation
 from extender.model.errors import InputError, within
 from extender.model.events import Object
 from extender.model.maintenance import Progress, Window
@@ -83,6 +84,8 @@ def _provisioned(pod: Pod, claims: Mapping[str, VolumeClaim]) -> Pod:
 
 def _afresh(value: Object) -> list[Object]:
     """Nothing that Berth decided is kept. With nobody to finish a node, a window only keeps pods away."""
+    if isinstance(value, CronReservation) and value.spec is None:
+        raise InputError(f"CronReservation {value.name}: {value.error}")
     if isinstance(value, Reservation):
         return [replace(value, status=ReservationStatus())] if value.kind is Kind.BOOKING else []
     return [replace(value, drain=None, progress=Progress())] if isinstance(value, Window) else [value]

@@ -57,6 +57,7 @@ class _Replay:
         self._unbound: dict[str, Submission] = {}
         self._clock = Clock(state, self._submissions[0].time if self._submissions else trace.origin, self._run_time)
         self._clock.on_start, self._clock.on_eviction = self._started, self._evicted
+        self._clock.repeats_until = max((each.time for each in self._submissions), default=trace.origin)
         self._waiting: dict[str, bool] = {}
         """By job: whether it wants GPUs."""
         self._starts: dict[str, Start] = {}

@@ -14,6 +14,7 @@ from extender.model.actions import (
     Nominate,
     PostEvent,
     PostEventOnce,
+    SyncCron,
     SyncScaleDownGuards,
     Unnominate,
     Wake,
@@ -200,7 +201,7 @@ class State:
                 self.usage.apply(change)
             case EndChecked() | MarksTold():
                 self._tick_off(change)
-            case PostEventOnce() | Cordon() | SyncScaleDownGuards():
+            case PostEventOnce() | Cordon() | SyncCron() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
                 assert_never(change)

@@ -4,6 +4,7 @@ from extender.cli.cluster import snapshot
 from extender.cli.doctor.finding import Finding, Level, listed
 from extender.kube.api.client import Client
 from extender.kube.api.resource import collection_path
+from extender.model.cron import CronReservation
 from extender.model.names import GUARD_MARK, TURN_MARK
 from extender.model.reservation import Kind, Phase
 
@@ -29,6 +30,11 @@ async def check_leaving(client: Client, schedulers: list[str]) -> list[Finding]:
             [booking.key for booking in bookings if booking.status.phase is not Phase.EXPIRED],
             "would promise nothing",
             "Tell their owners, and delete them while Berth still runs.",
+        ),
+        "repeating bookings": (
+            list(state.all(CronReservation)),
+            "would book nothing more",
+            "Tell their owners, and delete these CronReservations while Berth still runs.",
         ),
         "cordons": (
             [node.name for node in nodes if TURN_MARK in node.annotations],

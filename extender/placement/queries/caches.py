@@ -30,6 +30,10 @@ def on_reservations(state: State) -> int:
     return state.reservations.version
 
 
+def on_crons(state: State) -> int:
+    return state.records.cron_version
+
+
 def on_windows(state: State) -> int:
     """And on Karpenter's NodeClaims."""
     return state.windows.version
