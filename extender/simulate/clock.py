@@ -35,7 +35,7 @@ class Clock:
         self.on_start: Callable[[Pod], object] = lambda _: None
         self.on_eviction: Callable[[Pod], object] = lambda _: None
         self.repeats_until = now
-        """After this, CronReservations make bookings only while a pod has yet to end. Else time would never stop."""
+        """After this, CronReservations stop once no running pod has an end. Else time would never stop."""
         self._run_time = run_time
         self._ends: list[tuple[int, str]] = []
         self._revisit = FOREVER
@@ -114,13 +114,16 @@ class Clock:
                 self._bind_single(pod, node)
             case DeleteReservation(key):
                 state.apply(Deleted(Reservation, key))
-            case SyncCron(key, changes) if self._ends or self.now <= self.repeats_until:
+            case SyncCron(key, changes):
                 self._sync_cron(key, changes)
             case Evict(pod, grace=grace):
                 self._evict(pod, grace or pod.grace)
 
     def _sync_cron(self, key: str, changes: CronChanges) -> None:
         state = self.state
+        if changes.make and not self._ends and self.now > self.repeats_until:
+            state.apply(Deleted(CronReservation, key))
+            return
         state.apply(Upserted(replace(state.all(CronReservation)[key], status=changes.status)))
         for booking in changes.remove:
             state.apply(Deleted(Reservation, booking.key))

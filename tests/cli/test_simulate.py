@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from e2e.harness import ROOT
 from extender.cli.main import app
-from extender.sandbox.objects import node, pod
+from extender.sandbox.objects import custom, node, pod
 
 EASY = (
     "{apiVersion: berth.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: x}, spec: {holds: {after: 0s, limit: 1}}}"
@@ -59,6 +59,19 @@ def test_a_seed_repeats_and_packing_beats_the_stand_in(simulate):
     assert first == again != other
     assert first[0]["allocation"] > first[1]["allocation"]
     assert first[0]["strandedGpus"] < first[1]["strandedGpus"]
+
+
+def test_a_cron_reservation_books_all_through_a_trace(simulate):
+    day, noon = 86400, 43200
+    template = {
+        "slots": [{"count": 4, "requests": {"cpu": 1}}],
+        "owners": {"matchLabels": {"a": "b"}},
+        "duration": "1h",
+    }
+    daily = json.dumps(custom("CronReservation", "c", schedule="0 12 * * *", ahead=1, template=template))
+    trace = swf((0, 100, 1), (20 * day + noon - 50, 100, 1))
+    result = simulate("t.swf", "c.json", t_swf=trace, c_json=daily)[0]
+    assert (result["started"], result["longestWaitSeconds"]) == (2, 3650)
 
 
 def test_manifests_replay_and_names_stay_text(simulate):

@@ -80,6 +80,11 @@ def _has_begun(booking: Reservation | None, now: int) -> bool:
     return booking is not None and (booking.has_begun(now) or booking.status.phase is Phase.EXPIRED)
 
 
+def _described(entry: _Entry, edited: Reservation | None) -> MadeRun:
+    booking = edited or entry.booking
+    return made_run(entry.run, booking) if booking else MadeRun(entry.run, entry.name, SKIPPED)
+
+
 class _Calendar:
     """The runs that have been made, laid against the spec as it is now."""
 
@@ -127,16 +132,14 @@ class _Calendar:
         may_make = sum(entry.booking is None for entry in listed) < MOST_SKIPPED
         unmade = [run for run in window if run.time not in self._taken and may_make and not self._is_covered(run)]
         dropped = [*self._strays, *(self._taken[time] for time in surplus)]
-        runs = tuple(
-            made_run(entry.run, entry.booking) if entry.booking else MadeRun(entry.run, entry.name, SKIPPED)
-            for entry in listed
-        )
+        edits = {each.name: each for each in map(self._edited, kept) if each}
+        runs = tuple(_described(entry, edits.get(entry.name)) for entry in listed)
         starts = [run.time for run in (*window, *(entry.run for entry in listed))]
         times = [*starts, *(start + spec.template.duration for start in starts)]
         return CronChanges(
             status=replace(cron.status, runs=runs, since=since, ahead=cron.status.ahead if surplus else spec.ahead),
             remove=tuple(entry.booking for entry in dropped if entry.booking),
-            edit=tuple(filter(None, map(self._edited, kept))),
+            edit=tuple(edits.values()),
             make=tuple(self._booking(run, self._name_for(run, keys)) for run in unmade),
             again=min([now + _LOOK_AGAIN, *(time for time in times if time > now)]),
         )

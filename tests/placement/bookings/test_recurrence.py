@@ -114,6 +114,11 @@ def test_a_new_time_moves_the_same_bookings(edit, hour):
     assert course.starts() == [f"01-{day}T{hour}:00" for day in ("05", "12", "19", "26")]
 
 
+def test_it_is_not_ready_until_an_edit_has_been_granted():
+    course = Course().settle().edit(gpus=4)
+    assert next(course.writes()).value.status.reason == "Pending"
+
+
 def test_a_move_that_does_not_fit_keeps_the_old_room_and_is_named():
     course = Course(booking(start=MONDAY + DAY + hours(18), duration=hours(1), on=["a"])).settle()
     course.edit(schedule="0 17 * * TUE").settle()
