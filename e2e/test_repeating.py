@@ -37,7 +37,7 @@ def test_a_class_is_booked_skipped_edited_and_deleted(cluster, crash):
     runs = settled(cluster, made, booked="4/4")["runs"]
     assert {run["start"][11:] for run in runs} == {"14:00:00+01:00", "14:00:00+02:00"}
     assert re.search(r"Europe/Berlin +1h +Booked +4/4 +20\d\d-", cluster.kubectl("get", "cronreservations"))
-    assert "repeating bookings" in cluster.berth("doctor", "--uninstall", check=False)
+    assert "would book nothing more" in cluster.berth("doctor", "--uninstall", check=False)
 
     skipped = runs[1]["name"]
     cluster.kubectl("delete", "reservation", skipped)
