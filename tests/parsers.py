@@ -3,8 +3,12 @@
 from contextlib import suppress
 from itertools import islice
 
-from extender.cli.typed import parse_moment, parse_selector
 from extender.kube.decode.crons import read_cron_spec
+from datetime import datetime
+
+from extender.cli.reserve.recurrence import cron_line
+from extender.cli.spoken import parse_length
+from extender.cli.typed import parse_moment, parse_selector, parse_start
 from extender.kube.decode.teams import read_team_spec
 from extender.model.balance import parse_balance
 from extender.model.constraints import parse_constraints
@@ -69,6 +73,9 @@ PARSERS = {
     "duration": parse_duration,
     "time": lambda text: format_time(parse_time(text)),
     "moment": lambda text: format_time(parse_moment(text, now=0)),
+    "start": lambda text: format_time(parse_start(text, now=1_800_000_000)),
+    "length": parse_length,
+    "repeat": lambda text: cron_line(text, datetime(2027, 1, 31, 14)),
     "selector": parse_selector,
     "constraints": lambda text: [
         each.accepts(value) for each in parse_constraints(text.splitlines()) for value in ("1.2", text[:63])
@@ -141,6 +148,7 @@ WORDS = [
         " a/../b",
     ],
     *["*", "*/", "/", "-", "#", "L", "W", "?", "TUE", "FEB", "30", "@weekly", "TZ=", "0 0 ", "* * *"],
+    *[":", "-", "4:00", "14:00:60", "tomorrow ", "noon", "midnight", "fri", "pm", "now", "+", "hours", "weekly", " *"],
     *["name,cpu_milli,memory_mib,num_gpu\n", "sn,cpu_milli,memory_mib,gpu\n", "a,1,1,1\n", "1 " * 9, "; MaxProcs: "],
 ]
 

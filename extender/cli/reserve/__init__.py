@@ -1,0 +1,1 @@
+"""`berth reserve` and `berth free`."""
