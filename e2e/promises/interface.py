@@ -32,6 +32,7 @@ ANNOTATIONS = {
     "same-node": "x",
     "gang-topology": "rack mode=soft",
     "wake": "1",
+    "end": "2027-01-15T20:00:00Z",
 }
 _NAMING_KEYS = ("check", "cause", "kind")
 """JSON keys whose values scripts select by."""

@@ -11,6 +11,12 @@ class Format(StrEnum):
     YAML = "yaml"
 
 
+class TimelineFormat(StrEnum):
+    JSON = "json"
+    YAML = "yaml"
+    ICS = "ics"
+
+
 Kubeconfig = Annotated[str | None, typer.Option("--kubeconfig", help="The kubeconfig file, as for kubectl.")]
 KubeContext = Annotated[str | None, typer.Option("--context", help="The kubeconfig's context to use.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Defaults to the context's namespace.")]

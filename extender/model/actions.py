@@ -45,11 +45,19 @@ class PostEvent(Struct, frozen=True):
 
 
 class PostEventOnce(Struct, frozen=True):
-    """Post an Event on a pod, unless it already has one with this reason."""
+    """Post an Event on a pod, unless it already has one with this reason and occasion."""
 
     pod: Pod
     reason: str
     message: str
+    occasion: str = ""
+
+
+class ShowEnd(Struct, frozen=True):
+    """Bring a running pod's `berth.dev/end` up to date."""
+
+    pod: Pod
+    end: int
 
 
 class EvictionCause(StrEnum):
@@ -128,6 +136,7 @@ Write = (
     | Wake
     | PostEvent
     | PostEventOnce
+    | ShowEnd
     | Evict
     | WriteReservation
     | DeleteReservation

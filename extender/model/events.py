@@ -149,6 +149,19 @@ class MarksTold(Struct, frozen=True):
     uid: str
 
 
+class OwnersChecked(Struct, frozen=True):
+    """Look again at this time whether the pods on a node are to hear of their ends."""
+
+    node: str
+    again: int
+
+
+class AskerChecked(Struct, frozen=True):
+    """A pod's `berth.dev/booking` has been looked up."""
+
+    uid: str
+
+
 class EndChecked(Struct, frozen=True):
     """Look again at this time whether the pod is overdue."""
 
@@ -232,6 +245,8 @@ Event = (
     | Cleared
     | Reported
     | EndChecked
+    | OwnersChecked
+    | AskerChecked
     | MarksTold
     | Awaited
     | Progressed

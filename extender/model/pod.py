@@ -92,6 +92,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
 
     node: str = ""
     started: int = 0
+    shown_end: int = FOREVER
+    """What its `berth.dev/end` says once it is bound, or 0 if that is no time. No decision may read it."""
     starting: bool = False
     """Whether it is bound, but its containers do not run yet."""
     rejected: bool = False

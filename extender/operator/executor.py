@@ -22,6 +22,7 @@ from extender.model.actions import (
     PostEvent,
     PostEventOnce,
     SyncCron,
+    ShowEnd,
     SyncScaleDownGuards,
     Unnominate,
     Wake,
@@ -65,10 +66,12 @@ class Executor:
         self._cordons = WorkQueue(width=4)
         self._guards = WorkQueue(width=1)
         self._events = WorkQueue(width=1)
+        # A deep queue's Events take minutes to post, and a running pod's news cannot wait for them.
+        self._notices = WorkQueue(width=2)
 
     async def run(self) -> None:
         queues = self._pods, self._evictions, self._reservations, self._cordons, self._guards, self._events
-        await asyncio.gather(self._crons.run(), *(queue.run() for queue in queues))
+        await asyncio.gather(self._crons.run(), *(queue.run() for queue in (*queues, self._notices)))
 
     def execute(self, change: Change) -> None:
         if isinstance(change, WriteReservation | DeleteReservation):
@@ -96,6 +99,7 @@ class Executor:
         | Evict
         | PostEvent
         | PostEventOnce
+        | ShowEnd
         | WriteWindowStatus
         | Cordon
         | SyncScaleDownGuards,
@@ -109,8 +113,8 @@ class Executor:
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
             case Evict(pod):
                 self._evictions.put(f"evict {pod.path}", partial(self._evictor.evict, write, time.monotonic()))
-            case PostEventOnce(pod, reason, message):
-                self._post(pod, reason, message)
+            case PostEventOnce() | ShowEnd():
+                self._notify(write)
             case PostEvent(pod, message):
                 self._events.put(f"post an Event on {pod.path}", partial(self._tell, pod, message))
             case WriteWindowStatus(key):
@@ -132,14 +136,26 @@ class Executor:
         if pod.uid in self._state.unschedulable and pod.uid not in self._state.assumed:
             await pod_writes.unnominate(self._client, pod)
 
+    def _notify(self, write: PostEventOnce | ShowEnd) -> None:
+        pod = write.pod
+        if isinstance(write, ShowEnd):
+            self._notices.put(f"annotate {pod.path} with its end", partial(self._show_end, pod, write.end))
+        else:
+            self._post(pod, write.reason, write.message, write.occasion)
+
+    async def _show_end(self, pod: Pod, end: int) -> None:
+        if pod.uid in self._state.pods:
+            await pod_writes.show_end(self._client, pod, end)
+
     def _announce(self, eviction: Evict) -> None:
         log.info("evicted %s for %s", eviction.pod.path, eviction.reservation or eviction.cause)
         self._on_eviction(eviction.cause.value)
         self._post(eviction.pod, "Evicted", eviction.message)
 
-    def _post(self, pod: Pod, reason: str, message: str) -> None:
-        event = partial(pod_writes.post_event, self._client, pod, reason, message, once=True)
-        self._events.put(f"post the Event {reason} on {pod.path}", event)
+    def _post(self, pod: Pod, reason: str, message: str, occasion: str = "") -> None:
+        event = partial(pod_writes.post_event, self._client, pod, reason, message, once=True, occasion=occasion)
+        queue = self._notices if occasion else self._events
+        queue.put(f"post the Event {reason} on {pod.path}", event)
 
     async def _tell(self, pod: Pod, message: str) -> None:
         if pod.uid in self._state.unschedulable:

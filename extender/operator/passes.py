@@ -9,6 +9,7 @@ from itertools import chain
 from extender.kube.feed import Feed
 from extender.model.times import FOREVER
 from extender.operator.executor import Executor
+from extender.placement.bookings.notices import give_notices
 from extender.placement.eviction.overdue import announce_overdue
 from extender.placement.planner import plan, run_pass
 from extender.state.cluster import State
@@ -50,7 +51,8 @@ async def _one_pass(state: State, executor: Executor) -> int:
     now, yield_at = int(time.time()), time.monotonic() + _SLICE
     # A pod hears that it is overdue before it is evicted for that, and owners as soon as their booking expires.
     steps = run_pass(
-        chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now)), executor.execute
+        chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now), give_notices(state, now)),
+        executor.execute,
     )
     with state.profiles.planning(now):
         while True:

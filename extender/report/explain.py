@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from extender.model.errors import InputError, quoted, suggestion
 from extender.model.pod import Pod
-from extender.model.times import format_time
+from extender.model.times import FOREVER, format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.hopeless import why_hopeless
 from extender.placement.gangs.search import fit_in_free_room
+from extender.placement.queries.ends import booking_of, cut_short, end_to_show, misdirected
 from extender.placement.queries.gang_waits import unknown_cause
 from extender.placement.queries.gangs import GangStatus, gang_status, starts_singly, what_is_missing
 from extender.placement.queries.policy import spec_error
@@ -61,6 +62,10 @@ class Report(Struct, rename="camel", kw_only=True):
     quota: str | None = None
     """The ResourceQuota that keeps it from starting."""
     team: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    """About its booking, whether it waits or runs."""
+    end: str | None = None
+    """When its time is up, if it runs and that is known."""
 
 
 def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now: int) -> Report:
@@ -69,8 +74,14 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     report = Report(pod=pod.path, pods=len(pods), scheduler_message=pod.message, nodes=int(state.nodes.present.sum()))
     if node is not None and state.nodes.get(node) is None:
         raise InputError(f"there is no node {quoted(node)}{suggestion(node, state.nodes.rows)}")
+    if not pod.finished and (fault := misdirected(state, pod)):
+        report.warnings.append(fault)
     if pod.node or pod.finished:
         report.node = pod.node
+        if not pod.finished and not pod.terminating:
+            end = end_to_show(state, pod, booking_of(state, pod, now))
+            report.end = format_time(end) if end < FOREVER else None
+            _warn_if_cut_short(report, state, pod, now)
         return report
     state = with_limit_holds(state, now)
     workload = workload_of(state, pod)
@@ -86,7 +97,11 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     if whole and not workload and not fit_in_free_room(state, whole, now):
         report.causes.append("There is also no room now for the whole gang, if the missing members are like this one.")
     helps = not looks_schedulable(state, pod, now)
-    started = forecast(state, {each.uid for each in pods}, now)
+
+    def on_start(then: State, bound: Pod) -> None:
+        _warn_if_cut_short(report, then, bound, bound.started)
+
+    started = forecast(state, {each.uid for each in pods}, now, on_start)
     report.starting_now = sum(each.started == now for each in started.values())
     if first := started.get(pod.uid):
         report.expected_start, report.expected_node = format_time(first.started), first.node
@@ -94,6 +109,11 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
         report.advice += hypothetical
         report.autoscaler_helps = helps
     return report
+
+
+def _warn_if_cut_short(report: Report, state: State, pod: Pod, now: int) -> None:
+    if (warning := cut_short(state, pod, booking_of(state, pod, now))) and warning not in report.warnings:
+        report.warnings.append(warning)
 
 
 def _completed(state: State, pod: Pod) -> Workload | None:

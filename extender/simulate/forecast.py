@@ -1,6 +1,6 @@
 """When waiting pods will start, if every pod keeps its stated duration and nothing new arrives."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
@@ -13,8 +13,10 @@ from extender.state.cluster import State
 _MOST_PASSES = 2000
 
 
-def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
-    """Those of the pods that start, each as it would be once bound."""
+def forecast(
+    state: State, uids: Collection[str], now: int, on_start: Callable[[State, Pod], object] | None = None
+) -> dict[str, Pod]:
+    """Those of the pods that start, each as it would be once bound. `on_start` sees the cluster at that moment."""
     state = state.fork()
 
     def run_time(pod: Pod) -> int:
@@ -23,8 +25,15 @@ def forecast(state: State, uids: Collection[str], now: int) -> dict[str, Pod]:
         return stated if pod.started + stated > now else FOREVER
 
     started: dict[str, Pod] = {}
+
+    def note(pod: Pod) -> None:
+        if pod.uid in uids and pod.uid not in started:
+            started[pod.uid] = pod
+            if on_start:
+                on_start(state, pod)
+
     clock = Clock(state, now, run_time)
-    clock.on_start = lambda pod: pod.uid in uids and started.setdefault(pod.uid, pod)
+    clock.on_start = note
     for pod in [state.pods[uid] for uid in uids if uid in state.pods]:
         if pod.unschedulable_since is None and not pod.node:
             state.apply(Upserted(replace(pod, unschedulable_since=now)))

@@ -15,6 +15,7 @@ from extender.model.actions import (
     PostEvent,
     PostEventOnce,
     SyncCron,
+    ShowEnd,
     SyncScaleDownGuards,
     Unnominate,
     Wake,
@@ -23,6 +24,7 @@ from extender.model.actions import (
 )
 from extender.model.events import (
     Approved,
+    AskerChecked,
     Assumed,
     Awaited,
     BindSent,
@@ -39,6 +41,7 @@ from extender.model.events import (
     Metered,
     NodeBackedOff,
     Object,
+    OwnersChecked,
     PlanFailed,
     Progressed,
     Refused,
@@ -57,7 +60,7 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.policy import Policy
 from extender.model.records import DaemonSet, Job, Namespace
-from extender.model.reservation import Phase, Reservation
+from extender.model.reservation import Kind, Phase, Reservation
 from extender.model.team import Team
 from extender.model.times import FOREVER, after
 from extender.state.assumed import AssumedPod
@@ -75,6 +78,7 @@ from extender.state.history import History
 from extender.state.inheritance import Inheritance
 from extender.state.node_pods import NodePods
 from extender.state.nodes import Nodes
+from extender.state.notices import Notices
 from extender.state.pod_ends import run_time
 from extender.state.profile import Sources
 from extender.state.profiles import NodeProfiles
@@ -122,6 +126,8 @@ class State:
         self.daemons = Daemons(self.all(DaemonSet), self.schedulers)
         self.inheritance = Inheritance(self.records, self.schedulers)
         self.deadlines = Deadlines()
+        """When to look whether each running pod has become overdue."""
+        self.notices = Notices()
         self.tenants = Tenants(self.all(Team), self.all(Namespace))
         self.contest = Contest(self.tenants)
         self.durations = Durations(self.tenants, self.records)
@@ -199,18 +205,20 @@ class State:
                 self.gangs.note(change)
             case Metered() | UsageRestored() | UsageAddedUp():
                 self.usage.apply(change)
-            case EndChecked() | MarksTold():
+            case EndChecked() | MarksTold() | OwnersChecked() | AskerChecked() | ShowEnd() | PostEventOnce():
                 self._tick_off(change)
-            case PostEventOnce() | Cordon() | SyncCron() | SyncScaleDownGuards():
+            case Cordon() | SyncCron() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
                 assert_never(change)
 
-    def _tick_off(self, event: EndChecked | MarksTold) -> None:
+    def _tick_off(self, event: EndChecked | MarksTold | OwnersChecked | AskerChecked | ShowEnd | PostEventOnce) -> None:
         if isinstance(event, EndChecked):
             self.deadlines.set(event.uid, event.again)
-        else:
+        elif isinstance(event, MarksTold):
             self.inheritance.untold.discard(event.uid)
+        elif isinstance(event, OwnersChecked | AskerChecked) or event.pod.uid in self.pods:
+            self.notices.note(event)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
@@ -220,6 +228,8 @@ class State:
                 self._outdate([value.name])
         elif isinstance(value, Reservation):
             self._outdate(self.reservations.see(value))
+            if value.kind is Kind.BOOKING and value.generation != value.status.generation:
+                self.notices.ask_again()
         elif isinstance(value, Window):
             self.windows.see(value)
         elif isinstance(value, Policy):
@@ -242,6 +252,7 @@ class State:
             self.tenants.outdate()
         if kind is Namespace:
             self._outdate(self.reservations.share_again())
+            self.notices.ask_again()
         self._forget_caches(self.gangs.of_controller.get(key, ()))
         for uid in list(self.daemons.naming.get(key, ())):
             self._see(self.pods[uid])
@@ -266,6 +277,7 @@ class State:
         elif kind is Reservation:
             if reservation := self.reservations.live.get(key):
                 self._check_owners(reservation)
+                self.notices.ask_again()
             self._outdate(self.reservations.remove(key))
             self.gangs.forget_plan(key)
         elif kind is Window:
@@ -297,6 +309,7 @@ class State:
         self.pods[pod.uid] = pod
         self.daemons.add(pod)
         self.inheritance.note_news(pod, old)
+        self.notices.see(pod, old)
         if pod.node:
             self._see_bound(pod, old)
         else:
@@ -329,6 +342,7 @@ class State:
         self._forget(uid)
         self.evictions.forget(uid)
         self.deadlines.set(uid, FOREVER)
+        self.notices.remove(uid)
 
     def _put_on_node(self, pod: Pod, node: str) -> None:
         before = self.node_pods.row_of(pod.uid)
@@ -346,6 +360,8 @@ class State:
             self.profiles.outdate(row)
             if self._index_expired(row):
                 self.bounds.outdate(row)
+            if (name := self.nodes.names[row]) in self.reservations.on:
+                self.notices.nodes.set(name, 0)
 
     def _index_expired(self, row: int) -> bool:
         name = self.nodes.names[row]
@@ -358,6 +374,7 @@ class State:
                 self._index_expired(row)
                 self.profiles.outdate(row)
                 self.bounds.outdate(row)
+                self.notices.nodes.set(name, 0)
 
     def _forget(self, uid: str) -> None:
         self._release(uid)
@@ -415,6 +432,7 @@ class State:
             case TermChanged(at):
                 self.started = at
                 self.usage.reset()
+                self.notices.start_over(self.nodes.rows)
                 self._outdate(self.reservations.forget_plans())
                 self.windows.forget_plans()
                 for uid in list(self.evictions.asked):

@@ -10,6 +10,7 @@ from extender.kube.writes import pods as pod_writes
 from extender.model.events import BindSent
 from extender.model.pod import Pod
 from extender.placement.cycle import on_bind, on_failed_binding
+from extender.placement.queries.ends import end_at_binding
 from extender.placement.queries.gangs import starts_singly
 from extender.state.assumed import AssumedPod
 from extender.webhook.context import Context, VerbError
@@ -64,8 +65,9 @@ async def _post(context: Context, assumed: AssumedPod, deadline: float) -> None:
         if seconds <= 0 or context.state.assumed.get(uid) is not assumed:
             raise VerbError("the bind was overtaken: it ran out of time, or the pod was deleted or filtered again")
         context.record(BindSent(uid))
+        end = end_at_binding(context.state, uid, context.now())
         try:
-            await pod_writes.bind(context.client, assumed.pod, assumed.node, seconds, assumed.duration)
+            await pod_writes.bind(context.client, assumed.pod, assumed.node, seconds, assumed.duration, end)
         except ApiError as error:
             on_failed_binding(context.state, context.record, assumed, context.now(), may_be_written=error.is_passing)
             raise VerbError(f"the binding failed: {error}") from None

@@ -16,7 +16,10 @@ def drain(
     max_unavailable: Annotated[str, typer.Option(help="Nodes out at once: a number or a percentage.")] = "1",
     job_wait: Annotated[str, typer.Option(help="How long pods of Jobs and gangs get to finish.")] = "1h",
     wait: Annotated[bool, typer.Option(help="Show progress until it is complete.")] = True,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the order, the moves and the blockers.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the order, the moves, the blockers and the bookings.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before putting bookings at risk.")] = False,
     scheduler_name: SchedulerNames = None,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
@@ -38,6 +41,7 @@ def drain(
         job_wait=job_wait,
         wait=wait,
         dry_run=dry_run,
+        yes=yes,
         schedulers=scheduler_name or [SCHEDULER_NAME],
         kubeconfig=kubeconfig,
         context=context,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from extender.cli.options import Kubeconfig, KubeContext, Output, SchedulerNames
+from extender.cli.options import Kubeconfig, KubeContext, SchedulerNames, TimelineFormat
 from extender.model.names import SCHEDULER_NAME
 from extender.model.selectors import ZONE
 
@@ -21,8 +21,16 @@ def timeline(
     scheduler_name: SchedulerNames = None,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
-    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="List only its waiting pods.")] = None,
-    output: Output = None,
+    namespace: Annotated[
+        str | None,
+        typer.Option("--namespace", "-n", help="List only its waiting pods or, in a calendar, its bookings."),
+    ] = None,
+    output: Annotated[
+        TimelineFormat | None,
+        typer.Option(
+            "--output", "-o", case_sensitive=False, help="Print data, or bookings and windows for a calendar."
+        ),
+    ] = None,
 ) -> None:
     """Draw nodes against time, with pods, reservations and maintenance. It only reads the cluster.
 

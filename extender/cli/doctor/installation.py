@@ -12,12 +12,10 @@ from extender.cli.doctor.finding import Finding, Level, listed
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.lease import read_lease
 from extender.kube.api.resource import collection_path
-from extender.kube.feed import list_all
 from extender.kube.install.permissions import PERMISSIONS, Permission
-from extender.kube.kinds import API_VERSION, GROUP, NODES, RESERVATIONS, SOURCES, TEAMS, USAGE_RECORDS
+from extender.kube.kinds import API_VERSION, GROUP, SOURCES, TEAMS, USAGE_RECORDS
 from extender.kube.wire import Manifest
 from extender.model.names import SCHEDULER_NAME
-from extender.model.reservation import Phase
 from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)
@@ -130,17 +128,3 @@ async def _ask_directly(url: str) -> str:
             return "" if response.ok else await response.text()
     except (aiohttp.ClientError, TimeoutError) as error:
         return f"no answer: {error}"
-
-
-async def check_exposure(client: Client) -> Finding:
-    reservations = [
-        reservation
-        for reservation in await list_all(client, RESERVATIONS)
-        if reservation.status.phase is not Phase.EXPIRED
-    ]
-    reserved = {share.node for reservation in reservations for share in reservation.status.assignments}
-    nodes = [node for node in await list_all(client, NODES) if node.name in reserved]
-    if exposed := [node.name for node in nodes if all(taint.effect == "PreferNoSchedule" for taint in node.taints)]:
-        advice = "Taint them, and give the toleration only to Berth's pods and to the bookings' slots."
-        return Finding("claimed nodes", Level.WARNING, f"Other schedulers can fill {listed(exposed)}.", advice)
-    return Finding("claimed nodes", Level.OK, "None is open to other schedulers' pods.")

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 import typer
 
 from extender.cli.cluster import with_client
-from extender.cli.doctor import installation
+from extender.cli.doctor import bookings, installation
 from extender.cli.doctor.finding import Finding, Level
 from extender.cli.doctor.leaving import check_leaving
 from extender.cli.doctor.teams import check_teams
@@ -30,7 +30,7 @@ def run_doctor(
     async def check(client: Client) -> list[Finding]:
         if uninstall:
             return await check_leaving(client, schedulers)
-        return await _check(client, namespace, url)
+        return await _check(client, namespace, url, schedulers)
 
     findings = with_client(kubeconfig, context, check)
     if output:
@@ -43,7 +43,7 @@ def run_doctor(
         raise typer.Exit(1)
 
 
-async def _check(client: Client, namespace: str | None, url: str | None) -> list[Finding]:
+async def _check(client: Client, namespace: str | None, url: str | None, schedulers: list[str]) -> list[Finding]:
     deployment = await installation.find_deployment(client, namespace)
     home = deployment["metadata"]["namespace"] if deployment else namespace or "berth-system"
     checks = {
@@ -52,7 +52,9 @@ async def _check(client: Client, namespace: str | None, url: str | None) -> list
         "permissions": installation.check_permissions(client, deployment),
         "leader": installation.check_leader(client, home),
         "watches": installation.check_watches(client, home, url),
-        "claimed nodes": installation.check_exposure(client),
+        "claimed nodes": bookings.check_exposure(client, schedulers),
+        "bookings": bookings.check_risks(client),
+        "booked room": bookings.check_intruders(client, schedulers),
         "teams": check_teams(client),
     }
     return [await _attempt(name, check) for name, check in checks.items()]

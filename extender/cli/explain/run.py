@@ -88,10 +88,10 @@ async def _unsubmitted(client: Client, manifest: Manifest, now: int) -> tuple[li
 
 def _print(report: Report, now: int) -> None:
     if report.node is not None:
-        say(f"{report.pod} is bound to {report.node}." if report.node else f"{report.pod} has finished.")
+        _print_bound(report, now)
         return
     say(report.pod, "bold")
-    for cause in report.causes:
+    for cause in (*report.causes, *report.warnings):
         say(cause, "yellow")
     if report.scheduler_message:
         say(f"kube-scheduler says: {report.scheduler_message}", "dim")
@@ -118,6 +118,15 @@ def _print(report: Report, now: int) -> None:
             say(f"{heading}:\n" + "\n".join(f"  - {each}" for each in advice))
     if report.autoscaler_helps is False:
         say("No autoscaler will add a node: to an autoscaler the pod looks schedulable.")
+
+
+def _print_bound(report: Report, now: int) -> None:
+    say(f"{report.pod} is bound to {report.node}." if report.node else f"{report.pod} has finished.")
+    if report.end:
+        end = parse_time(report.end)
+        say(f"Its time {'is' if now < end else 'was'} up at {describe_moment(end)}.")
+    for warning in report.warnings:
+        say(warning, "yellow")
 
 
 def _expectation(report: Report, now: int) -> str:

@@ -1,6 +1,7 @@
 """`berth timeline`."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
@@ -11,14 +12,18 @@ import msgspec
 from aiohttp import web
 
 from extender.cli.cluster import snapshot, with_client
-from extender.cli.options import Format
+from extender.cli.options import Format, TimelineFormat
 from extender.cli.output import print_data
 from extender.cli.terminal import say
+from extender.cli.timeline.ics import calendar_of
 from extender.cli.timeline.text import print_chart
 from extender.cli.typed import parse_selector
 from extender.kube.api.client import ApiError, Client
+from extender.kube.feed import list_all
+from extender.kube.kinds import NODES, RESERVATIONS, WINDOWS
 from extender.kube.wire import LabelSelector
 from extender.model.errors import InputError, quoted, suggestion, within
+from extender.model.selectors import Selector, matches
 from extender.model.times import parse_duration
 from extender.report.chart import Chart, draw_up
 from extender.report.pages import page, save
@@ -38,7 +43,7 @@ def run_timeline(
     kubeconfig: str | None,
     context: str | None,
     namespace: str | None,
-    output: Format | None,
+    output: TimelineFormat | None,
 ) -> None:
     with within("--selector"):
         wanted = msgspec.convert(parse_selector(selector), LabelSelector).read() if selector is not None else ()
@@ -57,6 +62,11 @@ def run_timeline(
         await chart(client)
         await _serve(Address("127.0.0.1", port), lambda: chart(client), span)
 
+    if output is TimelineFormat.ICS:
+        if html or serve:
+            raise InputError("-o ics writes a calendar, and cannot go with --html or --serve")
+        sys.stdout.buffer.write(with_client(kubeconfig, context, lambda client: _calendar(client, wanted, namespace)))
+        return
     if serve:
         with suppress(KeyboardInterrupt):
             with_client(kubeconfig, context, serve_live)
@@ -65,11 +75,17 @@ def run_timeline(
     if html:
         save(html, page(drawn, span, live=False))
     if output:
-        print_data(drawn, output)
+        print_data(drawn, Format(output))
     elif html:
         say(f"Wrote {html}")
     else:
         print_chart(drawn, span)
+
+
+async def _calendar(client: Client, selector: Selector, namespace: str | None) -> bytes:
+    reservations = [each for each in await list_all(client, RESERVATIONS) if namespace in (None, each.namespace)]
+    nodes = [node for node in await list_all(client, NODES) if matches(selector, node.labels)] if selector else None
+    return calendar_of(reservations, await list_all(client, WINDOWS), nodes, int(time.time()))
 
 
 async def _serve(address: Address, chart: Callable[[], Awaitable[Chart]], span: int) -> None:

@@ -15,10 +15,11 @@ from extender.kube.integrations.run_time import longest_run, unread_longest_run
 from extender.kube.integrations.topology import read_topology, states_topology
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
-from extender.model.names import PREFIX, WAKE
+from extender.model.errors import InputError
+from extender.model.names import END, PREFIX, WAKE
 from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources
-from extender.model.times import FOREVER
+from extender.model.times import FOREVER, parse_time
 
 _MIRROR = "kubernetes.io/config.mirror"
 _MAX_CONTAINERS = 256
@@ -82,6 +83,7 @@ def read_pod(wire: WirePod) -> Pod:
         grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
         node=sys.intern(spec.node_name),
         started=_started(meta, status) if spec.node_name else 0,
+        shown_end=_shown_end(meta) if spec.node_name else FOREVER,
         starting=bool(spec.node_name) and status.phase == "Pending",
         rejected=status.phase == "Failed" and _was_rejected(status),
         nominated=status.nominated_node_name,
@@ -116,6 +118,15 @@ def _started(meta: Metadata, status: PodStatus) -> int:
     """Until its kubelet reports a start, the time of its binding stands in."""
     bound = (each.last_transition_time for each in status.conditions or () if each.type == "PodScheduled")
     return read_time(status.start_time or next(bound, None) or meta.creation_timestamp) or 0
+
+
+def _shown_end(meta: Metadata) -> int:
+    if not meta.annotations or END not in meta.annotations:
+        return FOREVER
+    try:
+        return parse_time(meta.annotations[END])
+    except InputError:
+        return 0
 
 
 def _ended(status: PodStatus) -> int | None:
@@ -176,7 +187,8 @@ def _parts(containers: list[Container], statuses: list[ContainerStatus]) -> tupl
 
 
 def _annotations(meta: Metadata, spec: PodSpec) -> Annotations:
-    ours = [item for item in (meta.annotations or {}).items() if item[0].lower().startswith(PREFIX) and item[0] != WAKE]
+    written = (meta.annotations or {}).items()
+    ours = [(key, text) for key, text in written if key.lower().startswith(PREFIX) and key not in (WAKE, END)]
     if not ours:
         return NO_ANNOTATIONS
     containers = (*(spec.containers or ()), *(spec.init_containers or ()))

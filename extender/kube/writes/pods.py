@@ -6,18 +6,22 @@ from http import HTTPStatus
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.kube.writes.events import post_warning
-from extender.model.names import DURATION, RUNS_ON, WAKE
+from extender.model.names import DURATION, END, RUNS_ON, WAKE
 from extender.model.pod import Pod
-from extender.model.times import format_duration
+from extender.model.times import FOREVER, format_duration, format_time
 
 
 def pod_path(pod: Pod) -> str:
     return f"{collection_path('v1', 'pods', pod.namespace)}/{pod.name}"
 
 
-async def bind(client: Client, pod: Pod, node: str, seconds: float, duration: int | None = None) -> None:
+async def bind(
+    client: Client, pod: Pod, node: str, seconds: float, duration: int | None = None, end: int = FOREVER
+) -> None:
     """The API server copies a Binding's annotations to the pod, in the write that binds it."""
     annotations = {DURATION: format_duration(duration)} if duration else {}
+    if end < FOREVER:
+        annotations[END] = format_time(end)
     if pod.annotations.runs_on:
         annotations[RUNS_ON] = "true"
     elif pod.claims_to_run_on:
@@ -41,6 +45,12 @@ async def wake(client: Client, pod: Pod, node: str = "") -> None:
     await client.patch(f"{pod_path(pod)}/status", patch)
 
 
+async def show_end(client: Client, pod: Pod, end: int) -> None:
+    """FOREVER removes the annotation."""
+    metadata = {"uid": pod.uid, "annotations": {END: format_time(end) if end < FOREVER else None}}
+    await client.patch(f"{pod_path(pod)}/status", {"metadata": metadata})
+
+
 async def unnominate(client: Client, pod: Pod) -> None:
     await client.patch(f"{pod_path(pod)}/status", {"metadata": {"uid": pod.uid}, "status": {"nominatedNodeName": None}})
 
@@ -62,6 +72,8 @@ def is_worth_another_try(error: ApiError) -> bool:
     return not is_kept_by_a_budget and (error.is_passing or error.status == HTTPStatus.CONFLICT)
 
 
-async def post_event(client: Client, pod: Pod, reason: str, message: str, *, once: bool = False) -> None:
+async def post_event(
+    client: Client, pod: Pod, reason: str, message: str, *, once: bool = False, occasion: str = ""
+) -> None:
     subject = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
-    await post_warning(client, subject, reason, message, once_for=pod.uid if once else "")
+    await post_warning(client, subject, reason, message, once_for=pod.uid + occasion if once else "")
