@@ -39,7 +39,7 @@ def test_a_pod_is_bound_with_its_end_and_an_owners_follows_its_booking(cluster):
     assert shown_end(cluster, "endless") is None
 
     made = cluster.book("b", duration="2h")
-    cluster.run("owner", gpus=8, labels=BIG)
+    cluster.run("owner", gpus=4, labels=BIG)
     assert shown_end(cluster, "owner") == made["status"]["end"]
     start = parse_time(made["status"]["start"])
     cluster.api.patch(made, {"spec": {"duration": "3h"}})
@@ -50,8 +50,7 @@ def test_a_pod_is_bound_with_its_end_and_an_owners_follows_its_booking(cluster):
     until(lambda: parse_time(shown_end(cluster, "owner")) == start + 3600)
     cluster.delete(made)
     until(lambda: shown_end(cluster, "owner") is None)
-    later = cluster.book("later", duration="5h", gpus=8)
-    later = cluster.status(later, lambda status: status.get("end"))
+    later = cluster.book("later", duration="5h", gpus=4)["status"]
     until(lambda: shown_end(cluster, "owner") == later["end"])
 
 
