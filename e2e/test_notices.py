@@ -59,13 +59,12 @@ def test_an_owner_is_warned_once_for_each_end(cluster):
     made = cluster.book("b", duration="30s")
     cluster.run("owner", gpus=8, labels=BIG)
     cluster.told("owner", f"b ends at {made['status']['end']}")
-    cluster.restart_berth()
-    cluster.run("probe", berth={"booking": "no/such"})
-    cluster.told("probe", "no/such")
-    assert len(events(cluster, "BookingEnding")) == 1
-    assert time.time() < parse_time(made["status"]["end"]), "too slow to extend it"
     cluster.api.patch(made, {"spec": {"duration": "40s"}})
     until(lambda: len(events(cluster, "BookingEnding")) == 2)
+    cluster.restart_berth()
+    cluster.run("probe", berth={"booking": "no/such"})
+    cluster.told("probe", "no/such")  # its Event is posted after any repeated warning
+    assert len(events(cluster, "BookingEnding")) == 2
 
 
 def test_an_owner_that_cannot_run_on_is_warned_before_and_after_it_binds(cluster, tmp_path):
