@@ -5,7 +5,6 @@ import os
 import pty
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 from icalendar import Calendar
