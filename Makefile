@@ -18,7 +18,7 @@ lint: .venv/ready
 # About an hour, on a machine that does nothing else.
 bench: .venv/ready
 	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
-	for name in throughput filter hostile scale steps queueing teams topology gang drain reaction failover; do $(BIN)/python -m bench.$$name || exit; done
+	for name in throughput filter hostile scale steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
 
 soak: .venv/ready
 	$(BIN)/python -m e2e.soak.run

@@ -139,6 +139,10 @@ class World:
             else:
                 self.state.apply(Deleted(Pod, each.uid))
 
+    def relabel_pod(self):
+        for each in self.some(each for each in self.bound() if not each.gang):
+            see(self.state, replace(each, labels=Labels(self.pick({}, {"run": "big"}, {"run": "small"}, {"x": "y"}))))
+
     def add_booking(self):
         size = self.pick({"gpus": 4}, {"gpus": 8}, {"gpus": 2, "cpu": 2, "count": 2}, {"whole": True})
         times = {"start": self.pick(None, self.now + 20, self.now + 100), "duration": self.pick(60, 300, FOREVER)}
@@ -247,6 +251,7 @@ class World:
             self.add_gang: 2,
             self.add_member: 1,
             self.end_pod: 7,
+            self.relabel_pod: 1,
             self.add_booking: 1,
             self.change_reservation: 2,
             self.change_window: 0.5,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 
 from extender.kube.feed import Feed
-from extender.model.times import FOREVER
+from extender.model.actions import Change, Nominate, Unnominate, Wake
 from extender.operator.executor import Executor
 from extender.placement.bookings.notices import give_notices
 from extender.placement.eviction.overdue import announce_overdue
@@ -23,7 +23,7 @@ _SHORTEST_REST = 0.02
 _LONGEST_REST = 0.5
 _REST_PER_WORK = 15
 _LONGEST_SLEEP = 30
-"""A step in the wall clock is noticed within this long."""
+"""A pass runs at least this often, so that a step in the wall clock is noticed."""
 
 
 async def run_passes(state: State, feed: Feed, executor: Executor, asked: asyncio.Event) -> None:
@@ -32,7 +32,7 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
         asked.clear()
         began = time.monotonic()
         try:
-            again = FOREVER if feed.not_ready_reason() else await _one_pass(state, executor)
+            again = int(time.time()) + 1 if feed.not_ready_reason() else await _one_pass(state, executor, asked)
         except Exception:
             # A restart would meet the same object again, and meanwhile stop the verbs too.
             log.exception("a planning pass failed, and will be tried again")
@@ -40,19 +40,23 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
             continue
         # Resting gathers a burst of events into one pass, and leaves most of the loop's time to the verbs.
         await asyncio.sleep(min(max(_SHORTEST_REST, (time.monotonic() - began) * _REST_PER_WORK), _LONGEST_REST))
-        while not asked.is_set() and (seconds := again - time.time()) > 0:
+        latest = time.monotonic() + _LONGEST_SLEEP
+        while not asked.is_set() and (seconds := min(again - time.time(), latest - time.monotonic())) > 0:
             with suppress(TimeoutError):
-                await asyncio.wait_for(asked.wait(), min(seconds, _LONGEST_SLEEP))
-            if feed.not_ready_reason():
-                asked.set()
+                await asyncio.wait_for(asked.wait(), seconds)
 
 
-async def _one_pass(state: State, executor: Executor) -> int:
+async def _one_pass(state: State, executor: Executor, asked: asyncio.Event) -> int:
+    def execute(change: Change) -> None:
+        executor.execute(change)
+        if isinstance(change, Nominate | Unnominate | Wake):
+            asked.set()  # the watch may show nothing new of these
+
     now, yield_at = int(time.time()), time.monotonic() + _SLICE
     # A pod hears that it is overdue before it is evicted for that, and owners as soon as their booking expires.
     steps = run_pass(
         chain(announce_overdue(state, now), plan(state, now), announce_overdue(state, now), give_notices(state, now)),
-        executor.execute,
+        execute,
     )
     with state.profiles.planning(now):
         while True:

@@ -37,7 +37,7 @@ def plan(state: State, now: int) -> Iterator[Action]:
     yield from grant_bookings(state, now)
     held_room = yield from serve_the_queue(state, now)
     yield from clear_due_reservations(state, held_room, now)
-    yield from guard_promised_nodes(state)
+    yield from guard_promised_nodes(state, now)
     yield from announce_unhonoured_marks(state)
 
 

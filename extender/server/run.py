@@ -42,8 +42,9 @@ async def run_server(state: State, access: Access, listeners: Listeners, lease: 
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
     def record(event: Change) -> None:
+        if not asked.is_set() and state.is_news(event):
+            asked.set()
         state.apply(event)
-        asked.set()
 
     async with connect(access) as client, AsyncExitStack() as servers:
         feed = Feed(client, record)

@@ -183,6 +183,21 @@ class State:
                 fork.node_pods.put(pod, node.name)
         return fork
 
+    def is_news(self, change: Change) -> bool:
+        """False for a new version of an object that differs in nothing that Berth reads. Ask before applying it."""
+        match change:
+            case Upserted(Pod() as pod):
+                return pod.uid not in self.pods or self.pods[pod.uid] != self.daemons.vetted(
+                    self.inheritance.completed(pod)
+                )
+            case Upserted(Node() as node):
+                return self.nodes.get(node.name) != node
+            case Upserted(Reservation() | Window()):
+                return True
+            case Upserted(record):
+                return self.all(type(record)).get(record.key) != record
+        return True
+
     def apply(self, change: Change) -> None:
         match change:
             case Upserted(value):
@@ -318,12 +333,24 @@ class State:
     def _see_bound(self, pod: Pod, old: Pod | None) -> None:
         if pod.evicted and old and old.deleted_by != pod.deleted_by:
             self.evictions.forget(pod.uid)  # the pod itself now shows it
-        self._put_on_node(pod, pod.node)
+        if old and self._is_the_same_load(old, pod):
+            self.node_pods.put(pod, pod.node)
+            self.profiles.touch(self.nodes.rows[pod.node])
+        else:
+            self._put_on_node(pod, pod.node)
         self._forget(pod.uid)
         if pod.gang and (plan := self.reservations.live.get(pod.gang.key)) and self.gangs.is_whole(plan):
             self.gangs.whole.add(plan.key)
         if old is None or (old.started, old.annotations) != (pod.started, pod.annotations):
             self.deadlines.set(pod.uid, after(pod.started, self.run_time(pod)))
+
+    def _is_the_same_load(self, old: Pod, pod: Pod) -> bool:
+        """Labels count for a profile only by the bookings that select them."""
+        if replace(old, labels=pod.labels, starting=pod.starting) != pod:
+            return False
+        reservations = self.reservations
+        keys = (*reservations.on.get(pod.node, ()), *reservations.expired_on.get(pod.node, ()))
+        return all(reservations.live[key].selects(old) == reservations.live[key].selects(pod) for key in keys)
 
     def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
         if old and pod.uid in self.assumed:

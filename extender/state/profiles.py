@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,11 @@ class NodeProfiles:
         self._planning: int | None = None
         self._width = 0
         self.version = 0
-        """Changes whenever a profile is outdated."""
+        """Changes whenever a profile is outdated, or a pod on a node changes."""
+        self.load_version = 0
+        """The same, but not when a pod changes in a way that leaves its node's profile as it is."""
+        self._loaded_at: dict[int, int] = {}
+        """By row, with the latest change last."""
         self._by_row: dict[int, NodeProfile] = {}
         self._outdated_at: dict[int, int] = {}
         self._discarded: dict[int, NodeProfile] = {}
@@ -70,11 +75,21 @@ class NodeProfiles:
 
     def outdate(self, row: int | None) -> None:
         if row is not None:
-            self.version += 1
-            self._outdated_at[row] = self.version
+            self.touch(row)
+            self.load_version += 1
+            self._loaded_at.pop(row, None)
+            self._loaded_at[row] = self.load_version
             if row in self._by_row:
                 self._discarded[row] = self._by_row.pop(row)
             self._lapses.pop(row, None)
+
+    def touch(self, row: int) -> None:
+        """A pod on it has changed, but neither its load nor its bookings."""
+        self.version += 1
+        self._outdated_at[row] = self.version
+
+    def loaded_since(self, load_version: int) -> list[int]:
+        return list(takewhile(lambda row: self._loaded_at[row] > load_version, reversed(self._loaded_at)))
 
     def outdated_since(self, version: int) -> list[int]:
         return [row for row, at in self._outdated_at.items() if at > version]
@@ -89,4 +104,4 @@ class NodeProfiles:
             tables = (np.frombuffer(block, dtype=np.int64).reshape(-1, AMOUNTS + self._width) for block in blocks)
             return np.concatenate([table.T[fields] for table in tables], axis=1)
 
-        return self._joined.get(self.version, (rows.tobytes(), resource_rows.tobytes()), joined)
+        return self._joined.get(self.load_version, (rows.tobytes(), resource_rows.tobytes()), joined)

@@ -34,6 +34,7 @@ class Reservations:
         """A number for each reservation, by which arrays refer to it."""
         self.numbered: dict[int, Reservation] = {}
         self.version = 0
+        self.versions = dict.fromkeys(Kind, 0)
 
     def open_to_guests(self) -> set[str]:
         """Those whose room interruptible pods may use. A restart forgets `awaited`, but not what is Active."""
@@ -95,6 +96,7 @@ class Reservations:
         if old == new:
             return set()
         self.version += 1
+        self.versions |= {each.kind: self.version for each in (old, new) if each}
         number = self.numbers.get(key, self.version)
         if old:
             self._unindex(old)

@@ -6,13 +6,21 @@ from extender.model.actions import Action, Pause, SyncScaleDownGuards
 from extender.model.names import GUARD_MARK
 from extender.model.node import Node, NodeChange
 from extender.model.reservation import Kind, Phase, Reservation
+from extender.placement.queries.caches import on_bookings, on_nodes, on_plans
+from extender.placement.routines import Routine
 from extender.placement.steps import AT_ONCE
 from extender.state.cluster import State
 
 _GUARDS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
 
+_GUARDING = Routine(on_nodes, on_bookings, on_plans)
 
-def guard_promised_nodes(state: State) -> Iterator[Action]:
+
+def guard_promised_nodes(state: State, now: int) -> Iterator[Action]:
+    return _GUARDING.run(state, now, _guard(state))
+
+
+def _guard(state: State) -> Iterator[Action]:
     nodes, by_kind = state.nodes, state.reservations.by_kind
     names = set(nodes.named(nodes.annotated(GUARD_MARK)))
     for reservation in (*by_kind[Kind.BOOKING].values(), *by_kind[Kind.GANG].values()):

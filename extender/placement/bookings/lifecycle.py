@@ -1,6 +1,6 @@
 """The life of a booking: granted whole or not at all, kept, moved, edited and ended."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -8,35 +8,73 @@ from extender.model.actions import Action, Pause, RequeueAt, WriteReservation
 from extender.model.reservation import Grant, Kind, Phase, Reservation, ReservationStatus, StatusReason
 from extender.model.times import FOREVER, format_time
 from extender.placement.bookings.edits import edited, wanted_end, wants_other_room
-from extender.placement.bookings.grants import Judgement, first_grant
+from extender.placement.bookings.grants import first_grant
 from extender.placement.bookings.moves import moved
-from extender.placement.bookings.release import with_idleness
+from extender.placement.bookings.refusals import remembered
+from extender.placement.bookings.release import is_kept_by_a_waiting_owner, kept_by_waiting_owners, with_idleness
 from extender.placement.bookings.risk import node_risks, overfilled_nodes
-from extender.placement.queries.caches import StateCache, on_nodes, on_profiles, on_records, on_windows
+from extender.placement.queries.caches import (
+    StateCache,
+    on_bookings,
+    on_load,
+    on_nodes,
+    on_records,
+    on_windows,
+)
 from extender.placement.queries.maintenance import era_of
+from extender.placement.routines import Agenda, Routine
 from extender.placement.steps import Steps, unless_outdated
 from extender.state.cluster import State
 
 _TRIES = 3
-_REFUSALS: StateCache[Hashable, Judgement] = StateCache(4096, on_profiles, on_nodes, on_windows, on_records)
-"""Why each Pending booking, and each edit, was refused."""
+_BOOKED = Agenda(
+    on_bookings, on_nodes, on_windows, on_records, on_node=lambda state, name: state.reservations.on.get(name, ())
+)
+_GRANTING = Routine(on_bookings, on_load, on_nodes, on_windows, on_records)
+_ASKING: StateCache[None, list[Reservation]] = StateCache(1, on_bookings)
 
 
 def reconcile_bookings(state: State, now: int) -> Iterator[Action]:
     """What is Booked is never displaced, so these come first. Where a node is overfilled, the youngest moves."""
-    bookings = state.reservations.by_kind[Kind.BOOKING].values()
-    booked = [each for each in bookings if each.status.assignments and not _is_over(each)]
-    if not booked:
+    if not state.reservations.by_kind[Kind.BOOKING]:
         return
     suspects = yield from overfilled_nodes(state, now)
-    for _, key in sorted(((booking.created, booking.key) for booking in booked), reverse=True):
+    woken = kept_by_waiting_owners(state, now).union(*(state.reservations.on.get(name, ()) for name in suspects))
+
+    def reconcile(key: str) -> Iterator[Action]:
         if (booking := state.reservations.live.get(key)) and booking.status.assignments:
             yield from _decide(state, booking, _reconciled(state, booking, suspects, now), now)
 
+    def may_rest(key: str) -> bool:
+        """One that is at risk looks for room on every node."""
+        booking = state.reservations.live.get(key)
+        return booking is None or not (booking.status.risk or is_kept_by_a_waiting_owner(state, booking, now))
+
+    yield from _BOOKED.run(
+        state,
+        now,
+        keys=lambda: _youngest_first(state),
+        work=reconcile,
+        may_rest=may_rest,
+        woken=woken,
+        inputs=era_of(state, now),
+    )
+
+
+def _youngest_first(state: State) -> list[str]:
+    bookings = state.reservations.by_kind[Kind.BOOKING].values()
+    booked = [each for each in bookings if each.status.assignments and not _is_over(each)]
+    return [key for _, key in sorted(((booking.created, booking.key) for booking in booked), reverse=True)]
+
 
 def grant_bookings(state: State, now: int) -> Iterator[Action]:
+    return _GRANTING.run(state, now, _grant_in_order(state, now), era_of(state, now))
+
+
+def _grant_in_order(state: State, now: int) -> Iterator[Action]:
     """New bookings and edits, each in the order in which it was asked for."""
-    asking = filter(_asks_for_room, state.reservations.by_kind[Kind.BOOKING].values())
+    bookings = state.reservations.by_kind[Kind.BOOKING].values()
+    asking = _ASKING.get(state, None, lambda: list(filter(_asks_for_room, bookings)))
     for _, key in sorted((_edited_at(booking, now) or booking.created, booking.key) for booking in asking):
         for _ in range(_TRIES):
             if (yield from _grant(state, key, now)):
@@ -114,15 +152,7 @@ def _ended(status: ReservationStatus) -> ReservationStatus:
 
 
 def _judged(state: State, booking: Reservation, now: int) -> Steps[ReservationStatus]:
-    state.profiles.at(now)
-    asked = booking.asked_slots, booking.topology, booking.start, booking.duration, booking.error
-    key = booking.key, asked, booking.status.granted, booking.status.phase, era_of(state, now)
-    judgement = _REFUSALS.find(state, key)
-    if judgement is None or now >= judgement.until:
-        stamp = _REFUSALS.stamp(state)
-        judgement = yield from (edited if booking.status.assignments else first_grant)(state, booking, now)
-        if judgement.status.reason:
-            _REFUSALS.put(state, key, judgement, stamp)
+    judgement = yield from remembered(state, booking, now, edited if booking.status.assignments else first_grant)
     status = judgement.status
     if not status.reason:
         if booking.status.assignments or replace(booking, status=status).longest_idle < FOREVER:

@@ -4,17 +4,37 @@ from msgspec.structs import replace
 
 from extender.model.actions import RequeueAt
 from extender.model.pod import Pod
-from extender.model.reservation import Reservation, ReservationStatus, StatusReason
+from extender.model.reservation import Kind, Reservation, ReservationStatus, StatusReason
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER, after, format_duration
 from extender.placement.bookings.risk import owners_on
 from extender.placement.framework import pod_context
+from extender.placement.queries.caches import StateCache, on_bookings
 from extender.placement.queries.gangs import planned_node
 from extender.placement.queries.limits import booked_room
+from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.workload import workload_of
 from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Steps
 from extender.state.cluster import State
+
+_RELEASABLE: StateCache[None, set[str]] = StateCache(1, on_bookings)
+
+
+def kept_by_waiting_owners(state: State, now: int) -> set[str]:
+    """The bookings whose release may depend on a waiting pod, and so on anything that keeps a pod from starting."""
+    bookings = state.reservations.by_kind[Kind.BOOKING]
+    releasable = _RELEASABLE.get(state, None, lambda: {key for key in bookings if bookings[key].longest_idle < FOREVER})
+    if not releasable:
+        return set()
+    unlike = {(pod.namespace, pod.annotations.booking, pod.labels): pod for pod in state.unschedulable.values()}
+    owned = (booking for pod in unlike.values() for booking in own_bookings(state, pod, now))
+    return releasable & {booking.key for booking in owned if booking.is_due(now)}
+
+
+def is_kept_by_a_waiting_owner(state: State, booking: Reservation, now: int) -> bool:
+    is_releasable = booking.longest_idle < FOREVER and booking.is_due(now)
+    return is_releasable and any(map(booking.selects, state.unschedulable.values()))
 
 
 def with_idleness(state: State, booking: Reservation, status: ReservationStatus, now: int) -> Steps[ReservationStatus]:

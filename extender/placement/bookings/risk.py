@@ -13,7 +13,7 @@ from extender.model.reservation import Assignment, Kind, Reservation, RiskReason
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER
 from extender.placement.bookings.search import suitable_for
-from extender.placement.queries.caches import StateCache, on_nodes, on_records, on_reservations, on_windows
+from extender.placement.queries.caches import StateCache, on_bookings, on_nodes, on_records, on_windows
 from extender.placement.queries.maintenance import era_of, maintenance_schedule
 from extender.placement.queries.visibility import for_risk
 from extender.placement.steps import Steps
@@ -42,13 +42,19 @@ class Stay(NamedTuple):
 
 
 _UNFIT_NODES: StateCache[tuple[str, int], dict[str, str]] = StateCache(
-    4096, on_reservations, on_nodes, on_windows, on_records
+    4096, on_bookings, on_nodes, on_windows, on_records
 )
+_OVERFILLED: StateCache[None, tuple[int, set[str]]] = StateCache(1, on_nodes)
+"""With the profiles' `load_version` at which they were found."""
 
 
 def overfilled_nodes(state: State, now: int) -> Steps[set[str]]:
-    """The reserved nodes that are promised more than they have, at any time."""
+    """The reserved nodes that are promised more than they have at some time, or were when their load last changed."""
+    stamp, load = _OVERFILLED.stamp(state), state.profiles.at(now).load_version
     names, found = list(state.reservations.on), set[str]()
+    if last := _OVERFILLED.find(state, None):
+        changed = {state.nodes.names[row] for row in state.profiles.loaded_since(last[0])}
+        names, found = list(changed & state.reservations.on.keys()), last[1] - changed
     for start in range(0, len(names), PART):
         part = names[start : start + PART]
         yield from warm_up(state, now, state.nodes.find(part))
@@ -58,6 +64,7 @@ def overfilled_nodes(state: State, now: int) -> Steps[set[str]]:
             state.nodes.named(rows[Timeline(state, rows, now, for_risk(state)).excess(now, FOREVER).any(axis=0)])
         )
         yield Pause()
+    _OVERFILLED.put(state, None, (load, found), stamp)
     return found
 
 

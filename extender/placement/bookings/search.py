@@ -35,6 +35,7 @@ from extender.placement.steps import Steps, map_in_steps
 from extender.placement.timeline.reader import TimelineReader
 from extender.state.arrays import Ints
 from extender.state.cluster import State
+from extender.state.nodes import Nodes
 
 _NOT_READY = Reason(Cause.TAINT, "node(s) were not Ready")
 _NO_DEVICES = Reason(Cause.TOO_SMALL, "node(s) had lost their devices")
@@ -50,6 +51,11 @@ def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
     if slot.whole_node:
         refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost_devices or None).codes != 0))
     return verdict.after(refusals)
+
+
+def demand_of_slot(nodes: Nodes, slot: Slot) -> Ints:
+    one = demand_of(nodes, slot.room)
+    return np.maximum(nodes.allocatable - nodes.exempt, one) if slot.whole_node else one
 
 
 class SlotSearch:
@@ -113,11 +119,7 @@ class SlotSearch:
 
     def _pod_set(self, slot: Slot, count: int) -> PodSet:
         rows = np.flatnonzero(suitable_for(self._state, slot, self._now).feasible)
-        return PodSet(count, self._demand(slot), rows)
-
-    def _demand(self, slot: Slot) -> Ints:
-        one = demand_of(self._nodes, slot.room)
-        return np.maximum(self._nodes.allocatable - self._nodes.exempt, one) if slot.whole_node else one
+        return PodSet(count, demand_of_slot(self._nodes, slot), rows)
 
     def _room(self, start: int, end: int) -> Ints:
         booked_end = self._booking.status.end
@@ -169,7 +171,7 @@ class SlotSearch:
             for resource, amount in profile.taken[booking.key].items():
                 room[nodes.resources[resource], row] += amount
             for assignment in kept.get(name, ()):
-                demand = self._demand(booking.slots[assignment.slot])
+                demand = demand_of_slot(self._nodes, booking.slots[assignment.slot])
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * assignment.count
 
     def _ranked(self, room: Ints, is_future: bool, pod_set: PodSet) -> PodSet:

@@ -9,6 +9,7 @@ from extender.model.actions import Action, Pause, RequeueAt
 from extender.model.events import Awaited
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Reservation
+from extender.model.times import FOREVER
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.for_gangs import clear_for_gang
 from extender.placement.eviction.notices import Clearance, evict_or_report
@@ -16,6 +17,7 @@ from extender.placement.eviction.obstacles import Arrivals
 from extender.placement.eviction.room import next_change, victims_for_room
 from extender.placement.fit.solver import how_many_fit
 from extender.placement.framework import pod_context
+from extender.placement.queries.caches import StateCache, on_reservations
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.gangs import waiting_singly
 from extender.placement.queries.order import pod_order
@@ -31,6 +33,9 @@ from extender.state.cluster import State
 _RULED_NODES = 8
 _BINDING = 2
 """Seconds in which a pod that has been given a node is nearly always bound."""
+
+_DUE: StateCache[None, tuple[range, set[str]]] = StateCache(1, on_reservations)
+"""With the times for which that holds."""
 
 
 class HeldRoom(NamedTuple):
@@ -62,7 +67,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
     """Each owner picks a node. Then each node's victims are chosen once, for all who have picked it."""
     awaited: set[str] = set()
     picked: dict[str, _Option] = {}
-    due = {reservation.namespace for reservation in state.reservations.live.values() if reservation.is_due(now)}
+    due = _namespaces_with_room_due(state, now) if state.unschedulable else set()
     for key in list(state.reservations.by_kind[Kind.GANG]):
         awaited.add(key)
         yield from clear_for_gang(state, key, now)
@@ -85,6 +90,18 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         yield Pause()
     if awaited != state.reservations.awaited:
         yield Awaited(frozenset(awaited))
+
+
+def _namespaces_with_room_due(state: State, now: int) -> set[str]:
+    def read() -> tuple[range, set[str]]:
+        live = state.reservations.live.values()
+        times = [time for each in live for time in (each.status.starts_at, each.status.end) if time > now]
+        return range(now, min(times, default=FOREVER)), {each.namespace for each in live if each.is_due(now)}
+
+    found = _DUE.find(state, None)
+    if found is None or now not in found[0]:
+        _DUE.put(state, None, found := read(), _DUE.stamp(state))
+    return found[1]
 
 
 def _preference(state: State, option: _Option, earlier: _Option | None) -> tuple[bool, bool, int, bool, str]:

@@ -12,24 +12,47 @@ from extender.model.resources import is_accelerator
 from extender.model.times import format_time
 from extender.placement.eviction.budgets import next_try_in_a_drain, why_budgets_keep
 from extender.placement.maintenance.occupants import occupants, why_it_blocks
-from extender.placement.queries.maintenance import nodes_in, turning_points
+from extender.placement.queries.caches import on_nodes, on_windows
+from extender.placement.queries.maintenance import end_of_era, era_of, nodes_in
+from extender.placement.routines import Agenda
 from extender.placement.steps import Steps, T, map_in_steps, sort_in_steps, unless_outdated
 from extender.state.cluster import State
 
 _LISTED = 5
 _NODES_AT_ONCE = 25
+_WINDOWS = Agenda(on_nodes, on_windows)
 
 
 def advance_windows(state: State, now: int) -> Iterator[Action]:
-    for key in sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)):
-        if window := state.windows.live.get(key):
-            progress = yield from _while_unchanged(state, window, _progress_of(state, window, now))
-            if progress and progress != window.progress:
-                yield WriteWindowStatus(key, progress)
-            yield Pause()
-        if window := state.windows.live.get(key):
-            yield from _while_unchanged(state, window, _evictions(state, window, now))
-    yield from (RequeueAt(time) for time in turning_points(state) if time > now)
+    yield from _WINDOWS.run(
+        state,
+        now,
+        keys=lambda: sorted(state.windows.live, key=lambda key: (state.windows.live[key].created, key)),
+        work=lambda key: _advance(state, key, now),
+        may_rest=lambda key: not _watches_pods(state, key),
+        inputs=era_of(state, now),
+    )
+    yield RequeueAt(end_of_era(state, now))
+
+
+def _watches_pods(state: State, key: str) -> bool:
+    """Only a turn that is under way, or a node that is cordoned for it, depends on what runs there."""
+    window = state.windows.live.get(key)
+    if window is None:
+        return False
+    draining = [turn for turn in window.progress.turns if turn.state in (TurnState.DRAINING, TurnState.DRAINED)]
+    rows = state.nodes.find(turn.node for turn in draining)
+    return any(turn.is_under_way for turn in draining) or bool(state.nodes.cordoned[rows].any())
+
+
+def _advance(state: State, key: str, now: int) -> Iterator[Action]:
+    if window := state.windows.live.get(key):
+        progress = yield from _while_unchanged(state, window, _progress_of(state, window, now))
+        if progress and progress != window.progress:
+            yield WriteWindowStatus(key, progress)
+        yield Pause()
+    if window := state.windows.live.get(key):
+        yield from _while_unchanged(state, window, _evictions(state, window, now))
 
 
 def _while_unchanged(state: State, window: Window, work: Steps[T]) -> Steps[T | None]:

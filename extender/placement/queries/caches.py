@@ -6,6 +6,7 @@ The entries live in the State, so a fork starts with none. They are the only thi
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
+from extender.model.reservation import Kind
 from extender.state.cache import Cache
 from extender.state.cluster import State
 
@@ -24,6 +25,19 @@ def on_nodes(state: State) -> int:
 def on_profiles(state: State) -> int:
     """What runs and is reserved on each node. Call `profiles.at(now)` first, since time changes it too."""
     return state.profiles.version
+
+
+def on_load(state: State) -> int:
+    """As `on_profiles`, but for what reads no pod's labels, other than to tell a booking's owners."""
+    return state.profiles.load_version
+
+
+def on_bookings(state: State) -> int:
+    return state.reservations.versions[Kind.BOOKING]
+
+
+def on_plans(state: State) -> int:
+    return state.reservations.versions[Kind.GANG]
 
 
 def on_reservations(state: State) -> int:

@@ -50,7 +50,16 @@ def maintenance_schedule(state: State, now: int) -> MaintenanceSchedule:
 
 def era_of(state: State, now: int) -> int:
     """How many turning points have passed. Within one era, time changes nothing about maintenance."""
-    return bisect_right(_TURNING_POINTS.get(state, None, lambda: sorted(turning_points(state))), now)
+    return bisect_right(_in_order(state), now)
+
+
+def end_of_era(state: State, now: int) -> int:
+    times, era = _in_order(state), era_of(state, now)
+    return times[era] if era < len(times) else FOREVER
+
+
+def _in_order(state: State) -> list[int]:
+    return _TURNING_POINTS.get(state, None, lambda: sorted(turning_points(state)))
 
 
 def turning_points(state: State) -> list[int]:

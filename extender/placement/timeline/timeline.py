@@ -182,8 +182,10 @@ def _times(steps: Ints, now: int, assumptions: Assumptions) -> Ints:
 
 
 def _assumed_steps(state: State, rows: Rows, resource_rows: Ints, now: int, assumptions: Assumptions) -> Iterator[Ints]:
-    for where, start, end in assumptions.blackouts:
-        yield _closing(state, rows[where[rows]], resource_rows, start, end)
+    if assumptions.blackouts:
+        wheres, begins, finishes = (np.array(each) for each in zip(*assumptions.blackouts, strict=True))
+        which, where = wheres[:, rows].nonzero()
+        yield _closing(state, rows[where], resource_rows, begins[which], finishes[which])
     for starts, ends in assumptions.outages:
         closed = rows[starts[rows] < FOREVER]
         yield _closing(state, closed, resource_rows, starts[closed], ends[closed])
