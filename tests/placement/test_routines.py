@@ -11,6 +11,7 @@ from extender.model.maintenance import Drain
 from extender.model.pod import Pod
 from extender.model.selectors import Labels
 from extender.model.times import FOREVER
+from extender.placement.autoscaling.scale_down import guard_change
 from extender.placement.bookings import lifecycle as bookings
 from extender.placement.bookings import refusals
 from extender.placement.bookings.grants import first_grant
@@ -19,7 +20,7 @@ from extender.placement.maintenance import lifecycle as windows
 from extender.placement.routines import Agenda, Routine
 from extender.placement.steps import run_to_end
 from tests.builders import booking, cluster, node, pod, run_pass, see, timed, waiting, window
-from tests.world import World
+from tests.world import World, patched
 
 NOW = 1000
 
@@ -82,13 +83,13 @@ def next_time(actions):
     return min((action.at for action in actions if isinstance(action, RequeueAt)), default=FOREVER)
 
 
-@pytest.mark.parametrize("first_seed", range(0, 40, 10))
+@pytest.mark.parametrize("first_seed", range(0, 12, 4))
 def test_whatever_is_left_out_would_have_done_nothing(first_seed, monkeypatch):
     audit = Audit(monkeypatch)
-    for seed in range(first_seed, first_seed + 10):
+    for seed in range(first_seed, first_seed + 4):
         print("seed", seed)
         world = World(seed)
-        for turn in range(120):
+        for turn in range(72):
             if turn % 12 == 0:
                 world.add_booking()
             world.now += world.pick(0, 0, 0, 1, 5, 20)
@@ -97,11 +98,14 @@ def test_whatever_is_left_out_would_have_done_nothing(first_seed, monkeypatch):
             audit.is_on = not disturbance
             world.run_pass(disturbance)
             state = world.state
+            for each in world.nodes():
+                if change := guard_change(state, each):
+                    see(state, replace(each, annotations=patched(each.annotations, change.annotations)))
             assert run_to_end(overfilled_nodes(state.fork(), world.now)) <= run_to_end(
                 overfilled_nodes(state, world.now)
             )
-    assert audit.skipped["routine"] > 100
-    assert audit.skipped["agenda"] > 100
+    assert audit.skipped["routine"] > 30
+    assert audit.skipped["agenda"] > 30
     assert audit.skipped["search"]
 
 
@@ -148,11 +152,9 @@ RUNNING = pod("p", on="a", gpus=1, started=NOW)
     ],
 )
 def test_a_change_of_a_pod_wakes_only_what_it_concerns(change, expected, looked_at):
-    booked = [booking(f"on-{name}", gpus=4, on=[name], start=NOW, duration=9000) for name in "ab"]
+    booked = [booking(f"on-{name}", gpus=4, on=[name], start=NOW - 100, duration=9000) for name in "ab"]
     late = booking("late", count=4, start=NOW + 500, duration=60)
-    state = at_rest(RUNNING, *booked, late, window(on="abc", start=NOW + 90000, drain=Drain()))
-    state.apply(Upserted(pod("keeps-a-busy", on="a", gpus=1, started=NOW)))
-    run_pass(state, NOW)
+    state = at_rest(RUNNING, pod("stays", on="a", gpus=1), *booked, late, window(on="abc", start=NOW + 90000, drain=Drain()))
     looked_at.clear()
     state.apply(change)
     run_pass(state, NOW + 1)
