@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from extender.cli.terminal import err, say
 from extender.kube.manifests.files import read_manifests
+from extender.kube.wire import Manifest
 from extender.sandbox.binaries import SandboxError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def run_sandbox(*, files: list[Path] | None) -> None:
     manifests = [manifest for path in files or () for manifest in read_manifests(path)]
-    with suppress(KeyboardInterrupt), new_sandbox() as box:
+    with suppress(KeyboardInterrupt), new_sandbox(manifests) as box:
         from extender.sandbox.loading import load
 
         with err.status("Starting the control plane"):
@@ -36,15 +37,16 @@ def run_sandbox(*, files: list[Path] | None) -> None:
 
 
 @contextmanager
-def new_sandbox() -> Iterator["Sandbox"]:
+def new_sandbox(manifests: list[Manifest] | None = None) -> Iterator["Sandbox"]:
     """A sandbox that is also cleaned up when the process is told to end or loses its terminal."""
     try:
         from extender.sandbox.cluster import Sandbox
+        from extender.sandbox.loading import feature_gates
     except ModuleNotFoundError as error:
         raise SandboxError(f"{error}; install Berth with its extra, as berth-scheduler[sandbox]") from None
     if sys.platform != "linux":
         raise SandboxError("the sandbox runs only on Linux")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with Sandbox(seed=None) as box:
+    with Sandbox(seed=None, gates=feature_gates(manifests or [])) as box:
         yield box

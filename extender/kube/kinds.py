@@ -1,10 +1,13 @@
 """The kinds of object that Berth watches."""
 
+from functools import partial
+
 from extender.kube.api.resource import Source
-from extender.kube.decode import crons, nodes, pods, policies, quotas, related, reservations, teams, windows
+from extender.model.cron import CronReservation
+from extender.kube.decode import crons, devices, nodes, pods, policies, quotas, related, reservations, teams, windows
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.integrations import gang_sizes, maintenance, start_order
-from extender.model.cron import CronReservation
+from extender.model.devices import ClaimTemplate, DeviceClaim, DeviceClass, DeviceSlice, TaintRule
 from extender.model.events import Object
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
@@ -74,6 +77,52 @@ NODES = Source("v1", "Node", "nodes", nodes.WireNode, nodes.read_node, Node)
 NAMESPACES = Source("v1", "Namespace", "namespaces", gang_sizes.WireOwner, related.read_namespace, Namespace)
 PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
 
+_DRA = "resource.k8s.io"
+DEVICE_CLAIMS = Source(
+    f"{_DRA}/v1", "ResourceClaim", "resourceclaims", devices.WireClaim, devices.read_claim, DeviceClaim, optional=True
+)
+_DEVICES: tuple[Source[Object], ...] = (
+    Source(
+        f"{_DRA}/v1",
+        "DeviceClass",
+        "deviceclasses",
+        devices.WireDeviceClass,
+        devices.read_device_class,
+        DeviceClass,
+        optional=True,
+    ),
+    Source(
+        f"{_DRA}/v1",
+        "ResourceSlice",
+        "resourceslices",
+        devices.WireSlice,
+        devices.read_slice,
+        DeviceSlice,
+        optional=True,
+    ),
+    Source(
+        f"{_DRA}/v1",
+        "ResourceClaimTemplate",
+        "resourceclaimtemplates",
+        devices.WireTemplate,
+        devices.read_template,
+        ClaimTemplate,
+        optional=True,
+    ),
+    DEVICE_CLAIMS,
+    *(
+        Source(
+            f"{_DRA}/{version}",
+            "DeviceTaintRule",
+            "devicetaintrules",
+            devices.WireTaintRule,
+            partial(devices.read_taint_rule, version),
+            TaintRule,
+            optional=True,
+        )
+        for version in ("v1alpha3", "v1beta2", "v1")
+    ),
+)
 SOURCES: tuple[Source[Object], ...] = (
     NODES,
     PODS,
@@ -173,6 +222,7 @@ SOURCES: tuple[Source[Object], ...] = (
     ),
     # Quotas only add to messages, so a role that may not list them is no error.
     Source("v1", "ResourceQuota", "resourcequotas", quotas.WireQuota, quotas.read_quota, Quota, optional=True),
+    *_DEVICES,
     POLICIES,
     TEAMS,
     RESERVATIONS,

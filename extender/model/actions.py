@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from extender.model.cron import CronChanges
+from extender.model.devices import DeviceClaim
 from extender.model.events import Event
 from extender.model.maintenance import Progress
 from extender.model.node import NodeChange
@@ -120,6 +121,12 @@ class Cordon(Struct, frozen=True):
     change: NodeChange
 
 
+class Deallocate(Struct, frozen=True):
+    """Give back the devices of a claim that a refused bind has left allocated, unless it has changed since."""
+
+    claim: DeviceClaim
+
+
 class RequeueAt(Struct, frozen=True):
     """Plan again at this time, even if nothing happens."""
 
@@ -144,6 +151,7 @@ Write = (
     | SyncScaleDownGuards
     | WriteWindowStatus
     | Cordon
+    | Deallocate
 )
 Change = Write | Event
 """What the state can be given."""

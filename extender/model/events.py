@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from extender.model.cron import CronReservation
+from extender.model.devices import DeviceObject
 from extender.model.maintenance import NodeClaim, Window
 from extender.model.node import Node
 from extender.model.pod import Pod
@@ -13,7 +14,7 @@ from extender.model.reservation import Reservation
 from extender.model.team import LimitHold, Rival, Team
 from extender.model.usage import StoredUsage
 
-Object = Node | Pod | Policy | Team | Reservation | CronReservation | Window | NodeClaim | Record
+Object = Node | Pod | Policy | Team | Reservation | CronReservation | Window | NodeClaim | Record | DeviceObject
 
 
 class Upserted(Struct, frozen=True):
@@ -162,6 +163,12 @@ class AskerChecked(Struct, frozen=True):
     uid: str
 
 
+class ClaimsTold(Struct, frozen=True):
+    """A pod is being told that Berth cannot count a claim of its."""
+
+    uid: str
+
+
 class EndChecked(Struct, frozen=True):
     """Look again at this time whether the pod is overdue."""
 
@@ -248,6 +255,7 @@ Event = (
     | OwnersChecked
     | AskerChecked
     | MarksTold
+    | ClaimsTold
     | Awaited
     | Progressed
     | LimitHeld

@@ -38,12 +38,23 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     """When its Ready condition stopped being True. None for a node that reports no such condition."""
     lost_devices: tuple[str, ...] = ()
     """The accelerators that are in its capacity, but of which none is allocatable."""
+    sliced: tuple[str, ...] = ()
+    """The resources that it offers to claims, through ResourceSlices."""
+    only_sliced: tuple[str, ...] = ()
+    """Those of them that no device plugin lists. The state has added them to `allocatable`."""
+    lost_slices: tuple[str, ...] = ()
+    """Those that it had only so, and has no longer."""
     created: int = 0
     sign: Sign | None = None
 
     @property
     def key(self) -> str:
         return self.name
+
+    @property
+    def lost(self) -> tuple[str, ...]:
+        """The accelerators that it should have. A device plugin that has made way for a driver leaves a 0 behind."""
+        return (*(name for name in self.lost_devices if name not in self.only_sliced), *self.lost_slices)
 
     def value(self, key: str) -> str | None:
         """The value of a label, `metadata.name`, `nodeInfo.FIELD` or `annotation:KEY`."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extender.model.annotations import NO_ANNOTATIONS, Annotations
+from extender.model.devices import NO_NEEDS, ClaimReference, DeviceNeeds
 from extender.model.gang import Membership
 from extender.model.marks import NO_MARKS, Marks
 from extender.model.names import GROUP
@@ -82,6 +83,8 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     ports: tuple[HostPort, ...] = ()
     rules: PodRules = NO_POD_RULES
     volume_claims: tuple[str, ...] = ()
+    device_claims: tuple[ClaimReference, ...] = ()
+    devices: DeviceNeeds = NO_NEEDS
     has_preferences: bool = False
     """Whether it states a preference that only kube-scheduler scores."""
     undisruptable_for: int = 0
@@ -178,7 +181,7 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         """Pods with one key are refused alike. It leaves out only what no filter may read, so a new field counts."""
         is_sliced = any(level.size for level in self.annotations.gang_topology)
         alike = self if is_sliced else replace(self, name="", index="")
-        return replace(alike, uid="", created=0, nominated="", unschedulable_since=None, message="")
+        return replace(alike, uid="", created=0, nominated="", unschedulable_since=None, message="", device_claims=())
 
     @property
     def is_batch(self) -> bool:

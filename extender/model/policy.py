@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from extender.model.balance import Balance
 from extender.model.constraints import Constraint
+from extender.model.devices import DeviceRule
 from extender.model.gang import Level
 
 DEFAULT = "default"
@@ -59,6 +60,7 @@ class Rules(Struct, frozen=True, kw_only=True, cache_hash=True):
     topology: tuple[Level, ...] = ()
     """All soft."""
     evictions: Evictions = Evictions.ALLOWED
+    devices: tuple[DeviceRule, ...] = ()
 
 
 DEFAULT_RULES = Rules()

@@ -15,6 +15,7 @@ class Cause(StrEnum):
     SELECTOR = "selector"
     TAINT = "taint"
     VOLUME = "volume"
+    DEVICE = "device"
     CONSTRAINT = "constraint"
     DRIVER = "driver"
     MAINTENANCE = "maintenance"
@@ -49,6 +50,7 @@ _BUILT_IN = {
     Cause.SELECTOR,
     Cause.TAINT,
     Cause.VOLUME,
+    Cause.DEVICE,
     Cause.PORT,
     Cause.ANTI_AFFINITY,
     Cause.AFFINITY,

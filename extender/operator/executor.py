@@ -11,11 +11,13 @@ from typing import assert_never
 from extender.kube.api.client import ApiError, Client
 from extender.kube.writes import pods as pod_writes
 from extender.kube.writes import reservations as reservation_writes
+from extender.kube.writes.claims import deallocate
 from extender.kube.writes.nodes import change_node, fetch_node
 from extender.kube.writes.windows import write_window_status
 from extender.model.actions import (
     Change,
     Cordon,
+    Deallocate,
     DeleteReservation,
     Evict,
     Nominate,
@@ -102,6 +104,7 @@ class Executor:
         | ShowEnd
         | WriteWindowStatus
         | Cordon
+        | Deallocate
         | SyncScaleDownGuards,
     ) -> None:
         match write:
@@ -123,6 +126,8 @@ class Executor:
                 self._cordons.put(f"cordon or uncordon node {node}", partial(self._cordon, node))
             case SyncScaleDownGuards(node):
                 self._guards.put(f"annotate node {node}", partial(self._annotate, node))
+            case Deallocate(claim):
+                self._pods.put(f"deallocate ResourceClaim {claim.key}", partial(deallocate, self._client, claim))
             case _:
                 assert_never(write)
 

@@ -7,6 +7,7 @@ from extender.model.times import FOREVER
 from extender.placement.autoscaling.scale_down import guard_promised_nodes
 from extender.placement.bookings.crons import repeat_bookings
 from extender.placement.bookings.lifecycle import grant_bookings, reconcile_bookings
+from extender.placement.devices import tend_claims
 from extender.placement.eviction.budgets import retry_refused_evictions
 from extender.placement.eviction.reclaim import clear_due_reservations
 from extender.placement.gangs.lifecycle import reconcile_plans
@@ -38,6 +39,7 @@ def plan(state: State, now: int) -> Iterator[Action]:
     held_room = yield from serve_the_queue(state, now)
     yield from clear_due_reservations(state, held_room, now)
     yield from guard_promised_nodes(state, now)
+    yield from tend_claims(state)
     yield from announce_unhonoured_marks(state)
 
 

@@ -12,6 +12,7 @@ from extender.placement.filters import (
     backoff,
     balance,
     constraints,
+    devices,
     gang,
     maintenance,
     pod_conflicts,
@@ -36,6 +37,7 @@ FILTERS: tuple[Filter, ...] = (
     # Those of `filters/static.py` have run before these, and those for capacity run after.
     volumes.refuse_without_volumes,
     teams.refuse_by_duration,
+    devices.refuse_without_devices,
     backoff.refuse_backed_off,
     gang.refuse_apart_from_the_gang,
     constraints.refuse_beside_siblings,
@@ -44,6 +46,7 @@ FILTERS: tuple[Filter, ...] = (
     pod_conflicts.refuse_taken_ports,
     pod_rules.refuse_in_a_gainers_way,
     teams.refuse_over_limits,
+    devices.refuse_unseen_use,
 )
 CAPACITY_FILTERS = (pod_rules.refuse_by_pod_rules, resources.refuse_full, reservations.refuse_reserved)
 """These depend on pods that may end or be evicted, so searches for a later start do without them."""

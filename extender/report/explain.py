@@ -8,6 +8,7 @@ from extender.model.errors import InputError, quoted, suggestion
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, format_time
 from extender.placement.autoscaling.scale_up import looks_schedulable
+from extender.placement.devices import NOT_COUNTED
 from extender.placement.framework import PodContext, Verdict, pod_context
 from extender.placement.gangs.hopeless import why_hopeless
 from extender.placement.gangs.search import fit_in_free_room
@@ -134,6 +135,12 @@ def _add_plain_causes(
     if pod.gated:
         report.causes.append("It has a scheduling gate, so no scheduler looks at it.")
         report.required.append("have the gate's owner, such as Kueue, remove spec.schedulingGates")
+    if pod.devices.uncounted:
+        report.causes.append(NOT_COUNTED)
+    elif pod.devices.is_picky:
+        report.causes.append(
+            "Its claim has selectors or constraints that only kube-scheduler judges. The rest goes by its count."
+        )
     if error := spec_error(state, pod):
         report.causes.append(error[0].upper() + error[1:])
     elif pod.gang and (gang := gang_status(state, pod.gang.key)) and not starts_singly(state, pod) and not pod.gated:

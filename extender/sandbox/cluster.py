@@ -29,11 +29,19 @@ CRDS = _PACKAGED_CRDS if _PACKAGED_CRDS.is_dir() else Path(__file__).parents[2] 
 class Sandbox:
     """Entering starts etcd and the API server. `start_all`, or its parts, start the rest.
 
-    `seed` decides how long each pod takes to start and to exit. With None, both take no time.
+    `seed` decides how long each pod takes to start and to exit. With None, both take no time. `gates` are
+    the features to turn on.
     """
 
-    def __init__(self, version: str = KUBERNETES, api_server_flags: Sequence[str] = (), seed: int | None = 1) -> None:
+    def __init__(
+        self,
+        version: str = KUBERNETES,
+        api_server_flags: Sequence[str] = (),
+        seed: int | None = 1,
+        gates: Sequence[str] = (),
+    ) -> None:
         self._seed = seed
+        self._gates = [f"--feature-gates={gate}=true" for gate in gates]
         self._api_server_flags = api_server_flags
         self.bin = control_plane(version)
         self.folder = Path(tempfile.mkdtemp(prefix="berth-sandbox-"))
@@ -99,6 +107,7 @@ class Sandbox:
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
+            *self._gates,
         )
         seed = () if self._seed is None else (self._seed,)
         self.run("kubelet", sys.executable, "-m", "extender.sandbox.kubelet", self.kubeconfig, *seed)
@@ -126,7 +135,7 @@ class Sandbox:
         path.write_text(
             yaml.safe_dump(config | {"clientConnection": connection, "leaderElection": {"leaderElect": False}})
         )
-        self.run(name, self.bin / "kube-scheduler", f"--config={path}", "--secure-port=0")
+        self.run(name, self.bin / "kube-scheduler", f"--config={path}", "--secure-port=0", *self._gates)
 
     def write_kubeconfig(self, path: Path, *, token: str = "", server: str = "") -> Path:
         cluster = {"server": server or self.api.url, "certificate-authority": str(self.ca)}
@@ -161,6 +170,7 @@ class Sandbox:
             "--endpoint-reconciler-type=none",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *self._api_server_flags,
+            *self._gates,
         )
         server.wait_until(lambda: self.api.has("/readyz") and self.api.has("/api/v1/namespaces/default"))
 

@@ -23,7 +23,23 @@ _SERVER_SET = (
     "finalizers",
 )
 _KEEPS_STATUS = ("Pod", "Reservation", "CronReservation", "MaintenanceWindow")
-_FIRST = ("CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "Node", "PlacementPolicy", "Team")
+_FIRST = (
+    "CustomResourceDefinition",
+    "Namespace",
+    "PriorityClass",
+    "RuntimeClass",
+    "Node",
+    "DeviceClass",
+    "ResourceSlice",
+    "PlacementPolicy",
+    "Team",
+)
+_GATES = {
+    "extendedResourceName": "DRAExtendedResource",
+    "taints": "DRADeviceTaints",
+    "consumesCounters": "DRAPartitionableDevices",
+    "allowMultipleAllocations": "DRAConsumableCapacity",
+}
 _ABSENT_OWNER = "sandbox.berth.dev/v1"
 """The garbage collector deletes an object whose owner is missing, unless it cannot look that owner's kind up."""
 
@@ -75,8 +91,18 @@ class _Loader:
             self._adoptions.append((created, owners))
         if manifest["kind"] in _KEEPS_STATUS and (status := manifest.get("status")):
             self._api.patch(created, {"status": {key: status[key] for key in status if key != "qosClass"}}, "status")
+        if manifest["kind"] == "ResourceClaim":
+            self._restore_allocation(created, manifest.get("status") or {})
         if manifest["kind"] == "Team" and (last_valid := (manifest.get("status") or {}).get("lastValid")):
             self._api.patch(created, {"status": {"lastValid": last_valid}}, "status")
+
+    def _restore_allocation(self, claim: Manifest, status: Manifest) -> None:
+        """For those of its pods that were loaded before it, which are the bound ones."""
+        users = [
+            each | {"uid": uid} for each in status.get("reservedFor") or () if (uid := self._new_uids.get(each["uid"]))
+        ]
+        if users and "allocation" in status:
+            self._api.patch(claim, {"status": {"allocation": status["allocation"], "reservedFor": users}}, "status")
 
     def restore_owners(self) -> None:
         for manifest, owners in self._adoptions:
@@ -86,6 +112,13 @@ class _Loader:
             except ApiError as error:
                 if error.status != HTTPStatus.NOT_FOUND:
                     raise
+
+
+def feature_gates(manifests: list[Manifest]) -> list[str]:
+    """The alpha features without which the API server would silently drop fields of these objects."""
+    specs = [each.get("spec") or {} for each in manifests if each["kind"] in ("DeviceClass", "ResourceSlice")]
+    fields = {field for spec in specs for part in (spec, *(spec.get("devices") or ())) for field in part}
+    return [gate for field, gate in _GATES.items() if field in fields]
 
 
 def _drop_assigned(manifest: Manifest) -> None:

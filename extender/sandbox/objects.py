@@ -4,6 +4,7 @@ from typing import Any
 
 from extender.kube.kinds import API_VERSION
 from extender.kube.wire import Manifest
+from extender.model.devices import NVIDIA
 from extender.model.names import PREFIX
 from extender.model.resources import GPU
 from extender.model.selectors import HOSTNAME
@@ -44,6 +45,8 @@ def pod(
     run_for: int | None = None,
     start_after: int | None = None,
     exit_after: int | None = None,
+    claim: str = "",
+    template: str = "",
     **spec: Any,
 ) -> Manifest:
     """`berth` holds annotations, without their prefix. Other keywords go into the spec."""
@@ -51,6 +54,10 @@ def pod(
     times = {RUN_FOR: run_for, START_AFTER: start_after, EXIT_AFTER: exit_after}
     annotations |= {key: str(seconds) for key, seconds in times.items() if seconds is not None}
     resources = {"requests": {"cpu": str(cpu), "memory": memory}, "limits": {GPU: str(gpus)} if gpus else {}}
+    if claim or template:
+        spec["resourceClaims"] = [
+            {"name": "gpu"} | ({"resourceClaimName": claim} if claim else {"resourceClaimTemplateName": template})
+        ]
     container = {"name": "main", "image": "pause", "resources": resources}
     return {
         "apiVersion": "v1",
@@ -114,3 +121,38 @@ def _template(name: str, options: dict[str, Any]) -> Manifest:
     sample["metadata"]["labels"]["app"] = name
     del sample["metadata"]["name"]
     return {"metadata": sample["metadata"], "spec": sample["spec"]}
+
+
+def device_class(
+    name: str = NVIDIA.device_class, *, driver: str = NVIDIA.driver, kind: str = "gpu", **spec: Any
+) -> Manifest:
+    expression = f"device.driver == '{driver}' && device.attributes['{driver}'].type == '{kind}'"
+    return _dra("DeviceClass", name, selectors=[{"cel": {"expression": expression}}], **spec)
+
+
+def device_slice(
+    node: str, gpus: int = 8, *, driver: str = NVIDIA.driver, kind: str = "gpu", part: int = 0, of: int = 1
+) -> Manifest:
+    """One of the slices of a node's pool."""
+    devices = [
+        {"name": f"{kind}-{part * gpus + number}", "attributes": {"type": {"string": kind}}} for number in range(gpus)
+    ]
+    pool = {"name": node, "generation": 1, "resourceSliceCount": of}
+    return _dra("ResourceSlice", f"{node}-{driver}-{part}", driver=driver, nodeName=node, pool=pool, devices=devices)
+
+
+def claim(name: str, gpus: int = 1, **exactly: Any) -> Manifest:
+    wanted = {
+        "deviceClassName": NVIDIA.device_class,
+        **({} if "allocationMode" in exactly else {"count": gpus}),
+        **exactly,
+    }
+    return _dra("ResourceClaim", name, devices={"requests": [{"name": "gpu", "exactly": wanted}]})
+
+
+def claim_template(name: str, gpus: int = 1, **exactly: Any) -> Manifest:
+    return _dra("ResourceClaimTemplate", name, spec=claim(name, gpus, **exactly)["spec"])
+
+
+def _dra(kind: str, name: str, /, **spec: Any) -> Manifest:
+    return {"apiVersion": "resource.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}

@@ -40,6 +40,8 @@ class Clock:
         self._ends: list[tuple[int, str]] = []
         self._revisit = FOREVER
         state.is_simulated = True
+        for node in list(state.devices.unused):
+            self._deallocate_on(node)
         for pod in state.pods.values():
             if pod.node:
                 self._end_at(pod, pod.deleted_by or after(pod.started, run_time(pod)))
@@ -63,6 +65,7 @@ class Clock:
                 if last is None or last.controller != pod.controller:  # one pod shows how long a whole job took
                     self.state.apply(Upserted(replace(pod, finished=True, succeeded=True, ended=now)))
                 self.state.apply(Deleted(Pod, pod.uid))
+                self._deallocate_on(pod.node)
                 last = pod
         if last:
             self._meter()
@@ -71,7 +74,7 @@ class Clock:
 
     def submit(self, pod: Pod) -> None:
         self.state.apply(Upserted(pod))
-        pod = self.state.inheritance.completed(pod)
+        pod = self.state.completed(pod)
         if not pod.gang and not self._attempt(pod):
             self.state.apply(Upserted(replace(pod, unschedulable_since=self.now)))
 
@@ -168,6 +171,10 @@ class Clock:
         self.state.apply(Upserted(bound))
         self._end_at(bound, after(self.now, self._run_time(bound)))
         self.on_start(bound)
+
+    def _deallocate_on(self, node: str) -> None:
+        for claim in self.state.devices.left_behind(node):
+            self.state.apply(Upserted(claim))
 
     def _meter(self) -> None:
         for event in meter_usage(self.state, self.now):

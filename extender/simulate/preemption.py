@@ -1,6 +1,7 @@
 """The candidates that kube-scheduler would bring to the preempt verb."""
 
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -17,13 +18,24 @@ _MOST_CANDIDATES = 100
 
 
 def preemption_candidates(state: State, pod: Pod, now: int) -> list[Candidate]:
-    """It preempts only where its own filters pass no node, and then takes any pod of a lower priority."""
-    if pod.gang or not pod.preempts or pod.priority <= min(state.node_pods.priorities, default=pod.priority):
+    """It preempts any pod of a lower priority where its own filters pass no node, but never for a slice's device."""
+    if (
+        pod.gang
+        or pod.device_claims
+        or not pod.preempts
+        or pod.priority <= min(state.node_pods.priorities, default=pod.priority)
+    ):
         return []
     verdict = filter_as_kube_scheduler(pod_context(state, pod, now))
     if verdict.feasible.any():
         return []
     full = [where for reason, where in verdict.refusals if reason.cause is Cause.FULL]
+    if state.devices.inventory:
+        asked = dict(pod.requests)
+        sliced = state.nodes.column("only_sliced", attrgetter("only_sliced"))
+        full = [
+            where & sliced.where(pod.requests, lambda names: asked.keys().isdisjoint(names or ())) for where in full
+        ]
     found = (_candidate(state, pod, row) for where in full for row in np.flatnonzero(where).tolist())
     return list(islice(filter(None, found), _MOST_CANDIDATES))
 

@@ -1,6 +1,6 @@
 """From files to a trace."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from extender.kube.manifests.expand import CONTROLLERS, describe, expand, priori
 from extender.kube.manifests.files import read_manifests, read_text
 from extender.kube.wire import Manifest
 from extender.model.cron import CronReservation
+from extender.model.devices import ClaimReference, ClaimTemplate, DeviceClaim
 from extender.model.errors import InputError, within
 from extender.model.events import Object
 from extender.model.maintenance import Progress, Window
@@ -57,7 +58,8 @@ def _add_manifests(manifests: list[tuple[Path, Manifest]], trace: Trace, now: in
             elif value := read_valid(manifest):
                 trace.objects += _afresh(value)
     claims = {each.key: each for each in trace.objects if isinstance(each, VolumeClaim)}
-    pods = [_provisioned(pod, claims) for pod in pods if not pod.finished and not pod.terminating]
+    templates = {each.key for each in trace.objects if isinstance(each, ClaimTemplate)}
+    pods = [_provisioned(pod, claims, templates) for pod in pods if not pod.finished and not pod.terminating]
     if not trace.submissions:
         trace.origin = max((pod.created for pod in pods), default=0) or now
     for pod in sorted(pods, key=lambda pod: pod.created):
@@ -76,10 +78,18 @@ def read_valid(manifest: Manifest) -> Object | None:
     return value
 
 
-def _provisioned(pod: Pod, claims: Mapping[str, VolumeClaim]) -> Pod:
+def _provisioned(pod: Pod, claims: Mapping[str, VolumeClaim], templates: Collection[str]) -> Pod:
     """A claim that is not bound is taken to get its volume. One is missing only if the files hold others."""
     known = {name: claims.get(f"{pod.namespace}/{name}") for name in pod.volume_claims if claims}
-    return replace(pod, volume_claims=tuple(name for name, claim in known.items() if claim is None or claim.volume))
+    # A claim that was made from a template is made afresh, if the files have the template.
+    device_claims = tuple(
+        ClaimReference(template=each.template) if each.template in templates else each for each in pod.device_claims
+    )
+    return replace(
+        pod,
+        device_claims=device_claims,
+        volume_claims=tuple(name for name, claim in known.items() if claim is None or claim.volume),
+    )
 
 
 def _afresh(value: Object) -> list[Object]:
@@ -88,4 +98,6 @@ def _afresh(value: Object) -> list[Object]:
         raise InputError(f"CronReservation {value.name}: {value.error}")
     if isinstance(value, Reservation):
         return [replace(value, status=ReservationStatus())] if value.kind is Kind.BOOKING else []
+    if isinstance(value, DeviceClaim):
+        return [] if value.generated_for else [replace(value, allocation=None, reserved_for=())]
     return [replace(value, drain=None, progress=Progress())] if isinstance(value, Window) else [value]

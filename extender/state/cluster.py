@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from extender.model.actions import (
     Change,
     Cordon,
+    Deallocate,
     DeleteReservation,
     Evict,
     Nominate,
@@ -22,6 +23,7 @@ from extender.model.actions import (
     WriteReservation,
     WriteWindowStatus,
 )
+from extender.model.devices import DeviceClass, DeviceObject
 from extender.model.events import (
     Approved,
     AskerChecked,
@@ -29,6 +31,7 @@ from extender.model.events import (
     Awaited,
     BindSent,
     BindsInWaves,
+    ClaimsTold,
     Cleared,
     Deleted,
     EndChecked,
@@ -58,7 +61,7 @@ from extender.model.maintenance import NodeClaim, Window
 from extender.model.names import SCHEDULER_NAME
 from extender.model.node import Node
 from extender.model.pod import Pod
-from extender.model.policy import Policy
+from extender.model.policy import DEFAULT, Policy
 from extender.model.records import DaemonSet, Job, Namespace
 from extender.model.reservation import Kind, Phase, Reservation
 from extender.model.team import Team
@@ -70,6 +73,7 @@ from extender.state.charging import fits_in
 from extender.state.contest import Contest
 from extender.state.daemons import Daemons
 from extender.state.deadlines import Deadlines
+from extender.state.devices import Devices
 from extender.state.durations import Durations, lasting
 from extender.state.evictions import Evictions
 from extender.state.forking import forked
@@ -132,6 +136,7 @@ class State:
         self.contest = Contest(self.tenants)
         self.durations = Durations(self.tenants, self.records)
         self._index_nodes()
+        self.devices = Devices(self.nodes, self.node_pods, self.pods, self.schedulers)
         self.usage = Meter(Metering(self.pods, self.nodes, self.node_pods, self.reservations, self.tenants))
 
         self.workload_caches: dict[str, dict[object, tuple[object, Any]]] = {}
@@ -187,18 +192,40 @@ class State:
         """False for a new version of an object that differs in nothing that Berth reads. Ask before applying it."""
         match change:
             case Upserted(Pod() as pod):
-                return pod.uid not in self.pods or self.pods[pod.uid] != self.daemons.vetted(
-                    self.inheritance.completed(pod)
-                )
+                known = self.pods.get(pod.uid)
+                return known != self.devices.claims.completed(self.daemons.vetted(self.inheritance.completed(pod)))
             case Upserted(Node() as node):
-                return self.nodes.get(node.name) != node
-            case Upserted(Reservation() | Window()):
+                return self.nodes.get(node.name) != node or self.devices.are_on(node.name)
+            case Upserted(value) if isinstance(value, Reservation | Window | DeviceObject):
                 return True
             case Upserted(record):
                 return self.all(type(record)).get(record.key) != record
         return True
+    def completed(self, pod: Pod) -> Pod:
+        """A pod from the wire, with what it inherits and what its claims ask for."""
+        return self.devices.claims.completed(self.inheritance.completed(pod))
 
     def apply(self, change: Change) -> None:
+        self._apply(change)
+        if self.devices.outdated_nodes or self.devices.outdated_pods:
+            self._follow_devices()
+
+    def _follow_devices(self) -> None:
+        for value in self.devices.corrections(self.profiles.now):
+            if isinstance(value, Node):
+                self._put_node(value)
+            elif isinstance(value, Pod):
+                self._see_pod(value)
+            elif value.node:
+                self._put_on_node(*value)
+            else:
+                self._take_off_node(value.pod.uid)
+
+    def _put_node(self, node: Node) -> None:
+        if self.nodes.put(node):
+            self._outdate([node.name])
+
+    def _apply(self, change: Change) -> None:
         match change:
             case Upserted(value):
                 self._see(value)
@@ -220,27 +247,34 @@ class State:
                 self.gangs.note(change)
             case Metered() | UsageRestored() | UsageAddedUp():
                 self.usage.apply(change)
-            case EndChecked() | MarksTold() | OwnersChecked() | AskerChecked() | ShowEnd() | PostEventOnce():
+            case OwnersChecked() | AskerChecked() | ShowEnd() | PostEventOnce():
+                self._note_told(change)
+            case EndChecked() | MarksTold() | ClaimsTold() | Deallocate():
                 self._tick_off(change)
             case Cordon() | SyncCron() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
                 assert_never(change)
 
-    def _tick_off(self, event: EndChecked | MarksTold | OwnersChecked | AskerChecked | ShowEnd | PostEventOnce) -> None:
+    def _note_told(self, event: OwnersChecked | AskerChecked | ShowEnd | PostEventOnce) -> None:
+        if isinstance(event, OwnersChecked | AskerChecked) or event.pod.uid in self.pods:
+            self.notices.note(event)
+
+    def _tick_off(self, event: EndChecked | MarksTold | ClaimsTold | Deallocate) -> None:
         if isinstance(event, EndChecked):
             self.deadlines.set(event.uid, event.again)
-        elif isinstance(event, MarksTold):
-            self.inheritance.untold.discard(event.uid)
-        elif isinstance(event, OwnersChecked | AskerChecked) or event.pod.uid in self.pods:
-            self.notices.note(event)
+        elif isinstance(event, Deallocate):
+            self.devices.deallocating[event.claim.key] = event.claim.version
+        else:
+            (self.inheritance if isinstance(event, MarksTold) else self.devices).untold.discard(event.uid)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):
-            self._see_pod(self.daemons.vetted(self.inheritance.see(value)))
+            self._see_pod(self.devices.claims.completed(self.daemons.vetted(self.inheritance.see(value))))
         elif isinstance(value, Node):
-            if self.nodes.put(value):
-                self._outdate([value.name])
+            self._put_node(self.devices.with_devices(value))
+        elif isinstance(value, DeviceObject):
+            self._set_device(type(value), value.key, value)
         elif isinstance(value, Reservation):
             self._outdate(self.reservations.see(value))
             if value.kind is Kind.BOOKING and value.generation != value.status.generation:
@@ -257,6 +291,11 @@ class State:
         else:
             self._set_record(type(value), value.key, value)
 
+    def _set_device(self, kind: type, key: str, value: DeviceObject | None) -> None:
+        self.devices.put(kind, key, value)
+        if kind is DeviceClass:
+            self.records.version += 1
+
     def _set_record(self, kind: type, key: str, value: Object | None) -> None:
         old = self.records.set(kind, key, value)
         if old == value:
@@ -265,6 +304,8 @@ class State:
             self.windows.version += 1
         if kind in (Team, Namespace):
             self.tenants.outdate()
+        if kind is Policy and key == DEFAULT:
+            self.devices.set_rules(value.rules.devices if isinstance(value, Policy) and value.rules else ())
         if kind is Namespace:
             self._outdate(self.reservations.share_again())
             self.notices.ask_again()
@@ -297,6 +338,8 @@ class State:
             self.gangs.forget_plan(key)
         elif kind is Window:
             self.windows.remove(key)
+        elif issubclass(kind, DeviceObject):
+            self._set_device(kind, key, None)
         else:
             self._set_record(kind, key, None)
 
@@ -317,11 +360,13 @@ class State:
             self.history.ran(pod)
         if is_gone:
             return
-        if old is None:
+        if old is None or (not pod.node and old.requests != pod.requests):
             self.history.learn(pod)
-        else:
+        if old:
             self.daemons.remove(old)
         self.pods[pod.uid] = pod
+        if pod.device_claims or (old and old.device_claims):
+            self.devices.see_pod(pod, old)
         self.daemons.add(pod)
         self.inheritance.note_news(pod, old)
         self.notices.see(pod, old)
@@ -363,6 +408,8 @@ class State:
         self.inheritance.remove(uid)
         if pod:
             self.daemons.remove(pod)
+        if pod and pod.device_claims:
+            self.devices.see_pod(None, pod)
         if pod and pod.node:
             self.history.left(pod)
         self._take_off_node(uid)
@@ -374,13 +421,17 @@ class State:
     def _put_on_node(self, pod: Pod, node: str) -> None:
         before = self.node_pods.row_of(pod.uid)
         self.node_pods.put(pod, node)
+        self.devices.moved(pod, node)
+        if before is not None and self.nodes.names[before] != node:
+            self.devices.moved(pod, self.nodes.names[before])
         for row in {before, self.node_pods.row_of(pod.uid)}:
             self._pods_changed_on(row)
 
     def _take_off_node(self, uid: str) -> None:
-        row = self.node_pods.row_of(uid)
-        self.node_pods.remove(uid)
-        self._pods_changed_on(row)
+        for pod, row in self.node_pods.find([uid]):
+            self.devices.moved(pod, self.nodes.names[row])
+            self.node_pods.remove(uid)
+            self._pods_changed_on(row)
 
     def _pods_changed_on(self, row: int | None) -> None:
         if row is not None:
@@ -435,7 +486,8 @@ class State:
             if assumed.node:
                 assumed.duration = self.duration_on(assumed.pod, assumed.node, assumed.at)
                 placed = replace(self.daemons.vetted(assumed.pod), started=assumed.at)
-                self._put_on_node(lasting(placed, assumed.duration), assumed.node)
+                placed = self.devices.claims.completed(lasting(placed, assumed.duration), assumed.node)
+                self._put_on_node(placed, assumed.node)
 
     def _release(self, uid: str) -> None:
         if self.assumed.pop(uid, None) and not self.is_bound(uid):

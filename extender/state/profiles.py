@@ -45,6 +45,10 @@ class NodeProfiles:
                 self._lapses[row] = profile.lapses
         return profile
 
+    @property
+    def now(self) -> int:
+        return self._now
+
     def known(self) -> Collection[int]:
         """The rows whose profiles are at hand."""
         return self._by_row.keys()

@@ -17,7 +17,7 @@ _UNKNOWN_NODE = Reason(Cause.UNKNOWN_NODE, "node(s) were not yet known to Berth"
 
 async def filter_nodes(context: Context, offer: Offer) -> dict[str, object]:
     state, now, names = context.state, context.now(), offer.names()
-    pod = state.inheritance.completed(read_pod(offer.pod))
+    pod = state.completed(read_pod(offer.pod))
     if state.is_bound(pod.uid):
         raise VerbError(f"pod {pod.path} is already bound")
     with context.metrics.placements.time():

@@ -33,7 +33,7 @@ class Preemption(Struct, rename="pascal"):
 
 async def preempt_for(context: Context, request: Preemption) -> dict[str, object]:
     state, now = context.state, context.now()
-    pod = state.inheritance.completed(read_pod(request.pod))
+    pod = state.completed(read_pod(request.pod))
     proposed = request.node_name_to_meta_victims or request.node_name_to_victims or {}
     candidates = [Candidate(node, each.uids(), each.broken_budgets) for node, each in proposed.items() if each]
     approved = on_preempt(state, context.record, pod, candidates, now)

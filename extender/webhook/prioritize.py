@@ -13,7 +13,7 @@ async def prioritize_nodes(context: Context, offer: Offer) -> list[dict[str, obj
     """Only the best gets the top score. The rest run down from there to 0 by rank."""
     nodes, names = context.state.nodes, offer.names()
     rows = nodes.find(names)
-    pod = context.state.inheritance.completed(read_pod(offer.pod))
+    pod = context.state.completed(read_pod(offer.pod))
     ranking = pod_context(context.state, pod, context.now())
     order = nodes.named(ranked(ranking, rows[nodes.present[rows]]))
     scores = {name: _TOP_SCORE * (len(order) - rank) // len(order) for rank, name in enumerate(order)}

@@ -37,6 +37,9 @@ spec:
             - rule: self.metadata.name == 'default' || !has(self.spec.topology)
               message: the topology is cluster-wide, so it can be set only on the policy named default
               fieldPath: .spec.topology
+            - rule: self.metadata.name == 'default' || !has(self.spec.devices)
+              message: devices are cluster-wide, so they can be set only on the policy named default
+              fieldPath: .spec.devices
             - rule: self.metadata.name == 'default' || !has(self.spec.fairShare)
               message: fair share is cluster-wide, so it can be set only on the policy named default
               fieldPath: .spec.fairShare
@@ -123,6 +126,26 @@ spec:
                   type: array
                   maxItems: 8
                   items: {type: string, minLength: 1, maxLength: 317}
+                devices:
+                  description: >-
+                    DeviceClasses whose devices count as an extended resource. NVIDIA's is built in. Cluster-wide, so
+                    accepted only on the policy named default.
+                  type: array
+                  maxItems: 32
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [class]
+                  items:
+                    type: object
+                    required: [class, resource]
+                    properties:
+                      class: {type: string, minLength: 1, maxLength: 253, description: The DeviceClass's name.}
+                      resource: {type: string, maxLength: 317, description: "What its devices count as, such as amd.com/gpu."}
+                      driver: {type: string, maxLength: 63, description: "The driver of its slices. If omitted, the class's name."}
+                      attributes:
+                        description: Attributes that a device must have to count.
+                        type: object
+                        maxProperties: 8
+                        additionalProperties: {x-kubernetes-preserve-unknown-fields: true}
                 fairShare:
                   description: >-
                     How teams are ordered, while any Team exists. Cluster-wide, so accepted only on the policy named

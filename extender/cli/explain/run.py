@@ -26,6 +26,8 @@ from extender.model.times import format_duration, parse_time
 from extender.report.explain import Report
 from extender.report.explain import explain as work_out
 
+_COMPANIONS = ("PodGroup", "ResourceClaim", "ResourceClaimTemplate")
+
 
 def run_explain(
     *,
@@ -50,7 +52,7 @@ def run_explain(
                 each["metadata"].setdefault("namespace", namespace or client.namespace)
             with within(str(file)):
                 pods, records = await _unsubmitted(client, manifest, now)
-                records += filter(None, (read_object(each) for each in manifests if each["kind"] == "PodGroup"))
+                records += filter(None, (read_object(each) for each in manifests if each["kind"] in _COMPANIONS))
         else:
             path = f"{collection_path('v1', 'pods', namespace or client.namespace)}/{(pod or '').rpartition('/')[2]}"
             pods = [PODS.decode(await client.send("GET", path))]
@@ -58,7 +60,7 @@ def run_explain(
         ours = [each if each.scheduler in schedulers else replace(each, scheduler=schedulers[0]) for each in pods]
         for value in (*records, *ours):
             state.apply(Upserted(value))
-        ours = [state.inheritance.completed(each) for each in ours]
+        ours = [state.completed(each) for each in ours]
         report = work_out(state, ours, pods[0].scheduler, pod if file else node, now)
         if report.node is None:
             add_marks(report, state, ours[0], now)

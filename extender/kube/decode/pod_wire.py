@@ -32,7 +32,14 @@ class _SchedulingGroup(Wire):
     pod_group_name: str | None = None
 
 
+class _ResourceClaim(Wire):
+    name: str = ""
+    resource_claim_name: str | None = None
+    resource_claim_template_name: str | None = None
+
+
 class PodSpec(Wire):
+    resource_claims: list[_ResourceClaim] | None = None
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
     resources: Raw = NULL
@@ -69,6 +76,7 @@ class ContainerStatus(Wire):
 
 
 class PodStatus(Wire):
+    resource_claim_statuses: list[_ResourceClaim] | None = None
     phase: str = ""
     message: str = ""
     reason: str = ""

@@ -17,6 +17,7 @@ from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
 from extender.model.errors import InputError
 from extender.model.names import END, PREFIX, WAKE
+from extender.model.devices import ClaimReference
 from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER, parse_time
@@ -77,6 +78,7 @@ def read_pod(wire: WirePod) -> Pod:
         ports=ports,
         rules=read_pod_rules(meta.namespace, labels, affinity, spread),
         volume_claims=_volume_claims(meta, spec),
+        device_claims=_device_claims(meta, spec, status) if spec.resource_claims else (),
         has_preferences=has_preferences(affinity, spread),
         undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
         deadline=min(spec.active_deadline_seconds or FOREVER, longest_run(labels)),
@@ -210,6 +212,20 @@ def _ports(spec: PodSpec) -> tuple[HostPort, ...]:
         for container in (*(spec.containers or ()), *sidecars)
         for port in container.ports or ()
         if port.host_port > 0
+    )
+
+
+def _device_claims(meta: Metadata, spec: PodSpec, status: PodStatus) -> tuple[ClaimReference, ...]:
+    """A status with no name tells that no claim was needed."""
+    made = {each.name: each.resource_claim_name for each in status.resource_claim_statuses or ()}
+
+    def path(name: str | None) -> str:
+        return f"{meta.namespace}/{name}" if name else ""
+
+    return tuple(
+        ClaimReference(path(each.resource_claim_name or made.get(each.name)), path(each.resource_claim_template_name))
+        for each in spec.resource_claims or ()
+        if made.get(each.name, True)
     )
 
 

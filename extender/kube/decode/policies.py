@@ -6,10 +6,12 @@ from typing import Any, Literal
 import msgspec
 from msgspec import field
 
+from extender.kube.decode.devices import read_attribute
 from extender.kube.wire import Metadata, Wire
 from extender.model.balance import Balance, Strictness, checked
 from extender.model.constraints import parse_constraints, parse_label_key
-from extender.model.errors import InputError, within
+from extender.model.devices import DeviceRule
+from extender.model.errors import InputError, quoted, within
 from extender.model.gang import Level, checked_levels
 from extender.model.policy import DEFAULT_RULES, Backfill, Evictions, FairShare, HoldRules, OrderKey, Policy, Rules
 from extender.model.times import parse_duration
@@ -33,7 +35,15 @@ class _FairShare(Wire):
     max_wait: str | int = FairShare().max_wait
 
 
+class _Devices(Wire):
+    device_class: str = field(name="class")
+    resource: str
+    driver: str = ""
+    attributes: dict[str, str | int | bool] = field(default_factory=dict)
+
+
 class _Spec(Wire):
+    devices: tuple[_Devices, ...] = ()
     fair_share: _FairShare = field(default_factory=_FairShare)
     holds: _Holds = field(default_factory=_Holds)
     constraints: tuple[str, ...] = ()
@@ -69,6 +79,14 @@ def read_policy(wire: WirePolicy) -> Policy:
         return Policy(name=meta.name, uid=meta.uid, rules=rules, error=str(error))
 
 
+def _read_devices(entry: _Devices) -> DeviceRule:
+    if "/" not in parse_label_key(entry.resource):
+        raise InputError(f"{quoted(entry.resource)} is not an extended resource; write it like amd.com/gpu")
+    driver = entry.driver or entry.device_class
+    attributes = sorted(read_attribute(driver, name, value) for name, value in entry.attributes.items())
+    return DeviceRule(entry.device_class, entry.resource, driver, tuple(attributes))
+
+
 def read_rules(written: dict[str, Any]) -> Rules:
     try:
         spec = msgspec.convert(written, _Spec)
@@ -90,7 +108,10 @@ def read_rules(written: dict[str, Any]) -> Rules:
         half_life = parse_duration(str(spec.fair_share.half_life))
     with within("spec.fairShare.maxWait"):
         max_wait = parse_duration(str(spec.fair_share.max_wait))
+    with within("spec.devices"):
+        devices = tuple(map(_read_devices, spec.devices))
     return Rules(
+        devices=devices,
         fair_share=FairShare(half_life=half_life, max_wait=max_wait),
         maintenance_horizon=horizon,
         holds=HoldRules(after=after, limit=spec.holds.limit, patience=patience, backfill=spec.holds.backfill),

@@ -27,6 +27,7 @@ PERMISSIONS = (
     Permission("create", "", "pods", "eviction"),
     Permission("patch", "", "pods", "status"),
     Permission("create", "", "events"),
+    Permission("patch", "resource.k8s.io", "resourceclaims", "status"),
     *(Permission(verb, "", "nodes") for verb in ("get", "patch")),
     *(Permission(verb, GROUP, USAGE_RECORDS) for verb in ("get", "list", "create", "update", "delete")),
     *(Permission(verb, GROUP, "reservations") for verb in ("create", "patch", "delete")),

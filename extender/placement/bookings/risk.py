@@ -144,7 +144,7 @@ def _lost_devices(state: State, booking: Reservation, node: Node, now: int) -> l
             booked += other.room_of(assignments)
     needed = booked | Counter(used)
     short = {name for name, amount in needed.items() if is_accelerator(name) and amount > has.get(name, 0)}
-    return sorted(short.union(node.lost_devices))
+    return sorted(short.union(node.lost))
 
 
 def owners_on(state: State, booking: Reservation, name: str, now: int) -> list[Pod]:

@@ -49,7 +49,7 @@ def suitable_for(state: State, slot: Slot, now: int) -> Verdict:
     )
     refusals = [Refusal(_NOT_READY, nodes.column("down", lambda node: node.down_since).codes != 0)]
     if slot.whole_node:
-        refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost_devices or None).codes != 0))
+        refusals.append(Refusal(_NO_DEVICES, nodes.column("lost", lambda node: node.lost or None).codes != 0))
     return verdict.after(refusals)
 
 

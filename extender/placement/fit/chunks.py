@@ -50,7 +50,8 @@ def _chunk_sets(state: State, workload: Workload, foreign: Sequence[Term]) -> li
     def shape(pod: Pod) -> Hashable:
         annotations = replace(pod.annotations, same_node="") if pod.annotations.same_node else pod.annotations
         volumes = (volume_affinities(state, pod), bool(volume_problem(state, pod))) if pod.volume_claims else ()
-        return pod.requests, pod.node_requirements, annotations, pod.ports, volumes, seen[pod.uid], pinned.get(pod.uid)
+        needs = pod.requests, pod.node_requirements, pod.ports, pod.devices
+        return needs, annotations, volumes, seen[pod.uid], pinned.get(pod.uid)
 
     chunks: defaultdict[tuple[str, str], Chunk] = defaultdict(list)
     for pod in members:

@@ -40,7 +40,7 @@ def _diagnose(state: State, workload: Workload, now: int) -> Steps[str]:
     if has_too_many_shapes(state, workload):
         return f"can never start: its members have more shapes than the limit of {MAX_SHAPES}"
     for pod in workload.members:
-        if lack := volume_problem(state, pod):
+        if lack := volume_problem(state, pod) or pod.devices.problem.removeprefix("its "):
             return f"cannot start: member {pod.name}'s {lack}"
     problem = yield from FitProblem.build(state, workload, now, _even_if_cordoned)
     return (yield from _on_empty_nodes(state, problem))

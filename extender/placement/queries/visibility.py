@@ -53,7 +53,14 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
     was_in_vain = not is_booked and (
         any(now < each.evicts_from for each in attempts) or _has_had_its_round(state, pods, attempts)
     )
-    if is_reported or was_in_vain or any(pod.is_interruptible or volume_problem(state, pod) for pod in pods):
+    # Only kube-scheduler knows whether a victim's devices would suit a claim with selectors of its own.
+    is_a_guess = not is_booked and any(pod.devices.is_picky for pod in pods)
+    if (
+        is_reported
+        or was_in_vain
+        or is_a_guess
+        or any(pod.is_interruptible or volume_problem(state, pod) for pod in pods)
+    ):
         return NO_RIGHTS
     priority = min(pod.priority for pod in pods)
     preempts_below = priority if is_gang and all(pod.preempts for pod in pods) else -ANY_PRIORITY
