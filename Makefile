@@ -18,7 +18,8 @@ lint: .venv/ready
 # About an hour, on a machine that does nothing else.
 bench: .venv/ready
 	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
-	for name in throughput filter hostile scale steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
+	$(BIN)/python -m bench.packing --schedulers berth --claims
+	for name in throughput filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
 
 soak: .venv/ready
 	$(BIN)/python -m e2e.soak.run

@@ -37,8 +37,11 @@ def shape(row: dict[str, str], gpus: str) -> dict[str, object]:
     return {"cpu": f"{row['cpu_milli']}m", "memory": f"{row['memory_mib']}Mi", "gpus": int(row[gpus])}
 
 
-def pod_of(number: int, row: dict[str, str], scheduler: str) -> Manifest:
-    pod = objects.pod(f"p{number}", scheduler=scheduler, **shape(row, "num_gpu"))
+def pod_of(number: int, row: dict[str, str], scheduler: str, *, claims: bool) -> Manifest:
+    wanted = shape(row, "num_gpu")
+    if claims and wanted["gpus"]:
+        wanted |= {"gpus": 0, "claim": f"p{number}"}
+    pod = objects.pod(f"p{number}", scheduler=scheduler, **wanted)
     if row.get("gpu_spec"):
         term = {"matchExpressions": [{"key": "model", "operator": "In", "values": row["gpu_spec"].split("|")}]}
         required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
@@ -57,13 +60,17 @@ def start(box: Sandbox, scheduler: str) -> str:
     return objects.STOCK
 
 
-def fill(scheduler: str, pod_list: str, seed: int) -> tuple[float, float]:
+def fill(scheduler: str, pod_list: str, seed: int, *, claims: bool) -> tuple[float, float]:
     """The shares of GPUs allocated, and of pods with four or more GPUs placed."""
     machines = read_rows("openb_node_list_gpu_node.csv")
     total = sum(int(row["gpu"]) for row in machines)
     drawn = draw(read_rows(f"openb_pod_list_{pod_list}.csv"), total, seed)
-    nodes = [objects.node(row["sn"], labels={"model": row["model"]}, **shape(row, "gpu")) for row in machines]
+    plugins = {"gpus": 0} if claims else {}
+    nodes = [objects.node(row["sn"], labels={"model": row["model"]}, **shape(row, "gpu") | plugins) for row in machines]
     with control_plane(nodes) as box:
+        if claims:
+            slices = [objects.device_slice(row["sn"], int(row["gpu"])) for row in machines]
+            box.api.create_all([objects.device_class(), *slices])
         if scheduler == "berth":
             box.api.create(objects.custom("PlacementPolicy", "default", holds={"limit": 0}))
         name = start(box, scheduler)
@@ -71,9 +78,15 @@ def fill(scheduler: str, pod_list: str, seed: int) -> tuple[float, float]:
         def tried(number: int) -> bool:
             return "conditions" in box.api.get(f"{PODS}/p{number}")["status"]
 
+        def create(number: int, row: dict[str, str]) -> None:
+            """A claim is made beforehand, since the controller that makes them from templates keeps no order."""
+            if claims and int(row["num_gpu"]):
+                box.api.create(objects.claim(f"p{number}", int(row["num_gpu"])))
+            box.api.create(pod_of(number, row, name, claims=claims))
+
         # One at a time keeps the order, and staying at most 50 ahead keeps the future from the scheduler.
         for number, row in enumerate(drawn):
-            box.api.create(pod_of(number, row, name))
+            create(number, row)
             if number % 50 == 0 or number == len(drawn) - 1:
                 wait(lambda number=number: tried(number), every=0.01)
         bound = box.api.get(f"{PODS}?fieldSelector=spec.nodeName!=")["items"]
@@ -86,10 +99,11 @@ def main() -> None:
     parser.add_argument("--lists", nargs="+", default=["default"])
     parser.add_argument("--schedulers", nargs="+", default=SCHEDULERS, choices=SCHEDULERS)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--claims", action="store_true", help="Put every GPU behind dynamic resource allocation.")
     options = parser.parse_args()
     for pod_list in options.lists:
         for scheduler in options.schedulers:
-            gpus, large = fill(scheduler, pod_list, options.seed)
+            gpus, large = fill(scheduler, pod_list, options.seed, claims=options.claims)
             print(f"{pod_list:11} {scheduler:15} GPUs allocated {gpus:.2%}, 4+ GPU pods placed {large:.1%}", flush=True)
 
 

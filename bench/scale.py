@@ -23,9 +23,10 @@ _EXPIRED = b'{"type":"ERROR","object":{"metadata":{},"code":410}}\n'
 class StandIn:
     """Serves lists that are encoded beforehand, keeps watches open until told to expire them, and takes any write."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, *, has_slices: bool = False) -> None:
         contents = {
-            "nodes": list(synthetic.nodes(size)),
+            "nodes": list(synthetic.nodes(size, has_plugin=not has_slices)),
+            "resourceslices": list(synthetic.slices(size * has_slices)),
             "pods": [*synthetic.pods(size), *synthetic.waiting(size // 50)],
             "reservations": list(synthetic.bookings(size // 25)),
         }

@@ -20,14 +20,34 @@ def _dump(*names: str) -> list[Manifest]:
     return [each for name in names for each in read_manifests(data_folder() / "dumps" / name)]
 
 
-def nodes(count: int) -> Iterator[bytes]:
+def nodes(count: int, *, has_plugin: bool = True) -> Iterator[bytes]:
     sample = _dump("eks-nodes.json")[0]
     sample["spec"].pop("taints")
     sample["status"]["allocatable"] |= {"cpu": "64", "memory": "512Gi", "nvidia.com/gpu": "8", "pods": "110"}
+    if not has_plugin:
+        del sample["status"]["allocatable"]["nvidia.com/gpu"]
     for number in range(count):
         name = f"n{number}"
         labels = sample["metadata"]["labels"] | {HOSTNAME: name, ZONE: f"z{number % 3}", "pool": f"p{number % 10}"}
         yield msgspec.json.encode(sample | {"metadata": sample["metadata"] | {"name": name, "labels": labels}})
+
+
+def slices(count: int) -> Iterator[bytes]:
+    """Eight GPUs to a node, each with as many attributes as NVIDIA's driver gives one."""
+    common = {"type": "gpu", "architecture": "Hopper", "brand": "Nvidia", "productName": "NVIDIA H100 80GB HBM3"}
+    versions = {"cudaComputeCapability": "9.0.0", "cudaDriverVersion": "13.0.0", "driverVersion": "580.65.6"}
+    for number in range(count):
+        made = objects.device_slice(f"n{number}")
+        for index, device in enumerate(made["spec"]["devices"]):
+            own = {
+                "uuid": f"GPU-{number:024x}-{index:011x}",
+                "pciBusID": f"0000:{index:02x}:00.0",
+                "resource.kubernetes.io/pcieRoot": f"pci0000:{index:02x}",
+            }
+            device["attributes"] = {name: {"string": value} for name, value in (common | own).items()}
+            device["attributes"] |= {name: {"version": value} for name, value in versions.items()}
+            device["capacity"] = {"memory": {"value": "80Gi"}}
+        yield msgspec.json.encode(made)
 
 
 def pods(node_count: int) -> Iterator[bytes]:

@@ -195,7 +195,7 @@ class State:
                 known = self.pods.get(pod.uid)
                 return known != self.devices.claims.completed(self.daemons.vetted(self.inheritance.completed(pod)))
             case Upserted(Node() as node):
-                return self.nodes.get(node.name) != node or self.devices.are_on(node.name)
+                return self.nodes.get(node.name) != self.devices.with_devices(node)
             case Upserted(value) if isinstance(value, Reservation | Window | DeviceObject):
                 return True
             case Upserted(record):
