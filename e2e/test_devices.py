@@ -123,6 +123,7 @@ def test_a_gang_starts_whole_and_one_that_fails_strands_no_device(dra):
     until(lambda: allocated(dra) == ["fine"])
     dra.delete(dra.pod("h-1"))
     until(lambda: not allocated(dra))
+    dra.delete(dra.pod("h-0"))
     dra.create(pod("x", template="t8"), pod("y", template="t8"))
     assert {dra.bound("x"), dra.bound("y")} == {"a", "b"}
 
@@ -178,7 +179,8 @@ def test_a_drain_waits_for_the_rebooted_nodes_slices(dra):
     made = dra.create(window("w", {"kubernetes.io/hostname": "a"}, drain={}))
     dra.status(made, lambda status: [each["state"] for each in status["nodes"]] == ["Drained"])
     dra.delete(device_slice("a"))
-    until(lambda: not json.loads(dra.berth("timeline", "--resource", GPU, "-o", "json"))["nodes"])
+    add_nodes(dra, "b")
+    dra.status(dra.book("after-that-slice"), lambda status: status["phase"] == "Active")
     dra.api.patch(node("a"), {"status": {"nodeInfo": {"bootID": "2"}}}, "status")
     dra.status(made, lambda status: GPU in status["nodes"][0].get("message", ""))
     dra.create(device_slice("a"))
@@ -229,6 +231,12 @@ def test_tainted_devices_are_not_booked_and_shared_capacity_counts_its_device_on
     gated.status(gated.book("one", gpus=1), lambda status: status["phase"] == "Active")
     gated.create(pod("p2", template="part"))
     gated.refused("p2", "cannot count")
+    spec = {"deviceSelector": {"device": "gpu-1"}, "taint": {"key": "example.com/broken", "effect": "NoSchedule"}}
+    rule = gated.create(
+        {"apiVersion": "resource.k8s.io/v1alpha3", "kind": "DeviceTaintRule", "metadata": {"name": "r"}, "spec": spec}
+    )
+    gated.told("one", "has lost")
+    gated.delete(rule)
 
 
 def test_the_example_runs_and_a_dump_of_it_is_simulated(gated, tmp_path):

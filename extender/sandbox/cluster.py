@@ -170,6 +170,8 @@ class Sandbox:
             "--endpoint-reconciler-type=none",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *self._api_server_flags,
+            # With that gate, kube-scheduler waits for a list of DeviceTaintRules.
+            *(["--runtime-config=resource.k8s.io/v1alpha3=true"] if "DRADeviceTaints" in str(self._gates) else []),
             *self._gates,
         )
         server.wait_until(lambda: self.api.has("/readyz") and self.api.has("/api/v1/namespaces/default"))
