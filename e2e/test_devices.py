@@ -235,7 +235,7 @@ def test_tainted_devices_are_not_booked_and_shared_capacity_counts_its_device_on
     rule = gated.create(
         {"apiVersion": "resource.k8s.io/v1alpha3", "kind": "DeviceTaintRule", "metadata": {"name": "r"}, "spec": spec}
     )
-    gated.told("one", "has lost")
+    gated.told("one", "No other node has room")
     gated.delete(rule)
 
 
