@@ -1,14 +1,13 @@
 """Every parser that we wrote, as a function of text. Each must return, or raise InputError."""
 
 from contextlib import suppress
-from itertools import islice
-
-from extender.kube.decode.crons import read_cron_spec
 from datetime import datetime
+from itertools import islice
 
 from extender.cli.reserve.recurrence import cron_line
 from extender.cli.spoken import parse_length
 from extender.cli.typed import parse_moment, parse_selector, parse_start
+from extender.kube.decode.crons import read_cron_spec
 from extender.kube.decode.teams import read_team_spec
 from extender.model.balance import parse_balance
 from extender.model.constraints import parse_constraints

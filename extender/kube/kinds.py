@@ -3,10 +3,10 @@
 from functools import partial
 
 from extender.kube.api.resource import Source
-from extender.model.cron import CronReservation
 from extender.kube.decode import crons, devices, nodes, pods, policies, quotas, related, reservations, teams, windows
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.integrations import gang_sizes, maintenance, start_order
+from extender.model.cron import CronReservation
 from extender.model.devices import ClaimTemplate, DeviceClaim, DeviceClass, DeviceSlice, TaintRule
 from extender.model.events import Object
 from extender.model.maintenance import NodeClaim, Window

@@ -15,8 +15,8 @@ from extender.model.actions import (
     Nominate,
     PostEvent,
     PostEventOnce,
-    SyncCron,
     ShowEnd,
+    SyncCron,
     SyncScaleDownGuards,
     Unnominate,
     Wake,
@@ -94,6 +94,8 @@ from extender.state.usage import Meter, Metering
 from extender.state.windows import Windows
 
 T = TypeVar("T", bound=Object)
+_Told = EndChecked | MarksTold | ClaimsTold | OwnersChecked | AskerChecked | ShowEnd | PostEventOnce
+_Chore = _Told | Deallocate | Cordon | SyncCron | SyncScaleDownGuards
 
 
 class State:
@@ -201,6 +203,7 @@ class State:
             case Upserted(record):
                 return self.all(type(record)).get(record.key) != record
         return True
+
     def completed(self, pod: Pod) -> Pod:
         """A pod from the wire, with what it inherits and what its claims ask for."""
         return self.devices.claims.completed(self.inheritance.completed(pod))
@@ -247,26 +250,28 @@ class State:
                 self.gangs.note(change)
             case Metered() | UsageRestored() | UsageAddedUp():
                 self.usage.apply(change)
-            case OwnersChecked() | AskerChecked() | ShowEnd() | PostEventOnce():
-                self._note_told(change)
-            case EndChecked() | MarksTold() | ClaimsTold() | Deallocate():
+            case _:
                 self._tick_off(change)
+
+    def _tick_off(self, chore: _Chore) -> None:
+        match chore:
+            case EndChecked(uid, again):
+                self.deadlines.set(uid, again)
+            case Deallocate(claim):
+                self.devices.deallocating[claim.key] = claim.version
+            case MarksTold(uid):
+                self.inheritance.untold.discard(uid)
+            case ClaimsTold(uid):
+                self.devices.untold.discard(uid)
+            case OwnersChecked() | AskerChecked():
+                self.notices.note(chore)
+            case ShowEnd() | PostEventOnce():
+                if chore.pod.uid in self.pods:
+                    self.notices.note(chore)
             case Cordon() | SyncCron() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
-                assert_never(change)
-
-    def _note_told(self, event: OwnersChecked | AskerChecked | ShowEnd | PostEventOnce) -> None:
-        if isinstance(event, OwnersChecked | AskerChecked) or event.pod.uid in self.pods:
-            self.notices.note(event)
-
-    def _tick_off(self, event: EndChecked | MarksTold | ClaimsTold | Deallocate) -> None:
-        if isinstance(event, EndChecked):
-            self.deadlines.set(event.uid, event.again)
-        elif isinstance(event, Deallocate):
-            self.devices.deallocating[event.claim.key] = event.claim.version
-        else:
-            (self.inheritance if isinstance(event, MarksTold) else self.devices).untold.discard(event.uid)
+                assert_never(chore)
 
     def _see(self, value: Object) -> None:
         if isinstance(value, Pod):

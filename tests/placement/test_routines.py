@@ -154,7 +154,9 @@ RUNNING = pod("p", on="a", gpus=1, started=NOW)
 def test_a_change_of_a_pod_wakes_only_what_it_concerns(change, expected, looked_at):
     booked = [booking(f"on-{name}", gpus=4, on=[name], start=NOW - 100, duration=9000) for name in "ab"]
     late = booking("late", count=4, start=NOW + 500, duration=60)
-    state = at_rest(RUNNING, pod("stays", on="a", gpus=1), *booked, late, window(on="abc", start=NOW + 90000, drain=Drain()))
+    state = at_rest(
+        RUNNING, pod("stays", on="a", gpus=1), *booked, late, window(on="abc", start=NOW + 90000, drain=Drain())
+    )
     looked_at.clear()
     state.apply(change)
     run_pass(state, NOW + 1)

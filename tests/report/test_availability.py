@@ -1,8 +1,8 @@
 import pytest
 
+from extender.cli.reserve.sizing import Sizing
 from extender.model.resources import GPU
 from extender.report.availability import availability, verdicts_in_turn
-from extender.report.sizing import Sizing
 from tests.builders import booking, cluster, hours, node, run_pass, see, status, team, timed, window
 
 NOW = 1000

@@ -11,7 +11,6 @@ from extender.kube.wire import Manifest
 from extender.model.errors import InputError
 from extender.model.reservation import Phase
 from extender.report.availability import Availability, availability
-from extender.report.sizing import Sizing
 from extender.state.cluster import State
 
 
@@ -19,12 +18,7 @@ async def slot_choices(desk: Desk, flags: Flags, state: State | None) -> list[li
     """The ways to cut it into slots, the best first."""
     if flags.nodes:
         return [[{"count": flags.nodes, "wholeNode": True} | flags.reach()]]
-    if state is not None:
-        sizing = Sizing(
-            flags.gpu_resource, flags.reach(), filter(None, map(state.nodes.get, state.nodes.rows)), state.pods.values()
-        )
-    else:
-        sizing = await desk.sizing(flags.gpu_resource, flags.reach())
+    sizing = await desk.sizing(flags.gpu_resource, flags.reach(), state)
     return sizing.choices(flags.gpus, flags.slot_size)
 
 

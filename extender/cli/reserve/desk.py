@@ -10,6 +10,7 @@ from http import HTTPStatus
 import msgspec
 
 from extender.cli.cluster import snapshot
+from extender.cli.reserve.sizing import Sizing
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
@@ -19,7 +20,6 @@ from extender.model.errors import InputError, quoted
 from extender.model.names import CRON_LABEL
 from extender.model.pod import Pod
 from extender.model.reservation import Reservation
-from extender.report.sizing import Sizing
 from extender.state.cluster import State
 
 BOOKING, SERIES = "Reservation", "CronReservation"
@@ -47,8 +47,10 @@ class Desk:
             return await self.state()
         return None
 
-    async def sizing(self, resource: str, reach: Manifest) -> Sizing:
-        """A user who may not list pods books as if there were no daemons."""
+    async def sizing(self, resource: str, reach: Manifest, state: State | None) -> Sizing:
+        """With no state, devices in slices are not seen, nor daemons by a user who may not list pods."""
+        if state:
+            return Sizing(resource, reach, filter(None, map(state.nodes.get, state.nodes.rows)), state.pods.values())
         with _needing(READER):
             nodes = await list_all(self._client, NODES)
         pods: list[Pod] = []

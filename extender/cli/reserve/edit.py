@@ -138,7 +138,8 @@ async def _resized(desk: Desk, flags: Flags, change: Change, slots: list[Manifes
         raise InputError(f"the slots of {flags.name} have no GPUs; change them with kubectl edit")
     if sizes[0] and flags.slot_size in (0, sizes[0]) and gpus % sizes[0] == 0:
         return [first | reach | {"count": gpus // sizes[0]}]
-    return (await desk.sizing(resource, reach)).choices(gpus, flags.slot_size or sizes[0])[0]
+    sizing = await desk.sizing(resource, reach, await desk.state_if_allowed())
+    return sizing.choices(gpus, flags.slot_size or sizes[0])[0]
 
 
 def _reach_of(slot: Manifest) -> Manifest:

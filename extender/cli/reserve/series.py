@@ -113,7 +113,7 @@ async def _planned(desk: Desk, flags: Flags, state: State | None) -> tuple[Manif
     timing, first = _timing(flags, None, now)
     template = without_nulls(flags.terms()) | {"duration": length}
     choices = await slot_choices(desk, flags, state)
-    specs = [without_nulls(timing) | {"template": {"slots": slots, **template}} for slots in choices]
+    specs: list[Manifest] = [without_nulls(timing) | {"template": {"slots": slots, **template}} for slots in choices]
     read = read_cron_spec(specs[0])
     if not (starts := _starts(read, first - 1)):
         raise InputError("--until: the series would end before its first run")

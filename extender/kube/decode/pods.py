@@ -15,9 +15,9 @@ from extender.kube.integrations.run_time import longest_run, unread_longest_run
 from extender.kube.integrations.topology import read_topology, states_topology
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
+from extender.model.devices import ClaimReference
 from extender.model.errors import InputError
 from extender.model.names import END, PREFIX, WAKE
-from extender.model.devices import ClaimReference
 from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER, parse_time
