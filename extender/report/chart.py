@@ -82,7 +82,7 @@ def draw_up(state: State, selector: Selector, resource: str | None, group_by: st
         )
     queue = sorted(state.unschedulable.values(), key=pod_order)
     waiting = {pod.uid: _waiter(state, pod, now) for pod in queue[:_LONGEST_QUEUE]}
-    for uid, pod in forecast(state, waiting, now).items():
+    for uid, pod in forecast(state, waiting, now).starts.items():
         waiting[uid].expected_start = pod.started
     return Chart(now, resource, lanes, list(waiting.values()), len(queue) - len(waiting))
 

@@ -102,7 +102,7 @@ def explain(state: State, pods: list[Pod], scheduler: str, node: str | None, now
     def on_start(then: State, bound: Pod) -> None:
         _warn_if_cut_short(report, then, bound, bound.started)
 
-    started = forecast(state, {each.uid for each in pods}, now, on_start)
+    started = forecast(state, {each.uid for each in pods}, now, on_start).starts
     report.starting_now = sum(each.started == now for each in started.values())
     if first := started.get(pod.uid):
         report.expected_start, report.expected_node = format_time(first.started), first.node

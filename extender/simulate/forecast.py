@@ -1,6 +1,7 @@
 """When waiting pods will start, if every pod keeps its stated duration and nothing new arrives."""
 
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,10 +14,17 @@ from extender.state.cluster import State
 _MOST_PASSES = 2000
 
 
+class Forecast(NamedTuple):
+    starts: dict[str, Pod]
+    """By UID: those of the pods that start, each as it would be once bound."""
+    after: int | None
+    """If the budget ran out: the others do not start before this. If None, Berth knows no start for them."""
+
+
 def forecast(
     state: State, uids: Collection[str], now: int, on_start: Callable[[State, Pod], object] | None = None
-) -> dict[str, Pod]:
-    """Those of the pods that start, each as it would be once bound. `on_start` sees the cluster at that moment."""
+) -> Forecast:
+    """`on_start` sees the cluster at the moment when one of the pods starts."""
     state = state.fork()
 
     def run_time(pod: Pod) -> int:
@@ -43,6 +51,6 @@ def forecast(
     for _ in range(_MOST_PASSES):
         clock.run_pass()
         if len(started) == len(uids) or (time := clock.next_time()) >= FOREVER:
-            break
+            return Forecast(started, None)
         clock.advance(time)
-    return started
+    return Forecast(started, clock.now)

@@ -266,5 +266,5 @@ def test_a_driver_that_withdraws_its_slices_leaves_the_booking_and_its_owner_in_
 def test_a_forecast_frees_a_claims_devices_when_its_pod_ends():
     running = user("old", on="a", berth={"duration": "1h"})
     state = dra(claim("old", 8, on="a"), running, claim("c", 8), user("c", "p", unschedulable_since=1))
-    assert forecast(state, ["p"], 1)["p"].started == hours(1)
+    assert forecast(state, ["p"], 1).starts["p"].started == hours(1)
     assert free(state) == 0

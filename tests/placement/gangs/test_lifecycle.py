@@ -198,7 +198,7 @@ def test_a_gang_is_judged_by_all_its_members():
     first, second = gang(2, gpus=8)
     guest = replace(first, annotations=replace(first.annotations, interruptible=True))
     state = cluster(node("a", gpus=8), node("b", gpus=8), booking(on=["a", "b"], count=2), guest, second)
-    assert forecast(state, {"g-0", "g-1"}, 1) == {}
+    assert forecast(state, {"g-0", "g-1"}, 1).starts == {}
     assert not [each for now in range(1, 100) for each in run_pass(state, now, WriteReservation)][1:]
 
 
