@@ -1,15 +1,11 @@
 """`berth timeline`."""
 
-import asyncio
 import sys
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
-from http import HTTPStatus
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from aiohttp import web
 
 from extender.cli.cluster import snapshot, with_client
 from extender.cli.options import Format, TimelineFormat
@@ -18,7 +14,7 @@ from extender.cli.terminal import say
 from extender.cli.timeline.ics import calendar_of
 from extender.cli.timeline.text import print_chart
 from extender.cli.typed import parse_selector
-from extender.kube.api.client import ApiError, Client
+from extender.kube.api.client import Client
 from extender.kube.feed import list_all
 from extender.kube.kinds import NODES, RESERVATIONS, WINDOWS
 from extender.kube.wire import LabelSelector
@@ -27,7 +23,9 @@ from extender.model.selectors import Selector, matches
 from extender.model.times import parse_duration
 from extender.report.chart import Chart, draw_up
 from extender.report.pages import page, save
-from extender.server.listeners import Address, listen
+from extender.server.listeners import Address
+from extender.server.page.app import Defaults, page_app, serve_page
+from extender.server.page.live import LiveCluster
 
 
 def run_timeline(
@@ -60,7 +58,9 @@ def run_timeline(
 
     async def serve_live(client: Client) -> None:
         await chart(client)
-        await _serve(Address("127.0.0.1", port), lambda: chart(client), span)
+        address = Address("127.0.0.1", port)
+        app = page_app(LiveCluster(client, schedulers), Defaults(wanted, resource, group_by, namespace, span))
+        await serve_page(app, address, lambda: say(f"Serving http://{address} until Ctrl-C"))
 
     if output is TimelineFormat.ICS:
         if html or serve:
@@ -86,24 +86,3 @@ async def _calendar(client: Client, selector: Selector, namespace: str | None) -
     reservations = [each for each in await list_all(client, RESERVATIONS) if namespace in (None, each.namespace)]
     nodes = [node for node in await list_all(client, NODES) if matches(selector, node.labels)] if selector else None
     return calendar_of(reservations, await list_all(client, WINDOWS), nodes, int(time.time()))
-
-
-async def _serve(address: Address, chart: Callable[[], Awaitable[Chart]], span: int) -> None:
-    async def answer(request: web.Request) -> web.Response:
-        # Another site's page could point its own name at loopback, and so read the cluster.
-        if request.url.host not in (address.host, "localhost"):
-            return web.Response(status=HTTPStatus.FORBIDDEN, text=f"open http://{address}")
-        try:
-            drawn = await chart()
-        except (ApiError, InputError) as error:
-            return web.Response(status=HTTPStatus.BAD_GATEWAY, text=str(error))
-        if request.path == "/chart":
-            return web.Response(body=msgspec.json.encode(drawn), content_type="application/json")
-        return web.Response(text=page(drawn, span, live=True), content_type="text/html")
-
-    app = web.Application()
-    app.add_routes([web.get("/", answer), web.get("/chart", answer)])
-    async with AsyncExitStack() as servers:
-        await listen(servers, app, address)
-        say(f"Serving http://{address} until Ctrl-C")
-        await asyncio.Event().wait()

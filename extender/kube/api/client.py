@@ -41,6 +41,8 @@ class Client:
         self.access = access
         self.login = login
         self.namespace = login.namespace
+        self.watch_seconds = 20
+        """The API server ends each watch after this long, so one that lasts longer has stalled."""
         self._session = session
         self._renewing = asyncio.Lock()
 

@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 _PAGE = 500
 _SLICE = 0.003
 """The longest that a watch keeps the event loop to itself."""
-_WATCH_SECONDS = 20
-"""The API server ends each watch after this long, so one that lasts longer has stalled."""
 _STALL_MARGIN = 5
 _LOOK_AGAIN = 10
 """How often to look for an optional kind that is not installed."""
@@ -93,6 +91,7 @@ class Watch(Generic[T]):
         self._version = ""
         self._yield_at = 0.0
         self._has_warned = False
+        self._is_absent = False
 
     async def run(self) -> None:
         self._version, failures = "", 0
@@ -100,7 +99,10 @@ class Watch(Generic[T]):
             try:
                 if not self._version:
                     await self.list()
-                await (self._follow() if self._version else asyncio.sleep(_LOOK_AGAIN))
+                if self._version:
+                    await self._follow()
+                else:
+                    await asyncio.sleep(min(_LOOK_AGAIN, self._client.watch_seconds))
                 failures = 0
             except ApiError as error:
                 if error.status in (HTTPStatus.GONE, HTTPStatus.NOT_FOUND):
@@ -132,16 +134,18 @@ class Watch(Generic[T]):
 
     async def _page(self, token: str) -> _Page:
         params = {**self.source.params, "limit": str(_PAGE), "continue": token}
+        seconds = self._client.watch_seconds + _STALL_MARGIN if self._is_absent else 60
         try:
-            body = await self._client.send("GET", self.source.path, params=params, seconds=60)
+            body = await self._client.send("GET", self.source.path, params=params, seconds=seconds)
         except ApiError as error:
-            if self.source.optional and error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+            self._is_absent = self.source.optional and error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN)
+            if self._is_absent:
                 self._warn_if_forbidden(error)
                 return _Page(metadata=_Marks())
             if error.status == HTTPStatus.NOT_FOUND:
                 raise ApiError(error.status, f"the cluster has no {self.source.plural}; install Berth's CRDs") from None
             raise
-        self._has_warned = False
+        self._has_warned = self._is_absent = False
         with suppress(*_GARBLED):
             page = msgspec.json.decode(body, type=_Page)
             if page.metadata.resource_version:  # a Status would otherwise pass for an empty list
@@ -159,9 +163,9 @@ class Watch(Generic[T]):
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": self._version,
-            "timeoutSeconds": str(_WATCH_SECONDS),
+            "timeoutSeconds": str(self._client.watch_seconds),
         }
-        seconds = _WATCH_SECONDS + _STALL_MARGIN
+        seconds = self._client.watch_seconds + _STALL_MARGIN
         async with self._client.open("GET", self.source.path, params=params, seconds=seconds) as response:
             if response.content_type != "application/json":
                 raise ApiError(0, f"the answer is {response.content_type}, not JSON; is a proxy in the way?")
