@@ -20,7 +20,7 @@ from extender.report.sight import Visible, may_see
 from extender.report.standing import with_limit_holds
 from extender.report.waits import IN_GENERAL, Judge, Wait, Why
 from extender.report.words import accelerators
-from extender.simulate.forecast import forecast
+from extender.simulate.forecast import Forecast, forecast
 from extender.state.cluster import State
 
 _MOST_JUDGED = 1000
@@ -56,6 +56,8 @@ class Row(Struct, rename="camel", kw_only=True):
     state: RowState = RowState.RUNNING
     expected_start: str | None = None
     """Of its next pod."""
+    starts_after: str | None = None
+    """Instead of that, if the forecast looked only this far ahead."""
     reason: str = ""
     why: Why | None = None
     """The kind of `reason`, while a pod waits."""
@@ -103,11 +105,13 @@ def list_queue(state: State, request: QueueRequest, now: int) -> Queue:
             waits[owner] = judge.wait_of(leads[owner])
             rows[owner].position = position
     hopeful = {leads[owner].uid for owner, wait in waits.items() if not wait.is_blocked}
-    started = forecast(state, hopeful, now) if hopeful else {}
+    started, later = forecast(state, hopeful, now) if hopeful else Forecast({}, None)
     for owner, wait in waits.items():
         bound = started.get(leads[owner].uid)
         start = bound.started if bound else None
         _add_wait(rows[owner], wait.given(start, now), start, is_seen=may_see(request.visible, owner.namespace))
+        if start is None and later is not None and not wait.is_blocked:
+            rows[owner].starts_after = format_time(later)
     return Queue(running + [rows[owner] for owner in waits], format_time(now))
 
 
