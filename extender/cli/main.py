@@ -10,6 +10,7 @@ from extender.cli.commands import (
     doctor,
     drain,
     explain,
+    queue,
     reserve,
     sandbox,
     scheduler_config,
@@ -29,6 +30,7 @@ app = typer.Typer(
 )
 app.command("demo")(demo.demo)
 app.command("sandbox")(sandbox.sandbox)
+app.command("queue")(queue.queue)
 app.command("explain")(explain.explain)
 app.command("timeline")(timeline.timeline)
 app.command("usage")(usage.usage)

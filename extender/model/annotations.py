@@ -98,6 +98,19 @@ def misplaced(labels: Mapping[str, str], annotations: Mapping[str, str]) -> str:
     return next((f"label {key!r}: it belongs among the pod's annotations" for key in strays), "")
 
 
+def meant_for_pods(annotations: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(key for key in _READERS if key in annotations)
+
+
+def lost_on_the_owner(keys: tuple[str, ...], own: Annotations) -> tuple[str, ...]:
+    """A sentence on each of these annotations of a pod's owner that the pod does not have too."""
+    return tuple(
+        f"The annotation {key} on its owner's own metadata has no effect; move it to spec.template.metadata."
+        for key in keys
+        if getattr(own, _READERS[key][0]) == getattr(NO_ANNOTATIONS, _READERS[key][0])
+    )
+
+
 def _with_container(fields: dict[str, Any], name: str, text: str) -> tuple[tuple[str, Constraint], ...]:
     earlier: tuple[tuple[str, Constraint], ...] = fields["container_constraints"]
     found = parse_constraints(

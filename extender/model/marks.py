@@ -36,6 +36,8 @@ class OwnerMarks(Struct, frozen=True, kw_only=True):
     """If they form a gang by this mark alone."""
     topology: tuple[Level, ...] = ()
     unhonoured: tuple[str, ...] = ()
+    strays: tuple[str, ...] = ()
+    """The annotations on it that Berth reads only on pods."""
 
 
 NO_MARKS = Marks()

@@ -19,7 +19,7 @@ from extender.report.owners import Owner, owner_of
 from extender.report.sight import Visible, may_see
 from extender.report.standing import with_limit_holds
 from extender.report.waits import IN_GENERAL, Judge, Wait, Why
-from extender.report.words import accelerators
+from extender.report.words import OVERDUE, accelerators
 from extender.simulate.forecast import Forecast, forecast
 from extender.state.cluster import State
 
@@ -84,16 +84,13 @@ class Queue(Struct, rename="camel"):
 
 def list_queue(state: State, request: QueueRequest, now: int) -> Queue:
     state = with_limit_holds(state, now)
-    groups: defaultdict[Owner, list[Pod]] = defaultdict(list)
-    for pod in state.pods.values():
-        if not pod.is_daemon and (pod.scheduler in state.schedulers or has_accelerator(pod.requests)):
-            groups[owner_of(pod)].append(pod)
+    groups = _groups(state)
     rows = {
         owner: _row(state, owner, pods, now)
         for owner, pods in groups.items()
         if request.namespace in (None, owner.namespace)
     }
-    leads = {owner: lead for owner, pods in groups.items() if (lead := next_to_start(pods))}
+    leads = _leads(groups)
     running = sorted(
         (row for owner, row in rows.items() if owner not in leads),
         key=lambda row: (row.end is None, row.end, row.namespace, row.name),
@@ -113,6 +110,25 @@ def list_queue(state: State, request: QueueRequest, now: int) -> Queue:
         if start is None and later is not None and not wait.is_blocked:
             rows[owner].starts_after = format_time(later)
     return Queue(running + [rows[owner] for owner in waits], format_time(now))
+
+
+def positions(state: State, now: int) -> dict[str, int]:
+    """Each waiting workload's place in the queue, by the UID of its next pod."""
+    leads = _leads(_groups(state))
+    return {leads[owner].uid: place for place, owner in enumerate(_in_order_of_service(state, leads, now), start=1)}
+
+
+def _groups(state: State) -> dict[Owner, list[Pod]]:
+    """Other schedulers' pods count only if they take accelerators, or every service would be listed."""
+    groups: defaultdict[Owner, list[Pod]] = defaultdict(list)
+    for pod in state.pods.values():
+        if not pod.is_daemon and (pod.scheduler in state.schedulers or has_accelerator(pod.requests)):
+            groups[owner_of(pod)].append(pod)
+    return groups
+
+
+def _leads(groups: dict[Owner, list[Pod]]) -> dict[Owner, Pod]:
+    return {owner: lead for owner, pods in groups.items() if (lead := next_to_start(pods))}
 
 
 def next_to_start(pods: Iterable[Pod]) -> Pod | None:
@@ -156,7 +172,7 @@ def _row(state: State, owner: Owner, pods: list[Pod], now: int) -> Row:
         row.end = format_time(max(ends))
     if ends and min(ends) <= now:
         row.state, row.overdue = RowState.OVERDUE, True
-        row.reason = "It is past its time, and may be evicted when its room is needed."
+        row.reason = OVERDUE
     elif bound and not ends:
         row.state = RowState.TERMINATING
     return row

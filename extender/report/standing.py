@@ -28,6 +28,7 @@ from extender.placement.queue.metering import meter_usage
 from extender.placement.queue.rivals import lacks_only_room
 from extender.placement.queue.serve import waiting_workloads
 from extender.placement.steps import run_to_end
+from extender.report.sight import Visible, may_see
 from extender.state.cluster import State
 from extender.state.pod_ends import STAYS, PodEnd, Step
 
@@ -44,7 +45,7 @@ def with_limit_holds(state: State, now: int) -> State:
     return state
 
 
-def team_causes(state: State, workload: Workload, now: int) -> list[str]:
+def team_causes(state: State, workload: Workload, visible: Visible, now: int) -> list[str]:
     if not state.tenants:
         return []
     pod, causes = workload.first, []
@@ -57,11 +58,11 @@ def team_causes(state: State, workload: Workload, now: int) -> list[str]:
             return [f"It {objection}, so no wait will help."]
         causes.append(f"It {objection}. It can run only in its booking.")
     if breach := binding_limit(state, workload, now):
-        return [*causes, *_of_the_limit(state, workload, breach, now)]
+        return [*causes, *_of_the_limit(state, workload, breach, visible, now)]
     return causes + _of_fair_share(state, workload, now) if lacks_only_room(state, workload, now) else causes
 
 
-def _of_the_limit(state: State, workload: Workload, breach: Breach, now: int) -> Iterator[str]:
+def _of_the_limit(state: State, workload: Workload, breach: Breach, visible: Visible, now: int) -> Iterator[str]:
     if breach.is_beyond:
         yield f"It {breach}, so no wait will help."
         return
@@ -69,16 +70,20 @@ def _of_the_limit(state: State, workload: Workload, breach: Breach, now: int) ->
     starts = open_starts(shapes_of(state, workload, now), limits, now, run_time)
     until = f"until {format_time(int(starts[0]))}" if len(starts) else "and what counts against that has no known end"
     yield f"It {breach}, {until}."
-    users = sorted(_users(state, workload, breach, after(now, run_time), now), reverse=True)
+    users = sorted(_users(state, workload, breach, visible, now), reverse=True)
     listed = [text.format(format_resources(((breach.resource, amount),))[breach.resource]) for amount, text in users]
     more = f"; and {len(listed) - _LISTED} more" if len(listed) > _LISTED else ""
     yield f"Against that limit count: {'; '.join(listed[:_LISTED])}{more}."
 
 
-def _users(state: State, workload: Workload, breach: Breach, end: int, now: int) -> Iterator[tuple[int, str]]:
+def _users(state: State, workload: Workload, breach: Breach, visible: Visible, now: int) -> Iterator[tuple[int, str]]:
     """Each with its amount, and a text with a place for that."""
     tenant, limit, resource = breach.tenant, breach.limit, breach.resource
-    rows = rows_of_tenant(state, tenant)
+    rows, end = rows_of_tenant(state, tenant), after(now, workload.run_time(state))
+
+    def named(kind: str, path: str) -> str:
+        return f"{kind} {path}" if may_see(visible, path.partition("/")[0]) else f"a {kind} of another namespace"
+
     for row in rows[state.nodes.matching(limit.pool)[rows]].tolist():
         profile = state.profiles.at(now)[row]
         for pod in state.node_pods.on(row):
@@ -88,15 +93,15 @@ def _users(state: State, workload: Workload, breach: Breach, end: int, now: int)
             else:
                 is_apart = not pod.is_interruptible or pod.uid in state.evictions.refused
             if pod.namespace in tenant.namespaces and is_apart and (amount := dict(pod.requests).get(resource)):
-                yield amount, f"pod {pod.path} with {{}}, {_until(profile.pod_ends.get(pod.uid, STAYS))}"
+                yield amount, f"{named('pod', pod.path)} with {{}}, {_until(profile.pod_ends.get(pod.uid, STAYS))}"
     for each in reservations_of(state, tenant, Kind.BOOKING) + reservations_of(state, tenant, Kind.GANG):
         amount = booked_room(state, each, in_pool(state, each.status.assignments, limit))[resource]
         if amount and each.status.starts_at < end and each.key != workload.gang:
             ends = _until(PodEnd(Step.ENDS, each.status.end))
-            yield amount, f"{each.kind} {each.key} with {{}}, from {format_time(each.status.starts_at)} {ends}"
+            yield amount, f"{named(each.kind, each.key)} with {{}}, from {format_time(each.status.starts_at)} {ends}"
     for hold in holds_ahead_of(state, tenant, workload):
         if amount := dict(dict(hold.amounts).get(limit, ())).get(resource):
-            yield amount, f"{{}} held for pod {state.pods[hold.first].path}, which has waited longer"
+            yield amount, f"{{}} held for {named('pod', state.pods[hold.first].path)}, which has waited longer"
 
 
 def _until(end: PodEnd) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from extender.model.errors import quoted
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.reservation import Kind, Reservation
@@ -37,6 +38,7 @@ class Why(StrEnum):
     INVALID = "Invalid"
     CLAIM = "Claim"
     MEMBERS = "Members"
+    QUOTA = "Quota"
     NO_NODE = "NoNode"
     REFUSED = "Refused"
     LIMIT = "Limit"
@@ -56,6 +58,7 @@ IN_GENERAL = {
     Why.INVALID: "Its spec has an error.",
     Why.CLAIM: "A claim of a volume or a device is not ready.",
     Why.MEMBERS: "Its gang lacks members.",
+    Why.QUOTA: "A ResourceQuota has no room for its pods.",
     Why.NO_NODE: "No node suits it.",
     Why.REFUSED: "kube-scheduler refuses it.",
     Why.LIMIT: "Its team's limit keeps it waiting.",
@@ -68,6 +71,8 @@ IN_GENERAL = {
     Why.STARTING: "There is room for it now.",
     Why.UNJUDGED: "It is far back in the queue; berth explain says more.",
 }
+_NO_DEVICES = "cannot allocate all claims"
+_LASTING = {Cause.TOO_SMALL, Cause.SELECTOR, Cause.DRIVER}
 _BETWEEN_PODS = (Cause.BALANCE, Cause.PORT, Cause.ANTI_AFFINITY, Cause.AFFINITY, Cause.SPREAD, Cause.GANG)
 
 
@@ -83,7 +88,7 @@ class Wait(NamedTuple):
 
     def given(self, start: int | None, now: int) -> "Wait":
         """Only the forecast knows whether free room goes to this pod or to another."""
-        if start is not None and start <= now:
+        if start is not None and start <= now and not self.is_blocked:
             return Wait.plain(Why.STARTING)
         return self
 
@@ -104,9 +109,7 @@ class Judge:
         if note := workload.gang and run_to_end(lack_of_least_room(self._state, workload, self._now)):
             return Wait(Why.ROOM, note)
         wait = self._of_its_class(workload)
-        if wait.why in (Why.TURN, Why.UNJUDGED) or (workload.gang and wait.why is Why.ROOM):
-            return _refusal_by_kube_scheduler(workload) or wait
-        return wait
+        return wait if wait.is_blocked else _refusal_by_kube_scheduler(workload, wait) or wait
 
     def _of_its_class(self, workload: Workload) -> Wait:
         key = bool(workload.gang), frozenset(Counter(map(self._class_of, workload.members)).items())
@@ -156,7 +159,9 @@ class Judge:
         first = min(reservations_against(state, pod, node, now), key=lambda each: each.status.starts_at, default=None)
         if first is None:
             return Wait.plain(Why.RESERVED)
-        is_named = may_see(self._visible, first.namespace) or first.selects(pod)
+        if first.kind is Kind.BOOKING and first.selects(pod):
+            return Wait(Why.RESERVED, f"Its booking {first.name} has too little left for it.")
+        is_named = may_see(self._visible, first.namespace)
         if first.kind is not Kind.BOOKING:
             text = "The free room that suits it is kept for work that is ahead of it"
         else:
@@ -179,9 +184,13 @@ def reservations_against(state: State, pod: Pod, node: str, now: int) -> Iterato
             yield each
 
 
+def for_another_scheduler(name: str) -> Wait:
+    return Wait(Why.OTHER_SCHEDULER, f"Its scheduler is {name}, not Berth.", is_blocked=True)
+
+
 def _own_fault(state: State, pod: Pod) -> Wait | None:
     if pod.scheduler not in state.schedulers:
-        return Wait(Why.OTHER_SCHEDULER, f"Its scheduler is {pod.scheduler}, not Berth.", is_blocked=True)
+        return for_another_scheduler(pod.scheduler)
     if pod.gated:
         return Wait.plain(Why.GATED, is_blocked=True)
     if error := spec_error(state, pod):
@@ -201,7 +210,7 @@ def _lack_of_members(state: State, pod: Pod) -> Wait:
     if len(gang.waiting) >= gang.size:
         text = "Its gang lacks pods of a task that its PodGroup asks for"
     if shortage := quota_in_the_way(state, gang):
-        text += f", and ResourceQuota {shortage.quota} has no room for the rest"
+        text += f", and ResourceQuota {quoted(shortage.quota)} has no room for the rest"
     return Wait(Why.MEMBERS, f"{text}.", is_blocked=True)
 
 
@@ -215,9 +224,11 @@ def _teams_objection(state: State, workload: Workload, now: int) -> Wait | None:
     return None
 
 
-def _refusal_by_kube_scheduler(workload: Workload) -> Wait | None:
-    """For a cause that Berth does not model, and so cannot see the end of."""
-    cause = next(filter(None, map(unknown_cause, workload.members)), None)
+def _refusal_by_kube_scheduler(workload: Workload, wait: Wait) -> Wait | None:
+    """For a cause that Berth does not model, and so cannot see the end of. It does count devices."""
+    cause = next(filter(None, map(unknown_cause, workload.members)), "")
+    if _NO_DEVICES in cause and not (wait.why is Why.TURN and workload.first.devices.is_picky):
+        return None
     return Wait(Why.REFUSED, f"kube-scheduler refuses it: {cause}.", is_blocked=True) if cause else None
 
 
@@ -238,4 +249,5 @@ def _no_node(verdict: Verdict) -> Wait:
         return Wait(Why.RULES, f"No node takes it now: {listed}.")
     if cause in (Cause.MAINTENANCE, Cause.LIMIT):
         return Wait(Why.LIMIT if cause is Cause.LIMIT else Why.MAINTENANCE, f"No node takes it now: {listed}.")
-    return Wait(Why.NO_NODE, f"No node suits it: {listed}.")
+    is_lasting = all(reason.cause in _LASTING for reason, _ in verdict.refusals)
+    return Wait(Why.NO_NODE, f"No node suits it: {listed}.", is_lasting)

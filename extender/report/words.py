@@ -2,6 +2,9 @@
 
 from extender.model.reasons import Cause, Reason
 from extender.model.resources import GPU, Resources, format_resources, is_accelerator
+from extender.model.times import format_duration
+
+OVERDUE = "It is overdue, and may be evicted when its room is needed."
 
 
 def counted(count: int, noun: str) -> str:
@@ -10,6 +13,11 @@ def counted(count: int, noun: str) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def roughly(seconds: int) -> str:
+    """To the minute, from ten minutes on."""
+    return format_duration(seconds if seconds < 600 else round(seconds / 60) * 60)
 
 
 def accelerators(requests: Resources) -> int:

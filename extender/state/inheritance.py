@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
+from extender.model.annotations import lost_on_the_owner
 from extender.model.events import Object
 from extender.model.gang import Membership, gang_key
 from extender.model.marks import NO_MARKS, NO_OWNER_MARKS, OwnerMarks
@@ -55,6 +56,7 @@ class Inheritance:
         """A sentence on each mark of a completed pod, its owner or its PodGroup that Berth does not honour."""
         group = self._records.pod_group_of(pod)
         notes = pod.marks.unhonoured + self._owner_marks(pod).unhonoured + (group.unhonoured if group else ())
+        notes += lost_on_the_owner(self._owner_marks(pod).strays, pod.annotations)
         is_idle = pod.annotations.gang_topology and not pod.gang and not pod.marks.is_leader
         return (*notes, _NO_GANG) if is_idle else notes
 

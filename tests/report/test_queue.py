@@ -62,7 +62,7 @@ def test_overdue_work_is_marked():
         ([pod(gpus=8, gated=True)], "Gated", "It has a scheduling gate, so no scheduler looks at it yet."),
         ([waiting(gpus=8, scheduler="volcano")], "Blocked", "Its scheduler is volcano, not Berth."),
         (gang(3, count=2), "Blocked", "Its gang has 2 of the 3 pods that must exist at once."),
-        ([waiting(gpus=9)], "Waiting", "No node suits it: 1 node was too small for the pod's nvidia.com/gpu."),
+        ([waiting(gpus=9)], "Blocked", "No node suits it: 1 node was too small for the pod's nvidia.com/gpu."),
         (
             [waiting(message="0/1 nodes are available: 1 node(s) exceed max volume count.")],
             "Blocked",

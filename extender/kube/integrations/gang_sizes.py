@@ -5,6 +5,7 @@ from msgspec import Raw, field
 from extender.kube.integrations.run_time import unread_longest_run
 from extender.kube.integrations.topology import read_topology
 from extender.kube.wire import NULL, Metadata, Quantities, Wire, read_labels
+from extender.model.annotations import meant_for_pods
 from extender.model.errors import InputError
 from extender.model.gang import MAX_LEVELS, Level, parse_size
 from extender.model.marks import OwnerMarks
@@ -38,7 +39,12 @@ def read_owner_marks(meta: Metadata, at_once: int) -> OwnerMarks:
         size = _lone_size(annotations.get(_VOLCANO_SIZE, "1"), at_once)
     except InputError as error:
         unhonoured += (f"Its owner's annotation {_VOLCANO_SIZE!r} makes no gang: {error}.",)
-    return OwnerMarks(gang_size=size if size > 1 else 0, topology=topology.levels, unhonoured=unhonoured)
+    return OwnerMarks(
+        gang_size=size if size > 1 else 0,
+        topology=topology.levels,
+        unhonoured=unhonoured,
+        strays=meant_for_pods(annotations),
+    )
 
 
 def _lone_size(text: str, at_once: int) -> int:

@@ -37,14 +37,18 @@ def read_text(path: Path) -> str:
 def read_manifests(path: Path) -> list[Manifest]:
     text = read_text(path)
     with within(str(path)):
-        try:
-            documents = [msgspec.json.decode(text)] if path.suffix == ".json" and text.strip() else _load_yaml(text)
-        except (yaml.YAMLError, msgspec.DecodeError, RecursionError) as error:
-            raise InputError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from None
-        manifests = [found for document in documents if document is not None for found in _flatten(document, {})]
-        if not manifests and not any(documents):
-            raise InputError("the file holds no Kubernetes object")
-        return manifests
+        return parse_manifests(text, is_json=path.suffix == ".json")
+
+
+def parse_manifests(text: str, *, is_json: bool = False) -> list[Manifest]:
+    try:
+        documents = [msgspec.json.decode(text)] if is_json and text.strip() else _load_yaml(text)
+    except (yaml.YAMLError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(" ".join(str(error).replace('in "<unicode string>", ', "at ").split())) from None
+    manifests = [found for document in documents if document is not None for found in _flatten(document, {})]
+    if not manifests and not any(documents):
+        raise InputError("the file holds no Kubernetes object")
+    return manifests
 
 
 def _load_yaml(text: str) -> list[object]:

@@ -1,21 +1,12 @@
-"""The causes that lie outside placement: quotas, and other tools' marks."""
+"""What ResourceQuotas add to a report of `explain`."""
 
 from extender.model.errors import quoted
 from extender.model.pod import Pod
-from extender.placement.gangs.marks import lack_of_least_room
 from extender.placement.queries.gangs import gang_status, quota_in_the_way, starts_singly
 from extender.placement.queries.quotas import Shortage, quota_shortage
-from extender.placement.queries.workload import workload_of
-from extender.placement.steps import run_to_end
 from extender.report.explain import Report
+from extender.report.waits import Why
 from extender.state.cluster import State
-
-
-def add_marks(report: Report, state: State, pod: Pod, now: int) -> None:
-    report.causes += state.inheritance.unhonoured(pod)
-    workload = workload_of(state, pod)
-    if workload and workload.gang and (note := run_to_end(lack_of_least_room(state, workload, now))):
-        report.causes.append(note)
 
 
 def add_quota(report: Report, state: State, pod: Pod) -> None:
@@ -40,6 +31,7 @@ def add_quota_of_unsubmitted(report: Report, state: State, pods: list[Pod]) -> N
     needed = gang.size - (len(gang.waiting) - len(pods)) if gang else 1
     if shortage.admitted < max(needed, 1):
         report.starting_now, report.expected_start, report.expected_node = 0, None, None
+        report.why, report.reason, report.blocked = Why.QUOTA, report.causes[-1], True
         _require_room(report, shortage)
 
 
