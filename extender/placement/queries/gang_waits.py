@@ -20,6 +20,10 @@ _OWN = re.compile("refused:|Berth|its gang")
 _RULES = re.compile("pod affinity rules|pod topology spread")
 _MODELLED = re.compile("Insufficient|Too many pods|didn't (match|satisfy|have)|unschedulable|untolerated")
 """In a message: a cause that Berth knows of itself."""
+_FILTERED = re.compile(
+    r"node\(s\) (were|would|offered|didn't (meet|offer|run)|had (lost|no label|no place|reserved|the devices))"
+)
+"""In a message: how Berth's filters begin their reasons, and kube-scheduler's unmodelled ones do not."""
 _FOUND_NO_NODE = re.compile("0/[0-9]+ nodes are available")
 """Any other message is of an error, such as a failed bind, after which kube-scheduler tries again."""
 _IS_RULED: WorkloadCache[bool] = WorkloadCache()
@@ -59,7 +63,7 @@ def unknown_cause(pod: Pod) -> str:
     """kube-scheduler's message, if its cause is one that Berth does not model."""
     if was_barred_by_rules(pod) and not pod.rules.terms:
         return _quote(pod)
-    is_known = _OWN.search(pod.message) or _MODELLED.search(pod.message)
+    is_known = any(signs.search(pod.message) for signs in (_OWN, _MODELLED, _FILTERED))
     return _quote(pod) if _FOUND_NO_NODE.match(pod.message) and not is_known else ""
 
 
