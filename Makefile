@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/ready
 	$(BIN)/berth demo
 
+# The tests start Berth hundreds of times, and Python may have been told to keep no bytecode.
 test: .venv/ready
+	$(BIN)/python -m compileall -q extender
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/ready

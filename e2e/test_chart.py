@@ -88,7 +88,7 @@ def test_the_plain_install_and_the_examples_apply():
         box.start_berth()
         box.start_berth_scheduler()
         cluster.kubectl("apply", "-f", ROOT / "manifests/examples")
-        assert cluster.all_bound(2) == {"gpu-1": 1, "gpu-2": 1}
+        assert cluster.all_bound(3) == {"gpu-1": 1, "gpu-2": 1, "dra-1": 1}
 
 
 def test_the_oldest_kube_scheduler_passes_a_short_suite():
