@@ -16,6 +16,8 @@ from extender.model.gang import parse_stated_size, parse_topology
 from extender.model.resources import thousandths
 from extender.model.times import format_time, parse_duration, parse_time
 from extender.simulate.openb import read_openb
+from extender.simulate.sacct.jobs import Export, read_sacct
+from extender.simulate.sacct.values import read_gres, read_length, read_time, read_tres
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Trace
 
@@ -85,6 +87,11 @@ PARSERS = {
     "team": read_as_team,
     "cron": read_as_cron,
     "swf": lambda text: read_swf(text, Trace()),
+    "sacct": lambda text: read_sacct(text, Export()),
+    "sacct row": lambda text: read_sacct(f"JobID,Submit,Start,Elapsed,Timelimit,AllocTRES,ReqMem\n1,{text}", Export()),
+    "sacct time": read_time,
+    "sacct length": read_length,
+    "sacct resources": lambda text: (read_gres(text), read_tres(f"mem={text}")),
     "openb": lambda text: read_openb(text, Trace()),
 }
 WORDS = [
@@ -149,6 +156,7 @@ WORDS = [
     *["*", "*/", "/", "-", "#", "L", "W", "?", "TUE", "FEB", "30", "@weekly", "TZ=", "0 0 ", "* * *"],
     *[":", "-", "4:00", "14:00:60", "tomorrow ", "noon", "midnight", "fri", "pm", "now", "+", "hours", "weekly", " *"],
     *["name,cpu_milli,memory_mib,num_gpu\n", "sn,cpu_milli,memory_mib,gpu\n", "a,1,1,1\n", "1 " * 9, "; MaxProcs: "],
+    *["JobID|Submit|Start", "|", "1800000000,", "cpu=", "gres/gpu:", "gpu:", "K", "None"],
 ]
 
 

@@ -1,7 +1,5 @@
 """Alibaba's openb lists of nodes and pods, as CSV. A pod asks for whole GPUs, whatever its `gpu_milli`."""
 
-import csv
-import io
 import random
 import re
 
@@ -13,37 +11,21 @@ from extender.model.pod import ANYWHERE, NodeRequirements, Pod
 from extender.model.resources import CPU, GPU, MEMORY, PODS, Resources, resources
 from extender.model.selectors import HOSTNAME, Labels, Requirement
 from extender.simulate.numbers import whole_number
+from extender.simulate.table import Row, read_rows
 from extender.simulate.trace import STATED, Submission, Trace
 
 _HEADER = re.compile(r"^.*?([,;\t]) *\"?cpu_milli\b|^ *\"?cpu_milli\"? *([,;\t])", re.IGNORECASE | re.MULTILINE)
 _PODS_PER_NODE = 110
-
-Row = dict[str, str]
 
 
 def read_openb(text: str, trace: Trace) -> None:
     header = _HEADER.search(text)
     if not header:
         raise InputError("no line has the column cpu_milli; expected an openb list of nodes or pods")
-    skipped = text.count("\n", 0, header.start())
-    reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1] or header[2], skipinitialspace=True)
-    columns: list[str] = []
     names: set[str] = set()
-    try:
-        for cells in reader:
-            with within(f"line {skipped + reader.line_num}"):
-                if not columns:
-                    columns = [cell.strip().lower() for cell in cells]
-                elif any(map(str.strip, cells)):
-                    _add(_row(columns, cells), trace, names)
-    except csv.Error as error:
-        raise InputError(f"line {skipped + reader.line_num}: {error}") from None
-
-
-def _row(columns: list[str], cells: list[str]) -> Row:
-    if len(cells) < len(columns) - columns.count("") or any(map(str.strip, cells[len(columns) :])):
-        raise InputError(f"it has {len(cells)} fields, and the header has {len(columns)}")
-    return dict(zip(columns, map(str.strip, cells), strict=False))
+    for line, row in read_rows(text, header.start(), header[1] or header[2]):
+        with within(f"line {line}"):
+            _add(row, trace, names)
 
 
 def _add(row: Row, trace: Trace, names: set[str]) -> None:
@@ -81,7 +63,9 @@ def _number(row: Row, column: str) -> int:
 
 def fill(trace: Trace, seed: int) -> list[Submission]:
     """Pods drawn at random, with replacement, until they ask for as many GPUs as the nodes have. None ends."""
-    left = sum(dict(each.allocatable).get(GPU, 0) for each in trace.objects if isinstance(each, Node))
+    if any(each.recorded_start is not None for each in trace.submissions):
+        raise InputError("--fill draws single pods with no times, so it cannot take sacct's jobs; leave it out")
+    left = sum(dict(each.allocatable).get(GPU, 0) for each in trace.nodes)
     sizes = [dict(each.pod.requests).get(GPU, 0) for each in trace.submissions]
     smallest = min(filter(None, sizes), default=0)
     if not smallest or not left:

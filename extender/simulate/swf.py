@@ -1,4 +1,4 @@
-"""Standard Workload Format. A job is a gang of pods, one to a node, whose stated duration is the time requested."""
+"""Standard Workload Format. A job is a gang, with a pod for each processor, that states the time requested."""
 
 import re
 
@@ -18,6 +18,7 @@ _ONE_PROCESSOR = resources({CPU: 1000, PODS: 1})
 
 
 def read_swf(text: str, trace: Trace) -> None:
+    """The file's own processors become nodes only if the trace has none."""
     sizes: dict[str, int] = {}
     jobs: dict[str, Submission] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
@@ -25,15 +26,20 @@ def read_swf(text: str, trace: Trace) -> None:
             sizes[size[1].lower()] = int(size[2])
         elif line and not line.startswith(";"):
             with within(f"line {number}"):
-                if (job := _job(line.split())) and jobs.setdefault(job.id, job) is not job:
+                if (job := _job(line.split())) is None:
+                    trace.leave_out(line.split()[0], "jobs that never ran")
+                elif jobs.setdefault(job.id, job) is not job:
                     raise InputError(f"job {job.id} comes twice")
     if not jobs:
         raise InputError("the file holds no job that ran")
+    trace.submissions += jobs.values()
+    if trace.nodes:
+        trace.notes.append("The SWF jobs run on the given nodes, as one pod of 1 CPU for each processor.")
+        return
     nodes = sizes.get("procs") or sizes.get("nodes") or max(job.count for job in jobs.values())
     if nodes > MAX_NODES:
         raise InputError(f"{nodes} processors are more than the limit of {MAX_NODES}")
     trace.objects += [Node(name=f"node-{i:05}", allocatable=_ONE_PROCESSOR) for i in range(nodes)]
-    trace.submissions += jobs.values()
 
 
 def _job(fields: list[str]) -> Submission | None:

@@ -10,11 +10,15 @@ from extender.cli.options import Output
 
 def simulate(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Dumps, manifests, Teams, openb .csv or .swf.")
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Dumps, manifests, Teams, sacct -P output, openb .csv or .swf."),
     ],
     policy: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A PlacementPolicy or Teams to compare.")
     ] = None,
+    partition_label: Annotated[
+        str, typer.Option(metavar="KEY", help="The node label that names a Slurm partition. '' ignores partitions.")
+    ] = "pool",
     fill: Annotated[bool, typer.Option("--fill", help="Draw endless pods until they ask for every GPU.")] = False,
     seed: Annotated[int, typer.Option(help="For --fill.")] = 1,
     stock: Annotated[bool, typer.Option(help="Also run the stand-in for the stock scheduler.")] = True,
@@ -31,5 +35,13 @@ def simulate(
     from extender.cli.simulate.run import run_simulate
 
     run_simulate(
-        files=files, policy=policy, fill=fill, seed=seed, stock=stock, schedule=schedule, html=html, output=output
+        files=files,
+        policy=policy,
+        partition_label=partition_label,
+        fill=fill,
+        seed=seed,
+        stock=stock,
+        schedule=schedule,
+        html=html,
+        output=output,
     )

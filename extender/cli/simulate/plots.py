@@ -2,28 +2,29 @@
 
 import numpy as np
 
-from extender.model.times import format_duration
-from extender.simulate.replay import Outcome
+from extender.report.comparison import roughly
+from extender.simulate.summary import Series, Span
 
 _POINTS = 300
 
 
-def plots_of(outcomes: list[Outcome]) -> list[dict[str, object]]:
+def plots_of(series: list[Series], span: Span) -> list[dict[str, object]]:
     """Each plot's lines, as means over equal steps of time, in a box of 1,000 by 200."""
-    series = [np.array(outcome.samples or [(0, 0, 0, 0)], dtype=np.float64) for outcome in outcomes]
-    first, last = min(each[0, 0] for each in series), max(each[-1, 0] for each in series)
-    edges = np.linspace(first, max(last, first + 1), _POINTS + 1)
+    edges = np.linspace(span.start, max(span.end, span.start + 1), _POINTS + 1)
+    plotted = {
+        "Allocation, %": [each.allocation * 100 for each in series],
+        "Stranded GPUs": [each.stranded_gpus for each in series],
+        "Jobs waiting": [each.waiting for each in series],
+    }
     plots: list[dict[str, object]] = []
-    for title, column, scale in (("Allocation, %", 1, 100), ("Stranded GPUs", 2, 1), ("Jobs waiting", 3, 1)):
-        means = [_means(each[:, 0], each[:, column] * scale, edges) for each in series]
+    for title, values in plotted.items():
+        means = [_means(each.times, own, edges) for each, own in zip(series, values, strict=True)]
         if top := max(float(each.max()) for each in means):
             lines = [
                 " ".join(f"{i * 1000 / (_POINTS - 1):.0f},{200 - 195 * y / top:.1f}" for i, y in enumerate(each))
                 for each in means
             ]
-            plots.append(
-                {"title": title, "top": f"{top:.4g}", "span": format_duration(int(last - first)), "lines": lines}
-            )
+            plots.append({"title": title, "top": f"{top:.4g}", "span": roughly(span.end - span.start), "lines": lines})
     return plots
 
 

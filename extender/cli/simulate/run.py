@@ -3,33 +3,32 @@
 import time
 from pathlib import Path
 
-from msgspec.structs import replace
 from rich.table import Column, Table
 
 from extender.cli.options import Format
 from extender.cli.output import print_data, remark
 from extender.cli.simulate.plots import plots_of
-from extender.cli.simulate.scenarios import Scenario, scenarios_of
+from extender.cli.simulate.scenarios import scenarios_of
 from extender.cli.simulate.schedule import schedule_csv
-from extender.cli.simulate.tables import Figures, policy_figures, team_figures
+from extender.cli.simulate.tables import Figures, Listing, left_out, legend, never_started, policy_figures, team_figures
 from extender.cli.simulate.workers import replay_all
 from extender.cli.terminal import out, printable, say
 from extender.report.pages import render, save
+from extender.report.simulation import Simulation, simulation_report
 from extender.simulate import openb
 from extender.simulate.readers import read_trace
-from extender.simulate.replay import Outcome
-from extender.simulate.teams import by_team
+from extender.simulate.summary import series_of, span_of
 
-_LISTED = 5
-_TEAMS_LISTED = 20
-_NOTE = "The stock stand-in is Berth with order: [Spread], no holds and Oldest backfill. It keeps gangs whole."
-_NOTE_ON_TEAMS = " It obeys no Team."
+_NAMES_LISTED = 5
+_ROWS_LISTED = 20
+_REST = "And {} more, which --html and -o json list."
 
 
 def run_simulate(
     *,
     files: list[Path],
     policy: list[Path] | None,
+    partition_label: str,
     fill: bool,
     seed: int,
     stock: bool,
@@ -37,49 +36,61 @@ def run_simulate(
     html: Path | None,
     output: Format | None,
 ) -> None:
-    trace = read_trace(files, int(time.time()))
+    trace = read_trace(files, int(time.time()), partition_label)
     if fill:
         trace.submissions = openb.fill(trace, seed)
     scenarios = scenarios_of(trace, policy or [], stock=stock)
     outcomes = replay_all(scenarios)
-    _add_teams(scenarios, outcomes)
-    policies = policy_figures(outcomes)
-    teams = [team_figures(outcome) for outcome in outcomes if outcome.summary.teams]
-    note = _NOTE + _NOTE_ON_TEAMS * bool(teams) if stock else ""
+    span = span_of(trace.submissions, outcomes)
+    report = simulation_report([each.trace for each in scenarios], outcomes, span)
+    policies = policy_figures(report)
+    teams = [team_figures(report, each) for each in report.results if each.teams]
+    meanings = [*(each.describe() for each in scenarios), *legend(report)]
     if output:
-        print_data({"results": [outcome.summary for outcome in outcomes]}, output)
+        print_data(report, output)
     else:
-        _print(policies, note)
-        for each in teams:
-            _print_teams(each)
-    for fault in outcomes[0].faults[:_LISTED]:
-        remark(f"Never started: {fault}", output)
+        _print(report, [policies, *teams], meanings)
+    _print_omissions(report, output)
     if schedule:
         save(schedule, schedule_csv(trace, outcomes[0]))
     if html:
-        save(html, render("simulation.html", policies=policies, teams=teams, note=note, plots=plots_of(outcomes)))
+        plots = plots_of([series_of(trace.submissions, each, span) for each in outcomes], span)
+        listings = [*never_started(report), *left_out(report)]
+        parts = {"policies": policies, "teams": teams, "legend": meanings, "listings": listings, "plots": plots}
+        save(html, render("simulation.html", report=report, **parts))
 
 
-def _add_teams(scenarios: list[Scenario], outcomes: list[Outcome]) -> None:
-    """A scenario with no Team is grouped like the first that has some, so that the two can be compared."""
-    first = next((each.trace for each in scenarios if each.trace.teams), None)
-    if first is None:
-        return
-    for scenario, outcome in zip(scenarios, outcomes, strict=True):
-        teams = by_team(scenario.trace if scenario.trace.teams else first, outcome)
-        outcome.summary = replace(outcome.summary, teams=teams)
+def _print(report: Simulation, tables: list[Figures], meanings: list[str]) -> None:
+    if report.verdict:
+        say(report.verdict[0], style="bold")
+        say("".join(f"{line}\n" for line in report.verdict[1:]))
+    for figures in tables:
+        _print_table(figures)
+    say("\n".join(meanings), style="dim")
 
 
-def _print_teams(figures: Figures) -> None:
-    say(f"\n{figures.title}", style="bold")
-    rest = len(figures.rows) - _TEAMS_LISTED
-    note = f"And {rest} more, which --html and -o json list." if rest > 0 else ""
-    _print(figures._replace(rows=figures.rows[:_TEAMS_LISTED]), note)
-
-
-def _print(figures: Figures, note: str) -> None:
+def _print_table(figures: Figures) -> None:
+    say(figures.title, style="bold")
     columns = (Column(each.replace(" ", "\n"), overflow="fold") for each in figures.headings)
-    table = Table(*columns, box=None, pad_edge=False, caption=note or None, caption_justify="left")
-    for row in figures.rows:
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in figures.rows[:_ROWS_LISTED]:
         table.add_row(*map(printable, row))
     out.print(table)
+    if len(figures.rows) > _ROWS_LISTED:
+        say(_REST.format(len(figures.rows) - _ROWS_LISTED))
+    say()
+
+
+def _print_omissions(report: Simulation, output: Format | None) -> None:
+    unstarted = never_started(report)
+    lines = list(map(_line, unstarted[:_ROWS_LISTED]))
+    if len(unstarted) > _ROWS_LISTED:
+        lines.append(_REST.format(len(unstarted) - _ROWS_LISTED))
+    lines += [*map(_line, left_out(report)), *(f"Note: {note}" for note in report.notes)]
+    if lines:
+        remark("\n".join(lines if output else ["", *lines]), output)
+
+
+def _line(listing: Listing) -> str:
+    rest = len(listing.names) - _NAMES_LISTED
+    return f"{listing.text}: {', '.join(listing.names[:_NAMES_LISTED])}" + (f" and {rest} more" if rest > 0 else "")

@@ -1,5 +1,6 @@
 """Model values from manifests that no API server has seen."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -64,6 +65,49 @@ def expand(manifest: Manifest, priorities: Mapping[str, int]) -> tuple[list[Pod]
     version = "batch/v1" if kind == "Job" else "apps/v1"
     record = read_object({"apiVersion": version, "kind": kind, "metadata": meta | {"uid": owner["uid"]}, "spec": spec})
     return pods, [record] if record else []
+
+
+def replica_specs(manifest: Manifest) -> Manifest:
+    """By role, for a Kubeflow job such as a PyTorchJob or an MPIJob. Empty for any other kind."""
+    spec = manifest.get("spec")
+    if not manifest["apiVersion"].startswith("kubeflow.org/") or not isinstance(spec, dict):
+        return {}
+    return next(
+        (each for key, each in spec.items() if str(key).endswith("ReplicaSpecs") and isinstance(each, dict)), {}
+    )
+
+
+def expand_replicas(manifest: Manifest, priorities: Mapping[str, int]) -> list[Pod]:
+    """The pods of a Kubeflow job, as its templates have them. It controls them all."""
+    meta, pods = manifest["metadata"], list[Pod]()
+    namespace = meta.get("namespace", "default")
+    uid = f"{namespace}/{manifest['kind']}/{meta['name']}"
+    owner = {"kind": manifest["kind"], "name": meta["name"], "uid": uid, "controller": True}
+    for role, spec in replica_specs(manifest).items():
+        try:
+            template, count = {"metadata": {}, **spec["template"]}, _count(manifest["kind"], spec)
+        except (AttributeError, KeyError, TypeError):
+            raise InputError(f"{describe(manifest)}: each role needs a template, and whole replicas") from None
+        if len(pods) + count > MAX_REPLICAS:
+            raise InputError(f"{describe(manifest)}: it has more pods than the limit of {MAX_REPLICAS}")
+        name = f"{meta['name']}-{str(role).lower()}"
+        metadata = {**(template["metadata"] or {}), "name": name, "namespace": namespace, "ownerReferences": [owner]}
+        sample = _pod(template | {"metadata": metadata}, priorities)
+        pods += [msgspec.structs.replace(sample, name=f"{name}-{i}", uid=f"{uid}/{name}-{i}") for i in range(count)]
+    return pods
+
+
+def with_names(manifests: list[Manifest]) -> list[Manifest]:
+    """Each `generateName` is completed with a number, as the API server would complete it at random."""
+    taken = {str(each["metadata"].get("name")) for each in manifests}
+    numbers, named = itertools.count(1), []
+    for each in manifests:
+        meta = each["metadata"]
+        candidates = (f"{meta.get('generateName')}{number}" for number in numbers)
+        name = meta.get("name") or next(free for free in candidates if free not in taken)
+        taken.add(str(name))
+        named.append(each | {"metadata": meta | {"name": name}})
+    return named
 
 
 def _count(kind: str, spec: Manifest) -> int:

@@ -35,7 +35,10 @@ def read_text(path: Path) -> str:
 
 
 def read_manifests(path: Path) -> list[Manifest]:
-    text = read_text(path)
+    return manifests_in(read_text(path), path)
+
+
+def manifests_in(text: str, path: Path) -> list[Manifest]:
     with within(str(path)):
         return parse_manifests(text, is_json=path.suffix == ".json")
 
