@@ -36,7 +36,9 @@ def sacct(*jobs, without=()):
     """Each job is how it differs from JOB."""
     rows = [JOB | each for each in jobs]
     columns = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in without]
-    return "".join("|".join(row) + "\n" for row in [columns, *([row.get(name, "") for name in columns] for row in rows)])
+    return "".join(
+        "|".join(row) + "\n" for row in [columns, *([row.get(name, "") for name in columns] for row in rows)]
+    )
 
 
 @pytest.fixture
@@ -193,7 +195,9 @@ def test_an_old_export_with_no_tres_gives_its_resources_by_node(read):
 
 def test_each_user_of_each_account_gets_a_valid_namespace_of_its_own(read):
     pairs = [("ann", "vision"), ("ann", "vision"), ("ann", "ml_lab"), ("b.o", "default"), ("b_o", "default")]
-    trace = read(sacct(*({"JobID": str(n), "User": user, "Account": account} for n, (user, account) in enumerate(pairs))))
+    trace = read(
+        sacct(*({"JobID": str(n), "User": user, "Account": account} for n, (user, account) in enumerate(pairs)))
+    )
     assert trace.accounts == {"vision": ["ann"], "ml_lab": ["ann-ml-lab"], "default-account": ["b-o", "b-o-2"]}
 
 
