@@ -21,7 +21,7 @@ _PODS_PER_NODE = 110
 def read_openb(text: str, trace: Trace) -> None:
     header = _HEADER.search(text)
     if not header:
-        raise InputError("no line has the column cpu_milli; expected an openb list of nodes or pods")
+        raise InputError("no line has the column cpu_milli; expected an openb list of nodes or pods, or sacct's header")
     names: set[str] = set()
     for line, row in read_rows(text, header.start(), header[1] or header[2]):
         with within(f"line {line}"):

@@ -22,7 +22,10 @@ def read_trace(paths: list[Path], now: int, partition_label: str = "pool") -> Tr
     swf_files: list[tuple[Path, str]] = []
     for path in paths:
         text, suffix = read_text(path), path.suffix.lower()
-        if suffix not in (".yaml", ".yml", ".json", ".swf") and is_sacct(text):
+        may_be_sacct = suffix not in (".yaml", ".yml", ".json", ".swf")
+        if may_be_sacct and not text.strip():
+            raise InputError(f"{path}: the file is empty; run the command that wrote it again, and see its errors")
+        if may_be_sacct and is_sacct(text):
             with within(str(path)):
                 read_sacct(text, export)
         elif suffix in (".csv", ".tsv"):

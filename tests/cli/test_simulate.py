@@ -76,7 +76,7 @@ def test_a_cron_reservation_books_all_through_a_trace(simulate):
 
 def test_manifests_replay_and_names_stay_text(simulate):
     examples = sorted((ROOT / "manifests/examples").glob("*.yaml"))
-    assert simulate(*examples)[0]["started"] == 2
+    assert simulate(*examples)[0]["started"] == 3
     files = {
         "n_csv": "sn,cpu_milli,memory_mib,gpu\na,1,1,0\n",
         "p_csv": "name,cpu_milli,memory_mib,num_gpu\n=1+1,1,1,0\n",

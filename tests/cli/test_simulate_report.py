@@ -54,6 +54,7 @@ def test_a_policy_gains_nothing_by_leaving_jobs_unstarted(report):
     assert (found["best"], found["spanSeconds"]) == (["pack"], 3 * HOUR + 10)
     assert found["verdict"][0] == "Best: pack, by jobs started."
     assert "mean wait (36m against at least 1h48m)" in found["verdict"][1]
+    assert "bounded slowdown (2.0 against at least 4.0)" in found["verdict"][1]
     assert [(each["jobs"], each["policies"]) for each in found["neverStarted"]] == [
         (["big0", "big1", "big2"], ["spread"]),
         (["huge"], ["spread", "pack"]),
@@ -162,3 +163,10 @@ def test_a_team_of_an_accounts_name_limits_its_users(report):
     waits = [[(team["team"], team["longestWaitSeconds"]) for team in each["teams"]] for each in found["results"]]
     assert waits == [[("ml-lab", 2 * HOUR)], [("ml-lab", 0)]]
     assert found["best"] == ["stock-stand-in"]
+    assert found["verdict"][-1].startswith("limited against the recorded waits: mean 1h against 30m")
+
+
+def test_the_example_export_replays_on_the_example_nodes(report):
+    found = report({}, ROOT / "manifests/examples/nodes.yaml", ROOT / "manifests/examples/sacct.txt")
+    assert [(each["started"], each["jobs"]) for each in found["results"]] == [(7, 7), (7, 7)]
+    assert found["leftOut"] == [{"reason": "jobs that never ran", "names": ["105"]}]

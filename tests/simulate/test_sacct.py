@@ -32,6 +32,9 @@ def gpu_node(name, pool="gpu", product="NVIDIA-A100-SXM4-80GB", **labels):
     return made
 
 
+NODES = (gpu_node("a"),)
+
+
 def sacct(*jobs, without=()):
     """Each job is how it differs from JOB."""
     rows = [JOB | each for each in jobs]
@@ -43,7 +46,7 @@ def sacct(*jobs, without=()):
 
 @pytest.fixture
 def read(tmp_path):
-    def run(*texts, nodes=(gpu_node("a"),), suffix=".txt", **options):
+    def run(*texts, nodes=NODES, suffix=".txt", **options):
         paths = [tmp_path / f"{i}{suffix}" for i in range(len(texts))]
         for path, text in zip(paths, texts, strict=True):
             path.write_bytes(text.encode())
@@ -122,6 +125,8 @@ def test_a_column_that_the_replay_can_do_without_is_noted(read):
         (sacct({}) + "8|ann\n", "line 3: it has 2 fields"),
         (sacct({}).replace("|", "   "), "aligned with spaces.*-P"),
         (sacct({}).partition("\n")[2], "no header; export it without -n"),
+        ("\n", "0.txt: the file is empty"),
+        ("JobID|MaxRSS\n7|1G\n", "no column Submit and no Start"),
         (sacct({"Start": "None"}), "holds no job that ran"),
         (sacct({"Partition": "debug"}), "no node has the label 'pool' with any of the partitions 'debug'"),
     ],
@@ -129,6 +134,11 @@ def test_a_column_that_the_replay_can_do_without_is_noted(read):
 def test_what_cannot_be_read_is_refused_with_its_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_manifest_with_no_suffix_is_not_taken_for_an_export(read):
+    other = gpu_node("b", state="new", user="ann", partition="gpu")
+    assert [each.name for each in read(json.dumps(other), suffix="").nodes] == ["b", "a"]
 
 
 def test_steps_and_jobs_that_never_ran_are_listed_as_left_out(read):
@@ -141,12 +151,14 @@ def test_steps_and_jobs_that_never_ran_are_listed_as_left_out(read):
             {"JobID": "9", "State": "CANCELLED by 1000", "Start": "None", "AllocTRES": ""},
             {"JobID": "10", "State": "CANCELLED by 1000", "Start": JOB["End"]},
             {"JobID": "11", "State": "FAILED", "Start": JOB["End"]},
+            {"JobID": "12", "State": "NODE_FAIL", "AllocTRES": ""},
         )
     )
     assert [each.id for each in trace.submissions] == ["8_2", "8_10", "11"]
     assert trace.left_out == {
         "steps, which run inside their jobs": ["8_10.batch"],
         "jobs that never ran": ["8_[11-20%2]", "9", "10"],
+        "jobs for which sacct gives no CPU and no GPU": ["12"],
         "the license/matlab of jobs that are replayed without it": ["8_2"],
     }
 

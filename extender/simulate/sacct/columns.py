@@ -8,7 +8,7 @@ from extender.model.errors import InputError
 from extender.simulate.table import Row, read_rows
 
 COMMAND = (
-    "sacct -a -X -P -S now-30days"
+    "sacct -a -X -D -P -S now-30days"
     " -o JobID,User,Account,Partition,Submit,Eligible,Start,End,Elapsed,Timelimit,State,AllocTRES"
 )
 NEEDED = {
@@ -40,14 +40,18 @@ _ONE_LETTER = "\x1f"
 
 
 def is_sacct(text: str) -> bool:
+    # A manifest may have such words on one line too, and from a pipe it has no suffix to go by.
+    if "apiVersion" in text[:_HEAD]:
+        return False
     return _header(text) is not None or _NO_HEADER.match(text[:_HEAD]) is not None
 
 
 def _header(text: str) -> re.Match[str] | None:
-    """The first line that has three of sacct's columns, but for a title that quotes the command."""
+    """The first line that has three of sacct's columns, or JobID and a `|`, but for a title that quotes the command."""
     for line in _LINE.finditer(text[:_HEAD]):
         words = set(re.findall(r"\w+", line[0].lower()))
-        if len(words & _KNOWN) >= 3 and not words & {"sacct", "cpu_milli"}:
+        has_columns = len(words & _KNOWN) >= 3 or ("jobid" in words and "|" in line[0])
+        if has_columns and not words & {"sacct", "cpu_milli"}:
             return line
     return None
 

@@ -63,7 +63,10 @@ def read_sacct(text: str, export: Export) -> None:
         with within(f"line {line}"):
             has_jobs |= _add(row, export)
     if not has_jobs:
-        raise InputError(f"the file holds no job that ran. sacct shows only your own of today, unless told: {COMMAND}")
+        raise InputError(
+            "the file holds no job that ran on a CPU or a GPU."
+            f" sacct shows only your own of today, unless told: {COMMAND}"
+        )
 
 
 def _add(row: Row, export: Export) -> bool:
@@ -77,6 +80,9 @@ def _add(row: Row, export: Export) -> bool:
     job = _job(name, row)
     if job is None:
         export.left_out["jobs that never ran"].append(name)
+        return False
+    if not (job.allocation.cpus or job.allocation.gpus):
+        export.left_out["jobs for which sacct gives no CPU and no GPU"].append(name)
         return False
     if earlier := export.jobs.get((name, job.start)):
         export.left_out["rows that repeat a job"].append(name)
@@ -123,8 +129,6 @@ def _allocation(row: Row) -> Allocation:
     tres = _value(row, read_tres, "AllocTRES", "ReqTRES") or Allocation()
     nodes = tres.nodes or _value(row, read_count, "AllocNodes", "NNodes", "ReqNodes") or 1
     cpus = tres.cpus or _value(row, read_count, "AllocCPUS", "NCPUS", "ReqCPUS")
-    if not cpus and not tres.gpus:
-        raise InputError("the job ran, but its AllocTRES names no CPU and no GPU")
     memory = tres.memory or _value(row, partial(_requested_memory, nodes, cpus or 0), "ReqMem")
     # A cluster that does not account for GPUs lists them in no TRES.
     given, asked = (_value(row, read_gres, column) or Allocation() for column in ("AllocGRES", "ReqGRES"))
