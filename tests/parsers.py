@@ -6,9 +6,10 @@ from itertools import islice
 
 from extender.cli.reserve.recurrence import cron_line
 from extender.cli.spoken import parse_length
-from extender.cli.typed import parse_moment, parse_selector, parse_start
+from extender.cli.typed import parse_moment, parse_start
 from extender.kube.decode.crons import read_cron_spec
 from extender.kube.decode.teams import read_team_spec
+from extender.kube.manifests.selectors import parse_selector
 from extender.model.balance import parse_balance
 from extender.model.constraints import parse_constraints
 from extender.model.errors import InputError

@@ -12,10 +12,11 @@ from extender.cli.cluster import name_cluster, snapshot, with_client
 from extender.cli.options import Format
 from extender.cli.output import print_data, remark
 from extender.cli.terminal import err, printable
-from extender.cli.typed import parse_selector, parse_timing
+from extender.cli.typed import parse_timing
 from extender.kube.api.client import ApiError, Client
 from extender.kube.feed import list_all
 from extender.kube.kinds import API_VERSION, RESERVATIONS, WINDOWS
+from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.model.maintenance import Window, WindowPhase

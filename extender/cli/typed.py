@@ -8,7 +8,6 @@ from extender.cli.options import Format
 from extender.cli.output import remark
 from extender.cli.spoken import parse_length, parse_zone, wall_time
 from extender.kube.wire import Manifest
-from extender.model.constraints import parse_label_key
 from extender.model.errors import InputError, quoted, within
 from extender.model.times import FOREVER, checked_time, format_duration, format_time, parse_duration
 
@@ -16,7 +15,6 @@ _ZONED = re.compile(r"(.*\d)\s+([A-Za-z][\w/+-]*)")
 _LATER = re.compile(r"(?:now\s*)?\+(.*)", re.IGNORECASE)
 _SLASHED = re.compile(r"\d\d?[/.]\d\d?(?:[/. -]|$)")
 _ENDLESS = ("unlimited", "infinite", "forever", "never")
-_TERM = re.compile(r"\s*(!?)\s*([^\s=!,()]+)\s*(?:(==?|!=)\s*([^\s,=]*)|\s(in|notin)\s*\(([^()]+)\))?\s*(?:,|$)")
 
 
 def parse_timing(start: str | None, duration: str | None, otherwise: str, output: Format | None) -> Manifest:
@@ -101,24 +99,3 @@ def _on_the_clock(wall: datetime, zone: tzinfo | None, text: str) -> int:
 def describe_moment(moment: int) -> str:
     local = datetime.fromtimestamp(moment).astimezone()
     return f"{local:%a %Y-%m-%d %H:%M:%S %Z} ({format_time(moment)})"
-
-
-def parse_selector(text: str) -> Manifest:
-    """Read kubectl's `-l` syntax as a LabelSelector."""
-    labels, expressions, position = {}, [], 0
-    while position < len(text.rstrip()):
-        term = _TERM.match(text, position)
-        if not term or (term[1] and (term[3] or term[5])):
-            raise InputError(f"{quoted(text)} is not a selector; write it like pool=a100,zone!=b")
-        position, key = term.end(), parse_label_key(term[2])
-        if term[3] in ("=", "==") and key not in labels:
-            labels[key] = term[4]
-        elif term[3] or term[5]:
-            values = [term[4]] if term[3] else [value.strip() for value in term[6].split(",")]
-            operator = "NotIn" if term[3] == "!=" or term[5] == "notin" else "In"
-            expressions.append({"key": key, "operator": operator, "values": values})
-        else:
-            expressions.append({"key": key, "operator": "DoesNotExist" if term[1] else "Exists"})
-    if not labels and not expressions:
-        raise InputError("the selector is empty; write it like pool=a100")
-    return {key: value for key, value in (("matchLabels", labels), ("matchExpressions", expressions)) if value}

@@ -1,6 +1,7 @@
 import pytest
 
-from extender.cli.typed import parse_moment, parse_selector
+from extender.cli.typed import parse_moment
+from extender.kube.manifests.selectors import parse_selector
 from extender.model.errors import InputError
 from extender.model.times import format_time
 

@@ -1,7 +1,7 @@
 import pytest
 
-from extender.cli.reserve.sizing import Sizing
 from extender.model.resources import GPU
+from extender.questions.sizing import Sizing
 from extender.report.availability import availability, verdicts_in_turn
 from tests.builders import booking, cluster, hours, node, run_pass, see, status, team, timed, window
 

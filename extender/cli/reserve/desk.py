@@ -10,7 +10,6 @@ from http import HTTPStatus
 import msgspec
 
 from extender.cli.cluster import snapshot
-from extender.cli.reserve.sizing import Sizing
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
@@ -20,6 +19,7 @@ from extender.model.errors import InputError, quoted
 from extender.model.names import CRON_LABEL
 from extender.model.pod import Pod
 from extender.model.reservation import Reservation
+from extender.questions.sizing import Sizing
 from extender.state.cluster import State
 
 BOOKING, SERIES = "Reservation", "CronReservation"

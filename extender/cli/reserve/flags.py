@@ -1,44 +1,31 @@
 """What was typed, and the fields of a spec that it stands for."""
 
-import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
 from extender.cli.options import Format
 from extender.cli.output import remark
 from extender.cli.spoken import parse_zone
-from extender.cli.typed import describe_moment, parse_selector, parse_start, read_length
+from extender.cli.typed import describe_moment, parse_start, read_length
+from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
-from extender.model.resources import GPU
 from extender.model.times import FOREVER, format_duration, format_time
+from extender.questions.request import BookingRequest
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flags:
-    name: str
-    owners: str | None
-    gpus: int
-    nodes: int
+class Flags(BookingRequest):
     slot_size: int
     start: str | None
     duration: str | None
     until: str | None
     time_zone: str | None
-    selector: str | None
-    tolerate: list[str] | None
-    topology: str | None
-    gpu_resource: str
-    share: str | None
     release_after: str | None
     repeat: str | None
     ahead: int
-    kubeconfig: str | None
-    context: str | None
-    namespace: str | None
     output: Format | None
     dry_run: bool = False
 
@@ -49,30 +36,6 @@ class Flags:
 
     def tell(self, text: str) -> None:
         remark(text, self.output)
-
-    def command(self, *words: str) -> str:
-        """A `berth reserve` of this name, in this cluster and namespace."""
-        access = {"--kubeconfig": self.kubeconfig, "--context": self.context, "-n": self.namespace}
-        return shlex.join(["berth", "reserve", self.name, *words, *as_words(access)])
-
-    def command_for(self, spec: Manifest, *timing: str) -> str:
-        """The `berth reserve` that asks for this spec, with these very slots."""
-        size = {
-            "--gpus": self.gpus,
-            "--nodes": self.nodes,
-            "--slot-size": spec["slots"][0].get("requests", {}).get(self.gpu_resource),
-        }
-        terms = {
-            "--for": spec.get("duration"),
-            "--owners": self.owners,
-            "--selector": self.selector,
-            "--topology": self.topology,
-            "--gpu-resource": self.gpu_resource != GPU and self.gpu_resource,
-            "--share": self.share,
-            "--release-after": spec.get("releaseAfter"),
-        }
-        tolerated = [word for key in self.tolerate or () for word in ("--tolerate", key)]
-        return self.command(*as_words(size), *timing, *as_words(terms), *tolerated)
 
     def moment(self, flag: str, text: str, now: int) -> int:
         zone = self.zone
@@ -129,18 +92,6 @@ class Flags:
             self.tell(f"Share: with namespaces {which}{self.share}; their pods need berth.dev/booking: {path}")
         if spec.get("releaseAfter"):
             self.tell(f"Idle:  it is released after {spec['releaseAfter']} without an owner")
-
-    def reach(self) -> Manifest:
-        """The nodes that a slot may lie on."""
-        # Clusters commonly taint their GPU nodes with the resource's name, which pods that request it tolerate.
-        keys = dict.fromkeys([*(self.tolerate or ()), self.gpu_resource])
-        reach: Manifest = {"tolerations": [{"key": key, "operator": "Exists"} for key in keys]}
-        with within("--selector"):
-            return reach | ({} if self.selector is None else {"nodeSelector": parse_selector(self.selector)})
-
-
-def as_words(values: Mapping[str, object]) -> list[str]:
-    return [word for flag, value in values.items() if value for word in (flag, str(value))]
 
 
 def stated(length: int) -> str | None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from extender.cli.reserve.booking import slot_choices
 from extender.cli.reserve.desk import SERIES, VERDICT_SECONDS, Desk, read_booking
 from extender.cli.reserve.edit import EDIT_REFUSALS, Change, changed_terms, extended
-from extender.cli.reserve.flags import Flags, as_words, stated, without_nulls
+from extender.cli.reserve.flags import Flags, stated, without_nulls
 from extender.cli.reserve.outcome import Outcome
 from extender.cli.reserve.recurrence import cron_line, is_cron_line, local_zone
 from extender.cli.reserve.wording import UNKNOWN, tell_slots
@@ -23,6 +23,7 @@ from extender.model.cron import MAX_AHEAD, SKIPPED, CronReason, CronSpec
 from extender.model.errors import InputError, within
 from extender.model.reservation import Reservation, ReservationStatus
 from extender.model.times import FOREVER, format_time, parse_duration
+from extender.questions.request import as_words
 from extender.report.availability import verdicts_in_turn
 from extender.state.cluster import State
 

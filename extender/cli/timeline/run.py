@@ -13,10 +13,10 @@ from extender.cli.output import print_data
 from extender.cli.terminal import say
 from extender.cli.timeline.ics import calendar_of
 from extender.cli.timeline.text import print_chart
-from extender.cli.typed import parse_selector
 from extender.kube.api.client import Client
 from extender.kube.feed import list_all
 from extender.kube.kinds import NODES, RESERVATIONS, WINDOWS
+from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import LabelSelector
 from extender.model.errors import InputError, quoted, suggestion, within
 from extender.model.selectors import Selector, matches
