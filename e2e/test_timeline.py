@@ -1,22 +1,28 @@
 """`berth timeline`, in a terminal and in real Chromium."""
 
+import json
+import shlex
 import shutil
 import sys
+from contextlib import contextmanager
 
 import pytest
 import urllib3
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from e2e.harness import soon, until
-from extender.model.selectors import HOSTNAME, ZONE
-from extender.report.chart import draw_up
-from extender.report.pages import page
+from e2e.harness import soon
+from e2e.proxy import Proxy
+from extender.model.selectors import HOSTNAME
+from extender.report import front_page
+from extender.report.pages import Defaults, page
 from extender.sandbox.cluster import answers
-from extender.sandbox.objects import node, pod, window
+from extender.sandbox.objects import node, pod, team, window
 from extender.sandbox.processes import free_port
 from tests import builders
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
+PHONE = {"width": 390, "height": 844}
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -25,7 +31,7 @@ def tab():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        tab = browser.new_page()
+        tab = browser.new_page(timezone_id="Europe/Berlin")
         tab.requests, errors = [], []
         tab.on("request", lambda request: tab.requests.append(request.url))
         tab.on("pageerror", lambda error: errors.append(error))
@@ -57,40 +63,126 @@ def test_the_terminal(busy):
     assert "\na " not in busy.berth("timeline", "-l", "pool=b", "--resource", "cpu")
 
 
+@contextmanager
+def served(cluster, kubeconfig):
+    port = free_port()
+    url, words = f"http://127.0.0.1:{port}/", ["timeline", "--serve", f"--port={port}", f"--kubeconfig={kubeconfig}"]
+    cluster.box.run("timeline", sys.executable, "-m", "extender", *words).wait_until(lambda: answers(url))
+    try:
+        yield url
+    finally:
+        cluster.box.stop("timeline")
+
+
+def open_snapshot(tab, folder, state, now, view=""):
+    reports = {name: getattr(front_page, name)(Defaults(), state, now) for name in ("calendar", "queue", "windows")}
+    (folder / "t.html").write_text(page(Defaults(), reports))
+    tab.goto(f"{(folder / 't.html').as_uri()}#{view}")
+
+
 def test_the_page_stands_alone_and_keeps_text_as_text(busy, tab, tmp_path):
     busy.berth("timeline", "--html", tmp_path / "t.html")
-    tab.goto((tmp_path / "t.html").as_uri())
-    tab.hover("#lanes .booking")
+    tab.goto(address := (tmp_path / "t.html").as_uri())
+    tab.hover("#lanes .ribbon.booking")
     assert "/friday" in tab.inner_text("#tip")
-    width = float(tab.get_attribute("#lanes .pod", "width"))
+    width = tab.locator("#lanes .pod").bounding_box()["width"]
     tab.click("#in")
-    assert float(tab.get_attribute("#lanes .pod", "width")) == pytest.approx(2 * width, rel=0.05)
+    assert tab.locator("#lanes .pod").bounding_box()["width"] == pytest.approx(2 * width, rel=0.05)
     light = tab.evaluate("getComputedStyle(document.body).backgroundColor")
     tab.click("#theme")
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") != light
     assert MARKUP in tab.inner_text("#queue")
-    assert (tab.locator("img").count(), tab.locator("#lanes .now").count(), tab.requests) == (0, 1, [tab.url])
+    assert (tab.locator("img").count(), tab.locator("#lanes .now").count(), tab.requests) == (0, 1, [address])
 
 
-def test_the_live_page_follows_the_cluster(busy, tab):
-    port = free_port()
-    words = ["timeline", "--serve", f"--port={port}", f"--kubeconfig={busy.box.kubeconfig}"]
-    busy.box.run("timeline", sys.executable, "-m", "extender", *words).wait_until(
-        lambda: answers(f"http://127.0.0.1:{port}")
-    )
-    tab.goto(f"http://127.0.0.1:{port}")
-    busy.run("more", gpus=2)
-    until(lambda: tab.locator("#lanes .pod").count() == 2)
-    assert all(url.startswith(f"http://127.0.0.1:{port}/") for url in tab.requests)
-    assert urllib3.request("GET", f"http://127.0.0.1:{port}/chart", headers={"Host": "other.test"}).status == 403
-    busy.box.stop("timeline")
+def test_a_researcher_books_what_the_page_offers_and_an_administrator_sees_it(busy, tab):
+    busy.status(busy.create(team("vision", busy.namespace, gpus=32)))
+    with served(busy, busy.box.kubeconfig) as url:
+        tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        tab.goto(url)
+        for name, value in {"gpus": "24", "hours": "5", "namespace": busy.namespace}.items():
+            tab.fill(f"#finder [name={name}]", value)
+        tab.keyboard.press("Enter")
+        tab.click("#starts .command button")
+        expect(tab.locator("#starts .done")).to_be_visible()
+        command = tab.evaluate("navigator.clipboard.readText()")
+        assert command.startswith("berth reserve my-booking --gpus 24")
+        offered = json.loads(busy.berth("free", "--gpus=24", "--for=5h", "--output=json"))["options"][0]["command"]
+        assert offered.replace(f" --kubeconfig {busy.box.kubeconfig}", "") == command
+
+        tab.focus("#lanes .pod")
+        tab.evaluate("getSelection().selectAllChildren(document.querySelector('#queue b'))")
+        assert "is Booked" in busy.berth(*shlex.split(command)[1:])
+        expect(tab.locator("#bookings")).to_contain_text("my-booking")
+        expect(tab.locator("#lanes .pod")).to_be_focused()
+        assert tab.evaluate("String(getSelection())") == f"{busy.namespace}/odd"
+
+        tab.click("nav >> text=Teams")
+        expect(tab.locator("#teams")).to_contain_text("8 of its limit of 32")
+        assert all(request.startswith(url) for request in tab.requests)
+        assert urllib3.request("GET", f"{url}chart", headers={"Host": "other.test"}).status == 403
 
 
-def test_5000_nodes_are_grouped(tab, tmp_path):
-    nodes = [builders.node(f"n{i}", zone=MARKUP) for i in range(5000)]
-    state = builders.cluster(*nodes, *(builders.timed(3600, on=each.name) for each in nodes))
-    (tmp_path / "t.html").write_text(page(draw_up(state, (), None, ZONE, now=0), 86400, live=False))
-    tab.goto((tmp_path / "t.html").as_uri())
-    assert tab.locator("#lanes .lane").count() == 50
+def test_a_hung_api_server_is_told_within_ten_seconds_and_until_it_answers(cluster, tab):
+    cluster.add_nodes(node("a", gpus=8))
+    with Proxy(cluster.box) as proxy, served(cluster, proxy.kubeconfig) as url:
+        tab.goto(url)
+        expect(tab.locator("#summary")).to_contain_text("Live")
+        proxy.add("GET", "", delay=3600, times=10**6)
+        proxy.cut_watches("stall")
+        expect(tab.locator("#warning")).to_contain_text("no answer from the API server", timeout=10_000)
+        tab.click("#in")
+        assert tab.inner_text("#warning").startswith("Out of date.")
+
+        proxy.faults.clear()
+        cluster.run("meanwhile", gpus=2)
+        expect(tab.locator("#warning")).to_be_empty()
+        assert tab.locator("#lanes .pod").count() == 1
+    expect(tab.locator("#warning")).to_contain_text("no answer from Berth's server", timeout=10_000)
+
+
+def test_5000_nodes_are_grouped_and_searched(tab, tmp_path):
+    nodes = [builders.node(f"n{i}", gpus=8, zone=MARKUP) for i in range(5000)]
+    pods = [builders.timed(3600, name=f"on-{each.name}-0", gpus=4, on=each.name) for each in nodes]
+    open_snapshot(tab, tmp_path, builders.cluster(*nodes, *pods), now=0)
+    assert "20,000 of 40,000 GPUs free now" in tab.inner_text(".total")
+    assert tab.locator("#lanes .group").count() == 50
     tab.click(".toggle")
-    assert (tab.locator("#lanes .lane").count(), tab.locator("img").count()) == (150, 0)
+    assert (tab.locator("#lanes .lane").count(), tab.locator("img").count()) == (100, 0)
+    assert MARKUP in tab.inner_text(".toggle")
+    tab.fill("#search", "on-n4711-")
+    assert tab.locator("#lanes .node .label").all_inner_texts() == ["n4711\n8 GPUs"]
+
+
+def test_the_keyboard_reaches_a_bar_and_the_address_keeps_the_view(tab, tmp_path):
+    state = builders.cluster(builders.node("a", gpus=8), builders.timed(3600, name="train", gpus=4, on="a"))
+    open_snapshot(tab, tmp_path, state, now=0)
+    tab.focus("#in")
+    for key in ("Enter", "Tab", "ArrowLeft", "ArrowRight", "Enter"):
+        tab.keyboard.press(key)
+    axis = tab.inner_text("#axis")
+    tab.reload()
+    assert tab.inner_text("#axis") == axis
+    assert "until 1970-01-01 02:00:00 +01:00" in tab.inner_text("#details")
+    tab.keyboard.press("Escape")
+    assert tab.locator("#details").count() == 0
+
+
+def test_long_names_keep_every_view_within_a_phone(tab, tmp_path):
+    long = "x" * 180
+    running, waiting = builders.timed(3600, name=f"{long}1", gpus=8, on=long), builders.waiting(f"{long}2", gpus=8)
+    state = builders.cluster(builders.node(long, gpus=8), running, waiting, builders.window(long, on=[long], start=60))
+    tab.set_viewport_size(PHONE)
+    for view in ("calendar", "queue", "maintenance"):
+        open_snapshot(tab, tmp_path, state, 10, f"view={view}")
+        expect(tab.locator("nav [aria-current]")).to_have_text(view.title())
+        assert long in tab.inner_text("main")
+        assert tab.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_the_axis_names_each_date_once_across_a_clock_change(tab, tmp_path):
+    friday = 1792713600  # 23 October 2026, two days before Berlin's clocks go back
+    open_snapshot(tab, tmp_path, builders.cluster(builders.node("a")), friday, "span=604800")
+    dates = [text for text in tab.locator("#axis b").all_inner_texts() if text]
+    assert dates[:5] == ["Fri 23 Oct", "Sat 24 Oct", "Sun 25 Oct", "Mon 26 Oct", "Tue 27 Oct"]
+    assert "Europe/Berlin" in tab.inner_text("#axis")

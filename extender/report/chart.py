@@ -1,39 +1,19 @@
-"""Nodes against time, as data for the terminal and the page."""
+"""All that `berth timeline` tells: the calendar, the windows and the waiting pods."""
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from extender.model.maintenance import Window
-from extender.model.pod import Pod
-from extender.model.reservation import Phase, Reservation
-from extender.model.resources import CPU, format_resources, is_accelerator
 from extender.model.selectors import Selector
-from extender.model.times import FOREVER, after
-from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.order import pod_order
-from extender.placement.stack import place
-from extender.simulate.forecast import forecast
+from extender.report.calendar import Calendar, draw_calendar
+from extender.report.sight import Visible, may_see
+from extender.report.standing import with_limit_holds
+from extender.report.waits import IN_GENERAL, Judge
+from extender.report.windows import WindowReport, list_windows
+from extender.simulate.forecast import Forecast, forecast
 from extender.state.cluster import State
-from extender.state.pod_ends import STAYS, Step
 
 _LONGEST_QUEUE = 500
-
-
-class Bar(Struct):
-    kind: str
-    """pod, booking, hold, gang or maintenance."""
-    name: str
-    start: int
-    end: int | None
-    share: float
-    """Of the node's resource."""
-    note: str = ""
-
-
-class Lane(Struct):
-    node: str
-    group: str
-    capacity: str
-    bars: list[Bar]
 
 
 class Waiter(Struct, rename="camel"):
@@ -41,104 +21,48 @@ class Waiter(Struct, rename="camel"):
     since: int
     reasons: list[str]
     expected_start: int | None = None
+    starts_after: int | None = None
+    """Instead of that, if the forecast looked only this far ahead."""
 
 
-class Chart(Struct):
-    now: int
-    resource: str
-    nodes: list[Lane]
+class Chart(Calendar):
+    windows: list[WindowReport]
     waiting: list[Waiter]
     unlisted: int
     """Waiting pods beyond those in `waiting`."""
 
 
-def draw_up(state: State, selector: Selector, resource: str | None, group_by: str, now: int) -> Chart:
-    nodes = state.nodes
-    selected = nodes.matching(selector)
-    present = (name for name, place in nodes.resources.items() if nodes.allocatable[place][selected].any())
-    resource = resource or next(filter(is_accelerator, present), CPU)
-    capacities = nodes.allocatable[nodes.resources.get(resource, 0)]
-    lanes = []
-    for name in sorted(nodes.named(selected & (capacities > 0))):
-        row, node = nodes.rows[name], nodes.get(name)
-        capacity = int(capacities[row])
-        pods = [
-            _pod(state, pod, row, dict(pod.requests).get(resource, 0) / capacity, now)
-            for pod in state.node_pods.on(row)
-        ]
-        reservations = [
-            _reservation(state, state.reservations.live[key], name, resource, capacity)
-            for key in state.reservations.on.get(name, ())
-        ]
-        bars = sorted((bar for bar in pods if bar.share), key=lambda bar: -(bar.end or FOREVER))
-        bars += [bar for bar in reservations if bar and bar.share] + _maintenance(state, row, now)
-        lanes.append(
-            Lane(
-                name,
-                node.labels.get(group_by, "") if node else "",
-                format_resources(((resource, capacity),))[resource],
-                bars,
-            )
-        )
-    queue = sorted(state.unschedulable.values(), key=pod_order)
-    waiting = {pod.uid: _waiter(state, pod, now) for pod in queue[:_LONGEST_QUEUE]}
-    for uid, pod in forecast(state, waiting, now).starts.items():
-        waiting[uid].expected_start = pod.started
-    return Chart(now, resource, lanes, list(waiting.values()), len(queue) - len(waiting))
+def draw_up(
+    state: State,
+    selector: Selector,
+    resource: str | None,
+    group_by: str,
+    now: int,
+    namespace: str | None = None,
+    visible: Visible = None,
+) -> Chart:
+    calendar = draw_calendar(state, selector, resource, group_by, now)
+    waiting, unlisted = _waiting(with_limit_holds(state, now), namespace, visible, now)
+    windows = list_windows(state, selector, now).windows
+    return Chart(**asdict(calendar), windows=windows, waiting=waiting, unlisted=unlisted)
 
 
-def _pod(state: State, pod: Pod, row: int, share: float, now: int) -> Bar:
-    pod_end = state.profiles.at(now)[row].pod_ends.get(pod.uid, STAYS)
-    step, end = pod_end.step, pod_end.time
-    if step is Step.INTERRUPTIBLE:
-        end = max(after(pod.started, state.run_time(pod)), now)
-    note = {
-        Step.OVERDUE: "overdue",
-        Step.INTERRUPTIBLE: "interruptible",
-        Step.LEAVES: "terminating",
-        Step.CLEARING: "terminating",
-    }.get(step, "")
-    return Bar("pod", pod.path, pod.started, _finite(end), round(share, 4), note)
-
-
-def _reservation(state: State, reservation: Reservation, node: str, resource: str, capacity: int) -> Bar | None:
-    status, assignments = reservation.status, state.reservations.on[node][reservation.key]
-    if status.phase is Phase.EXPIRED:
-        return None
-    share = 1 if reservation.takes_whole_node(assignments) else reservation.room_of(assignments)[resource] / capacity
-    note = status.risk.message if status.risk else "its start is unknown" if status.start is None else ""
-    return Bar(
-        reservation.kind.value,
-        reservation.key,
-        status.start or reservation.created,
-        _finite(status.end),
-        round(share, 4),
-        note,
-    )
-
-
-def _maintenance(state: State, row: int, now: int) -> list[Bar]:
-    schedule = maintenance_schedule(state, now)
-    windows: list[Window] = [
-        w
-        for w, blackout in zip(schedule.windows, schedule.blackouts[-len(schedule.windows) :], strict=False)
-        if blackout.where[row]
+def _waiting(state: State, namespace: str | None, visible: Visible, now: int) -> tuple[list[Waiter], int]:
+    """Each gets the reason and the start that `berth queue` would give it."""
+    queue = [
+        pod
+        for pod in state.pods.values()
+        if not pod.node and pod.scheduler in state.schedulers and namespace in (None, pod.namespace)
     ]
-    bars = [Bar("maintenance", window.name, window.start, _finite(window.end), 1) for window in windows]
-    if state.nodes.cordoned[row] or (schedule.draining[row] and not bars):
-        bars.append(Bar("maintenance", "cordoned" if state.nodes.cordoned[row] else "draining", now, None, 1))
-    elif schedule.start[row] < schedule.window_start[row]:
-        start = int(schedule.start[row])
-        bars.append(
-            Bar("maintenance", "signalled", max(start, now), None, 0.2, "" if start else "its start is unknown")
-        )
-    return bars
-
-
-def _waiter(state: State, pod: Pod, now: int) -> Waiter:
-    counts = place(state, pod, None, now).verdict.counts()
-    return Waiter(pod.path, pod.created, [f"{count} {reason.text}" for reason, count in counts])
-
-
-def _finite(time: int) -> int | None:
-    return time if time < FOREVER else None
+    listed, judge = sorted(queue, key=pod_order)[:_LONGEST_QUEUE], Judge(state, now, visible)
+    waits = {pod.uid: judge.wait_of(pod) for pod in listed}
+    hopeful = {uid for uid, wait in waits.items() if not wait.is_blocked}
+    starts, later = forecast(state, hopeful, now) if hopeful else Forecast({}, None)
+    waiters = []
+    for pod in listed:
+        start = starts[pod.uid].started if pod.uid in starts else None
+        wait = waits[pod.uid].given(start, now)
+        reason = wait.text if may_see(visible, pod.namespace) else IN_GENERAL[wait.why]
+        is_open = start is None and not wait.is_blocked
+        waiters.append(Waiter(pod.path, pod.created, [reason], start, later if is_open else None))
+    return waiters, len(queue) - len(listed)

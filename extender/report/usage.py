@@ -1,6 +1,7 @@
 """The hours that each team or namespace has used, booked and left idle."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -10,6 +11,11 @@ from extender.model.usage import NOTHING, Amounts, DailyTotal, StoredUsage, days
 from extender.placement.queue.metering import restored
 from extender.state.cluster import State
 from extender.state.ledger import Ledger
+
+
+class Unit(NamedTuple):
+    name: str
+    size: int
 
 
 class UsageRow(Struct, kw_only=True, rename="camel", omit_defaults=True):
@@ -59,7 +65,7 @@ def usage_rows(totals: Iterable[DailyTotal], since: int, until: int, *, by_names
 
 
 def _row(team: str, namespace: str, resource: str, seconds: Amounts) -> UsageRow:
-    unit, size = _unit(resource)
+    unit, size = unit_of(resource)
     used, booked, idle = (round(max(each, 0) / size / 3600, 7) for each in seconds)
     return UsageRow(
         team=team,
@@ -72,11 +78,11 @@ def _row(team: str, namespace: str, resource: str, seconds: Amounts) -> UsageRow
     )
 
 
-def _unit(resource: str) -> tuple[str, int]:
+def unit_of(resource: str) -> Unit:
     if resource == CPU:
-        return "core", 1000
+        return Unit("core", 1000)
     if resource in (MEMORY, DISK) or resource.startswith("hugepages-"):
-        return "GiB", 2**30
+        return Unit("GiB", 2**30)
     if resource.endswith("/gpu"):
-        return "GPU", 1
-    return ("device" if is_accelerator(resource) else "unit"), 1
+        return Unit("GPU", 1)
+    return Unit("device" if is_accelerator(resource) else "unit", 1)

@@ -10,8 +10,9 @@ from aiohttp.test_utils import RawTestServer, TestClient, TestServer
 
 from extender.kube.api.access import Access
 from extender.kube.api.client import connect
+from extender.report.pages import Defaults
 from extender.sandbox.objects import node
-from extender.server.page.app import Defaults, page_app
+from extender.server.page.app import page_app
 from extender.server.page.live import LiveCluster
 
 
@@ -51,5 +52,27 @@ def test_a_slow_report_does_not_delay_the_answer_about_freshness(tmp_path):
             assert await slow
             chart = await (await browser.get("/chart")).json()
             assert [lane["node"] for lane in chart["nodes"]] == ["a"]
+
+    asyncio.run(run())
+
+
+def test_the_finder_offers_a_command_and_refuses_bad_input_plainly(tmp_path):
+    async def run():
+        async with served(tmp_path) as (_, browser):
+            offers = await (await browser.get("/free?gpus=4&hours=1.5&namespace=lab&nodes=&name=")).json()
+            (option,) = offers["options"]
+            assert option["command"] == (
+                f"berth reserve my-booking --gpus 4 --slot-size 4 --start {option['start']} --for 1h30m "
+                "--owners run=my-booking -n lab"
+            )
+            for query, advice in {
+                "hours=1": "whole number of GPUs",
+                "gpus=1&hours=nan": "number of hours",
+                "gpus=9&hours=1": "have only 8",
+                "gpus=1&hours=1&name=a;b": "lower-case letters",
+                "gpus=1&hours=1&nodes=a+b": "is not a selector",
+            }.items():
+                reply = await browser.get(f"/free?{query}")
+                assert (reply.status, advice in await reply.text()) == (400, True), query
 
     asyncio.run(run())

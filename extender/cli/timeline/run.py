@@ -18,14 +18,17 @@ from extender.kube.feed import list_all
 from extender.kube.kinds import NODES, RESERVATIONS, WINDOWS
 from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import LabelSelector
-from extender.model.errors import InputError, quoted, suggestion, within
+from extender.model.errors import InputError, within
 from extender.model.selectors import Selector, matches
 from extender.model.times import parse_duration
-from extender.report.chart import Chart, draw_up
-from extender.report.pages import page, save
+from extender.report import front_page
+from extender.report.pages import Defaults, page, save
+from extender.report.teams import list_teams
 from extender.server.listeners import Address
-from extender.server.page.app import Defaults, page_app, serve_page
+from extender.server.page.app import page_app, serve_page
+from extender.server.page.history import read_teams
 from extender.server.page.live import LiveCluster
+from extender.state.cluster import State
 
 
 def run_timeline(
@@ -48,19 +51,30 @@ def run_timeline(
     with within("--for"):
         span = parse_duration(duration)
 
-    async def chart(client: Client) -> Chart:
+    shown = Defaults(wanted, resource, group_by, namespace, span, visible=None)  # the caller can list every pod
+
+    async def read(client: Client) -> State:
         state = await snapshot(client, schedulers)
-        if resource and resource not in state.nodes.resources:
-            raise InputError(f"--resource: no node has {quoted(resource)}{suggestion(resource, state.nodes.resources)}")
-        drawn = draw_up(state, wanted, resource, group_by, int(time.time()))
-        drawn.waiting = [each for each in drawn.waiting if namespace in (None, each.pod.partition("/")[0])]
-        return drawn
+        with within("--resource"):
+            front_page.check_resource(state, resource)
+        return state
 
     async def serve_live(client: Client) -> None:
-        await chart(client)
+        await read(client)  # a wrong flag or a missing right is told here, and not on the page
         address = Address("127.0.0.1", port)
-        app = page_app(LiveCluster(client, schedulers), Defaults(wanted, resource, group_by, namespace, span))
+        app = page_app(LiveCluster(client, schedulers), shown)
         await serve_page(app, address, lambda: say(f"Serving http://{address} until Ctrl-C"))
+
+    async def tell(client: Client) -> None:
+        state, now = await read(client), int(time.time())
+        if html:
+            save(html, page(shown, await _reports(client, state, shown, now)))
+        if output:
+            print_data(front_page.chart(shown, state, now), Format(output))
+        elif html:
+            say(f"Wrote {html}")
+        else:
+            print_chart(front_page.chart(shown, state, now), span)
 
     if output is TimelineFormat.ICS:
         if html or serve:
@@ -71,15 +85,16 @@ def run_timeline(
         with suppress(KeyboardInterrupt):
             with_client(kubeconfig, context, serve_live)
         return
-    drawn = with_client(kubeconfig, context, chart)
-    if html:
-        save(html, page(drawn, span, live=False))
-    if output:
-        print_data(drawn, Format(output))
-    elif html:
-        say(f"Wrote {html}")
-    else:
-        print_chart(drawn, span)
+    with_client(kubeconfig, context, tell)
+
+
+async def _reports(client: Client, state: State, shown: Defaults, now: int) -> dict[str, object]:
+    return {
+        "calendar": front_page.calendar(shown, state, now),
+        "queue": front_page.queue(shown, state, now),
+        "windows": front_page.windows(shown, state, now),
+        "teams": (await read_teams(client, now))(state, now) if state.tenants else list_teams(state, (), now),
+    }
 
 
 async def _calendar(client: Client, selector: Selector, namespace: str | None) -> bytes:

@@ -1,9 +1,11 @@
 """The page's routes. They only read."""
 
-from collections.abc import Callable
+import gzip
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
+from functools import partial
 from http import HTTPStatus
-from typing import NamedTuple
 
 import msgspec
 from aiohttp import web
@@ -11,49 +13,70 @@ from aiohttp.typedefs import Handler
 
 from extender.kube.api.client import ApiError
 from extender.model.errors import InputError
-from extender.model.selectors import ZONE, Selector
-from extender.report.chart import Chart, draw_up
-from extender.report.pages import page
+from extender.report import front_page
+from extender.report.calendar import Calendar
+from extender.report.pages import Defaults, page
+from extender.report.teams import Teams, list_teams
 from extender.server.listeners import Address, listen
+from extender.server.page.finder import Offers, read_search
+from extender.server.page.history import History
 from extender.server.page.live import LiveCluster
+from extender.server.page.shared import SharedAnswers
 
+Query = Mapping[str, str]
 LIVE = web.AppKey("live", LiveCluster)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-class Defaults(NamedTuple):
-    """What the page shows until its address says otherwise."""
-
-    selector: Selector = ()
-    resource: str | None = None
-    group_by: str = ZONE
-    namespace: str | None = None
-    span: int = 86400
-
-
 def page_app(live: LiveCluster, defaults: Defaults, *, only_loopback: bool = True) -> web.Application:
     """More routes may be added. An `InputError` of theirs becomes a 400, and an `ApiError` a 502."""
-
-    async def chart() -> Chart:
-        drawn = await live.ask(
-            lambda state, now: draw_up(state, defaults.selector, defaults.resource, defaults.group_by, now)
-        )
-        drawn.waiting = [each for each in drawn.waiting if defaults.namespace in (None, each.pod.partition("/")[0])]
-        return drawn
+    html = page(defaults)
+    shared = SharedAnswers()
+    history = History(live.client)
 
     async def front(_: web.Request) -> web.Response:
-        return web.Response(text=page(await chart(), defaults.span, live=True), content_type="text/html")
-
-    async def chart_data(_: web.Request) -> web.Response:
-        require_fresh(live)
-        return as_json(await chart())
+        return web.Response(text=html, content_type="text/html")
 
     async def freshness(_: web.Request) -> web.Response:
         return as_json(live.freshness())
 
+    def route(path: str, work_out: Callable[[Query], Awaitable[object]]) -> web.RouteDef:
+        async def answer(request: web.Request) -> web.Response:
+            await live.until_listed()
+            require_fresh(live)
+            body = await shared.get(request.path_qs, lambda: work_out(request.query))
+            if "gzip" not in request.headers.get("Accept-Encoding", ""):
+                return web.Response(body=gzip.decompress(body), content_type="application/json")
+            return web.Response(body=body, content_type="application/json", headers={"Content-Encoding": "gzip"})
+
+        return web.get(path, answer)
+
+    async def calendar(query: Query) -> Calendar:
+        shown = defaults._replace(resource=query.get("resource") or defaults.resource)
+        return await live.ask(partial(front_page.calendar, shown))
+
+    async def free(query: Query) -> Offers:
+        return await live.ask(read_search(query).offers)
+
+    async def teams(_: Query) -> Teams:
+        if not await live.ask(lambda state, _: bool(state.tenants)):
+            return await live.ask(lambda state, now: list_teams(state, (), now))
+        return await live.ask(await history.report(int(time.time())))
+
     app = web.Application(middlewares=[_named_as_loopback, _plain_errors] if only_loopback else [_plain_errors])
     app[LIVE] = live
-    app.add_routes([web.get("/", front), web.get("/chart", chart_data), web.get("/freshness", freshness)])
+    app.add_routes(
+        [
+            web.get("/", front),
+            web.get("/freshness", freshness),
+            route("/calendar", calendar),
+            route("/queue", lambda _: live.ask(partial(front_page.queue, defaults))),
+            route("/windows", lambda _: live.ask(partial(front_page.windows, defaults))),
+            route("/free", free),
+            route("/teams", teams),
+            route("/chart", lambda _: live.ask(partial(front_page.chart, defaults))),
+        ]
+    )
     return app
 
 
