@@ -115,6 +115,9 @@ class ChartSandbox(Sandbox):
     def install(self, *words):
         # The chart's own pods wait for a node that never comes, since they run as processes here.
         self.helm("upgrade", "--install", "berth", CHART, "--create-namespace", "--set=nodeSelector.real=node", *words)
+        self.take_account()
+
+    def take_account(self):
         self.berth_token = self.issue_token()
         self.account = self.write_kubeconfig(self.folder / "account", token=self.berth_token)
         self.replica = Replica(self, "berth", self.berth_address)

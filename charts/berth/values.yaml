@@ -1,3 +1,6 @@
+# Install only the viewer and the CRDs, whatever else is set: no scheduler, no webhook and no right to write.
+trial: false
+
 # Each replica is one pod, with kube-scheduler and Berth. One leads, and the others stand by.
 replicas: 2
 
@@ -27,6 +30,15 @@ scheduler:
 # Where Berth's own pods run. The cluster's own scheduler places them.
 nodeSelector: {}
 tolerations: []
+
+viewer:
+  # Run the page, and answer the commands of those who have the role berth-viewer. See docs/viewer.md.
+  enabled: false
+  # In a trial: the schedulers whose pods it shows as Berth would treat them.
+  observedSchedulers: [default-scheduler]
+  # It holds the same state as the Berth container, and a copy while it answers.
+  resources:
+    requests: {cpu: 100m, memory: 512Mi}
 
 defaultPolicy:
   # Create the PlacementPolicy named default. Each upgrade replaces it, and it outlives the release.

@@ -28,7 +28,8 @@ def uninstall(box):
 
 
 def replicas(box):
-    return {pod["metadata"]["name"]: pod for pod in box.api.get(f"/api/v1/namespaces/{HOME}/pods")["items"]}
+    listed = box.api.get(f"/api/v1/namespaces/{HOME}/pods?labelSelector=app.kubernetes.io/name=berth")
+    return {pod["metadata"]["name"]: pod for pod in listed["items"]}
 
 
 def leader(box):

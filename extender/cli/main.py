@@ -18,6 +18,7 @@ from extender.cli.commands import (
     simulate,
     timeline,
     usage,
+    viewer,
 )
 from extender.cli.terminal import complain
 from extender.model.errors import InputError
@@ -40,6 +41,7 @@ app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)
 app.command("doctor")(doctor.doctor)
 app.command("serve")(serve.serve)
+app.command("viewer")(viewer.viewer)
 app.command("scheduler-config")(scheduler_config.print_scheduler_config)
 
 

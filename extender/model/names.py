@@ -36,3 +36,9 @@ GUARD_MARK = PREFIX + "scale-down-guards"
 SCHEDULER_NAME = "berth"
 HOME_NAMESPACE = "berth-system"
 """Where Berth is taken to run, unless the Lease that it follows says otherwise."""
+
+VIEWER_POD = "berth-viewer-0"
+"""The role berth-viewer reaches only the pod of this name."""
+VIEWER_PORT = 8765
+VIEWER_NOTE = "Berth-Note"
+"""A header of the viewer's answers: what a command must say beside them."""

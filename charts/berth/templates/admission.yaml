@@ -1,4 +1,4 @@
-{{- if (.Values.admissionPolicy).enabled }}
+{{- if and (.Values.admissionPolicy).enabled (not .Values.trial) }}
 {{- $binders := append .Values.admissionPolicy.schedulers (printf "system:serviceaccount:%s:berth" .Release.Namespace) }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -1,4 +1,4 @@
-{{- if .Values.adopt.enabled }}
+{{- if and .Values.adopt.enabled (not .Values.trial) }}
 {{- $own := .Values.adopt.certificate | default dict }}
 {{- $bundle := $own.caBundle | default "" | b64enc }}
 {{- if ne (empty $own.secretName) (empty $bundle) }}

@@ -1,3 +1,4 @@
+{{- if not .Values.trial }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -140,3 +141,4 @@ metadata: {name: berth}
 description: For Berth's own pods. Nothing that it schedules should preempt it, and it preempts nothing.
 value: 1000000000
 preemptionPolicy: Never
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.trial }}
 {{- with .Values.monitoring }}
 {{- if .serviceMonitor }}
 ---
@@ -28,5 +29,6 @@ metadata:
   labels: {{ merge (dict "grafana_dashboard" "1") .labels | toJson }}
 data:
   berth.json: {{ $.Files.Get "files/dashboard.json" | quote }}
+{{- end }}
 {{- end }}
 {{- end }}

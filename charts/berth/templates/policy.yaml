@@ -1,4 +1,4 @@
-{{- if .Values.defaultPolicy.enabled }}
+{{- if and .Values.defaultPolicy.enabled (not .Values.trial) }}
 apiVersion: berth.dev/v1alpha1
 kind: PlacementPolicy
 metadata:

@@ -1,3 +1,4 @@
+{{- if not .Values.trial }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -118,3 +119,4 @@ rules:
     resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list]
   - {apiGroups: [berth.dev], resources: [usagerecords], verbs: [get, list]}
+{{- end }}

@@ -9,6 +9,7 @@ from extender.cli.doctor import bookings, installation
 from extender.cli.doctor.finding import Finding, Level
 from extender.cli.doctor.leaving import check_leaving
 from extender.cli.doctor.teams import check_teams
+from extender.cli.doctor.viewer import check_viewer, find_viewer, is_trial
 from extender.cli.options import Format
 from extender.cli.output import print_data
 from extender.cli.terminal import say
@@ -46,18 +47,20 @@ def run_doctor(
 async def _check(client: Client, namespace: str | None, url: str | None, schedulers: list[str]) -> list[Finding]:
     deployment = await installation.find_deployment(client, namespace)
     home = deployment["metadata"]["namespace"] if deployment else namespace or "berth-system"
-    checks = {
-        "versions": installation.check_versions(client, deployment),
-        "crds": installation.check_crds(client),
-        "permissions": installation.check_permissions(client, deployment),
-        "leader": installation.check_leader(client, home),
-        "watches": installation.check_watches(client, home, url),
-        "claimed nodes": bookings.check_exposure(client, schedulers),
-        "bookings": bookings.check_risks(client),
-        "booked room": bookings.check_intruders(client, schedulers),
-        "teams": check_teams(client),
-    }
-    return [await _attempt(name, check) for name, check in checks.items()]
+    viewer = await find_viewer(client, home)
+    checks = {"versions": installation.check_versions(client, deployment), "crds": installation.check_crds(client)}
+    if deployment or not (viewer and is_trial(viewer)):
+        checks |= {
+            "permissions": installation.check_permissions(client, deployment),
+            "leader": installation.check_leader(client, home),
+            "watches": installation.check_watches(client, home, url),
+            "claimed nodes": bookings.check_exposure(client, schedulers),
+            "bookings": bookings.check_risks(client),
+            "booked room": bookings.check_intruders(client, schedulers),
+            "teams": check_teams(client),
+        }
+    findings = [await _attempt(name, check) for name, check in checks.items()]
+    return [*findings, check_viewer(viewer)] if viewer else findings
 
 
 async def _attempt(name: str, check: Awaitable[Finding]) -> Finding:

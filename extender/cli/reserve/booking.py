@@ -2,7 +2,7 @@
 
 import time
 
-from extender.cli.reserve.desk import BOOKING, Desk, read_booking
+from extender.cli.reserve.desk import BOOKING, Desk
 from extender.cli.reserve.flags import Flags, without_nulls
 from extender.cli.reserve.outcome import Outcome
 from extender.cli.reserve.wording import UNKNOWN, describe_grant, slot_size, tell_slots
@@ -10,21 +10,18 @@ from extender.cli.typed import describe_moment
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError
 from extender.model.reservation import Phase
-from extender.report.availability import Availability, availability
-from extender.state.cluster import State
+from extender.questions.bookings import Starts, read_booking
 
 
-async def slot_choices(desk: Desk, flags: Flags, state: State | None) -> list[list[Manifest]]:
+async def slot_choices(desk: Desk, flags: Flags) -> list[list[Manifest]]:
     """The ways to cut it into slots, the best first."""
     if flags.nodes:
         return [[{"count": flags.nodes, "wholeNode": True} | flags.reach()]]
-    sizing = await desk.sizing(flags.gpu_resource, flags.reach(), state)
-    return sizing.choices(flags.gpus, flags.slot_size)
+    return await desk.slot_choices(flags.gpu_resource, flags.reach(), flags.gpus, flags.slot_size)
 
 
-def look_ahead(desk: Desk, name: str, state: State, specs: list[Manifest], most: int) -> Availability:
-    choices = [read_booking(desk.manifest(BOOKING, name, spec)) for spec in specs]
-    return availability(state, choices, int(time.time()), most)
+def starts_of(desk: Desk, name: str, specs: list[Manifest], most: int) -> Starts:
+    return Starts([desk.manifest(BOOKING, name, spec) for spec in specs], most)
 
 
 async def book(desk: Desk, flags: Flags) -> Outcome:
@@ -33,9 +30,10 @@ async def book(desk: Desk, flags: Flags) -> Outcome:
     old = await desk.find(BOOKING, flags.name)
     if old:
         _check_replaceable(old, spec)
-    state = await desk.state_if_allowed() if flags.gpus or flags.dry_run else None
-    specs = [{"slots": slots, **spec} for slots in await slot_choices(desk, flags, state)]
-    verdict = look_ahead(desk, flags.name, state, specs, 0).verdict if state else None
+    specs = [{"slots": slots, **spec} for slots in await slot_choices(desk, flags)]
+    looks_ahead = flags.gpus or flags.dry_run
+    foreseen = await desk.answers.ask_if_allowed(starts_of(desk, flags.name, specs, 0)) if looks_ahead else None
+    verdict = foreseen.verdict if foreseen else None
     chosen = specs[verdict.choice if verdict else 0]
     tell_slots(flags, chosen["slots"], specs[0]["slots"])
     flags.tell_terms(terms, desk.namespace)
@@ -54,7 +52,8 @@ async def book(desk: Desk, flags: Flags) -> Outcome:
     if status.assignments:
         return Outcome(manifest, "\n".join([*lines, describe_grant(f"{flags.name} {booked}", status)]))
     lines.append(f"{flags.name} {pending}. {status.message}")
-    if state and (starts := look_ahead(desk, flags.name, state, specs, 1).starts) and starts[0].choice:
+    starts = (await desk.answers.ask(starts_of(desk, flags.name, specs, 1))).starts if foreseen else []
+    if starts and starts[0].choice:
         size = slot_size(specs[starts[0].choice]["slots"], flags.gpu_resource)
         lines.append(f"In slots of {size}, it fits from {describe_moment(starts[0].status.starts_at)}.")
     if not flags.dry_run:

@@ -9,21 +9,20 @@ from http import HTTPStatus
 
 import msgspec
 
-from extender.cli.cluster import snapshot
-from extender.kube.api.client import ApiError, Client
+from extender.cli.answers import Answers
+from extender.cli.viewer import NoRoleError
+from extender.kube.api.client import ApiError, Client, unless
 from extender.kube.api.resource import collection_path
 from extender.kube.feed import list_all
-from extender.kube.kinds import API_VERSION, NODES, PODS, RESERVATIONS
+from extender.kube.kinds import API_VERSION, NODES, PODS
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, quoted
-from extender.model.names import CRON_LABEL
+from extender.model.names import CRON_LABEL, SCHEDULER_NAME
 from extender.model.pod import Pod
-from extender.model.reservation import Reservation
+from extender.questions.bookings import SlotChoices, read_booking
 from extender.questions.sizing import Sizing
-from extender.state.cluster import State
 
 BOOKING, SERIES = "Reservation", "CronReservation"
-READER = "the role berth-reader across the cluster"
 VERDICT_SECONDS = 30
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
@@ -31,6 +30,7 @@ _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 class Desk:
     def __init__(self, client: Client, namespace: str | None, *, dry_run: bool = False) -> None:
         self._client, self.namespace = client, namespace or client.namespace
+        self.answers = Answers(client, [SCHEDULER_NAME])
         self._params = {"dryRun": "All"} if dry_run else None
         self._booker = f"the role berth-booker in the namespace {self.namespace}"
 
@@ -38,30 +38,25 @@ class Desk:
         metadata = {"name": name, "namespace": self.namespace}
         return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
 
-    async def state(self) -> State:
-        with _needing(READER):
-            return await snapshot(self._client, ["berth"])
+    async def slot_choices(self, resource: str, reach: Manifest, gpus: int, size: int) -> list[list[Manifest]]:
+        """One who may list only nodes gets slots that allow neither for daemons nor for devices in slices."""
+        try:
+            return await self.answers.ask(SlotChoices(resource, reach, gpus, size))
+        except NoRoleError:
+            with unless(HTTPStatus.FORBIDDEN):
+                nodes = await list_all(self._client, NODES)
+                return Sizing(resource, reach, nodes, await self._pods_if_allowed()).choices(gpus, size)
+            raise
 
-    async def state_if_allowed(self) -> State | None:
-        with _unless(HTTPStatus.FORBIDDEN):
-            return await self.state()
-        return None
-
-    async def sizing(self, resource: str, reach: Manifest, state: State | None) -> Sizing:
-        """With no state, devices in slices are not seen, nor daemons by a user who may not list pods."""
-        if state:
-            return Sizing(resource, reach, filter(None, map(state.nodes.get, state.nodes.rows)), state.pods.values())
-        with _needing(READER):
-            nodes = await list_all(self._client, NODES)
-        pods: list[Pod] = []
-        with _unless(HTTPStatus.FORBIDDEN):
-            pods = await list_all(self._client, PODS)
-        return Sizing(resource, reach, nodes, pods)
+    async def _pods_if_allowed(self) -> list[Pod]:
+        with unless(HTTPStatus.FORBIDDEN):
+            return await list_all(self._client, PODS)
+        return []
 
     async def find(self, kind: str, name: str) -> Manifest | None:
         if not _NAME.fullmatch(name):
             raise InputError(f"{quoted(name)} is not a name; use lower-case letters, digits and '-'")
-        with _unless(HTTPStatus.NOT_FOUND), _needing(self._booker):
+        with unless(HTTPStatus.NOT_FOUND), _needing(self._booker):
             return dict(await self._client.get(f"{self._path(kind)}/{name}"))
         return None
 
@@ -76,7 +71,7 @@ class Desk:
 
     async def check(self, manifest: Manifest) -> None:
         """Have the API server validate a new object whose name is still taken."""
-        with _unless(HTTPStatus.CONFLICT), _needing(self._booker):
+        with unless(HTTPStatus.CONFLICT), _needing(self._booker):
             await self._client.send("POST", self._path(manifest["kind"]), manifest, params={"dryRun": "All"})
 
     async def rewrite(self, old: Manifest, spec: Manifest) -> Manifest:
@@ -120,10 +115,6 @@ class Desk:
         return f"{self._path(manifest['kind'])}/{manifest['metadata']['name']}"
 
 
-def read_booking(manifest: Manifest) -> Reservation:
-    return RESERVATIONS.decode(msgspec.json.encode(manifest))
-
-
 @contextmanager
 def _needing(role: str) -> Iterator[None]:
     try:
@@ -133,12 +124,3 @@ def _needing(role: str) -> Iterator[None]:
         if error.status != HTTPStatus.FORBIDDEN or " cannot " not in str(error):
             raise
         raise ApiError(error.status, f"{error}\nThis needs {role}; ask an administrator to bind it.") from None
-
-
-@contextmanager
-def _unless(status: HTTPStatus) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        if error.status != status:
-            raise

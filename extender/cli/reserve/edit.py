@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from extender.cli.reserve.desk import VERDICT_SECONDS, Desk, read_booking
+from extender.cli.reserve.desk import VERDICT_SECONDS, Desk
 from extender.cli.reserve.flags import Flags, describe_length, stated, without_nulls
 from extender.cli.reserve.outcome import Outcome
 from extender.cli.reserve.wording import UNKNOWN, describe_grant, tell_slots
@@ -15,7 +15,7 @@ from extender.model.errors import InputError
 from extender.model.reservation import Phase, StatusReason
 from extender.model.resources import is_accelerator
 from extender.model.times import FOREVER, after, format_time
-from extender.report.availability import verdict_on_edit
+from extender.questions.bookings import EditVerdict, read_booking
 
 EDIT_REFUSALS = (StatusReason.NOT_CHANGED, StatusReason.NOT_EXTENDED, StatusReason.INVALID_EDIT)
 
@@ -138,8 +138,7 @@ async def _resized(desk: Desk, flags: Flags, change: Change, slots: list[Manifes
         raise InputError(f"the slots of {flags.name} have no GPUs; change them with kubectl edit")
     if sizes[0] and flags.slot_size in (0, sizes[0]) and gpus % sizes[0] == 0:
         return [first | reach | {"count": gpus // sizes[0]}]
-    sizing = await desk.sizing(resource, reach, await desk.state_if_allowed())
-    return sizing.choices(gpus, flags.slot_size or sizes[0])[0]
+    return (await desk.slot_choices(resource, reach, gpus, flags.slot_size or sizes[0]))[0]
 
 
 def _reach_of(slot: Manifest) -> Manifest:
@@ -148,9 +147,8 @@ def _reach_of(slot: Manifest) -> Manifest:
 
 async def _foreseen(desk: Desk, changed: Manifest) -> Outcome:
     name, text = changed["metadata"]["name"], "Dry run: nothing was changed.\n"
-    if not (state := await desk.state_if_allowed()):
+    if not (status := await desk.answers.ask_if_allowed(EditVerdict(changed))):
         return Outcome(changed, text + UNKNOWN)
-    status = verdict_on_edit(state, read_booking(changed), int(time.time()))
     if status.assignments and status.reason not in EDIT_REFUSALS:
         return Outcome(changed, text + describe_grant(f"{name} would be booked", status))
     return Outcome(changed, f"{text}The change would be refused. {status.message}", is_refused=True)

@@ -3,7 +3,7 @@
 import time
 
 from extender.cli.cluster import with_client
-from extender.cli.reserve.booking import look_ahead, slot_choices
+from extender.cli.reserve.booking import slot_choices, starts_of
 from extender.cli.reserve.desk import Desk
 from extender.cli.reserve.flags import Flags, without_nulls
 from extender.cli.reserve.outcome import Outcome
@@ -30,9 +30,8 @@ def run_free(flags: Flags) -> None:
 async def _starts(desk: Desk, flags: Flags) -> Outcome:
     now = int(time.time())
     spec = without_nulls(flags.terms()) | flags.timing(now)
-    state = await desk.state()
-    specs = [{"slots": slots, **spec} for slots in await slot_choices(desk, flags, state)]
-    verdict, starts, good_until = look_ahead(desk, flags.name, state, specs, _LISTED)
+    specs = [{"slots": slots, **spec} for slots in await slot_choices(desk, flags)]
+    verdict, starts, good_until = await desk.answers.ask(starts_of(desk, flags.name, specs, _LISTED))
     options = [_option(flags, specs[answer.choice], answer) for answer in starts]
     data: Manifest = {"starts": [option["start"] for option in options], "options": options}
     data |= {"goodUntil": format_time(good_until), "reason": ""}

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from extender.cli.cluster import name_cluster, with_client
 from extender.cli.reserve.booking import book
-from extender.cli.reserve.desk import BOOKING, SERIES, Desk, read_booking
+from extender.cli.reserve.desk import BOOKING, SERIES, Desk
 from extender.cli.reserve.edit import Change, edit
 from extender.cli.reserve.flags import Flags
 from extender.cli.reserve.outcome import Outcome
@@ -17,6 +17,7 @@ from extender.kube.api.client import Client
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, quoted
 from extender.model.reservation import Kind, Phase
+from extender.questions.bookings import read_booking
 
 
 def run_reserve(flags: Flags) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace as with_flags
 from datetime import datetime
 from itertools import islice, takewhile
@@ -10,7 +11,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from extender.cli.reserve.booking import slot_choices
-from extender.cli.reserve.desk import SERIES, VERDICT_SECONDS, Desk, read_booking
+from extender.cli.reserve.desk import SERIES, VERDICT_SECONDS, Desk
 from extender.cli.reserve.edit import EDIT_REFUSALS, Change, changed_terms, extended
 from extender.cli.reserve.flags import Flags, stated, without_nulls
 from extender.cli.reserve.outcome import Outcome
@@ -23,29 +24,30 @@ from extender.model.cron import MAX_AHEAD, SKIPPED, CronReason, CronSpec
 from extender.model.errors import InputError, within
 from extender.model.reservation import Reservation, ReservationStatus
 from extender.model.times import FOREVER, format_time, parse_duration
+from extender.questions.bookings import RunVerdicts, read_booking
 from extender.questions.request import as_words
-from extender.report.availability import verdicts_in_turn
-from extender.state.cluster import State
 
 Verdicts = dict[int, ReservationStatus]
 """By the start of each run."""
+_Judge = Callable[[RunVerdicts], Awaitable[list[ReservationStatus] | None]]
 
 
 async def book_series(desk: Desk, flags: Flags) -> Outcome:
     if await desk.find(SERIES, flags.name):
         raise InputError(f"the series {flags.name} already exists; change it with --edit, or use another name")
-    state = await desk.state_if_allowed() if flags.gpus or flags.dry_run else None
-    spec, first, verdicts = await _planned(desk, flags, state)
+    spec, first, verdicts = await _planned(
+        desk, flags, desk.answers.ask_if_allowed if flags.gpus or flags.dry_run else None
+    )
     manifest = desk.manifest(SERIES, flags.name, spec)
     written = await desk.create(manifest)
     if flags.dry_run:
-        return _outcome(manifest, "Dry run: nothing was created." + ("" if state else f"\n{UNKNOWN}"), verdicts)
+        return _outcome(manifest, "Dry run: nothing was created." + ("" if verdicts else f"\n{UNKNOWN}"), verdicts)
     return await _settled(desk, flags, written, first)
 
 
 async def preview(desk: Desk, flags: Flags) -> Outcome:
     """For `berth free`: which of the next runs would be granted."""
-    spec, _, verdicts = await _planned(desk, flags, await desk.state())
+    spec, _, verdicts = await _planned(desk, flags, desk.answers.ask)
     values = {
         "--repeat": spec["schedule"],
         "--time-zone": spec["timeZone"],
@@ -106,14 +108,14 @@ def _timing(flags: Flags, zone: str | None, now: int) -> tuple[Manifest, int]:
     return fields, max(first or 0, now + 1)
 
 
-async def _planned(desk: Desk, flags: Flags, state: State | None) -> tuple[Manifest, int, Verdicts]:
+async def _planned(desk: Desk, flags: Flags, judge: _Judge | None) -> tuple[Manifest, int, Verdicts]:
     """Its spec, with the largest slots in which the most runs fit; its first start; and the verdicts."""
     now = int(time.time())
     if not (length := flags.duration and stated(read_length("--for", flags.duration, flags.output))):
         raise InputError("--repeat needs --for, to say how long each run lasts")
     timing, first = _timing(flags, None, now)
     template = without_nulls(flags.terms()) | {"duration": length}
-    choices = await slot_choices(desk, flags, state)
+    choices = await slot_choices(desk, flags)
     specs: list[Manifest] = [without_nulls(timing) | {"template": {"slots": slots, **template}} for slots in choices]
     read = read_cron_spec(specs[0])
     if not (starts := _starts(read, first - 1)):
@@ -124,11 +126,10 @@ async def _planned(desk: Desk, flags: Flags, state: State | None) -> tuple[Manif
     best: Verdicts = {}
     chosen = specs[0]
     for spec in specs:
-        if state is None:
+        statuses = await judge(RunVerdicts(desk.namespace, flags.name, spec, starts)) if judge else None
+        if statuses is None:
             break
-        run = replace(read_cron_spec(spec).template, namespace=desk.namespace)
-        runs = [replace(run, name=f"{flags.name} {start}", start=start) for start in starts]
-        verdicts = dict(zip(starts, verdicts_in_turn(state, runs, now), strict=True))
+        verdicts = dict(zip(starts, statuses, strict=True))
         if not best or _refusals(verdicts) < _refusals(best):
             chosen, best = spec, verdicts
         if not _refusals(best):

@@ -6,7 +6,7 @@ from extender.kube.wire import Manifest
 from extender.model.reservation import ReservationStatus
 from extender.model.times import FOREVER
 
-UNKNOWN = "Whether it fits is unknown: that needs the role berth-reader across the cluster."
+UNKNOWN = "Whether it fits is unknown: that needs the role berth-viewer, or berth-reader across the cluster."
 
 
 def slot_size(slots: list[Manifest], resource: str) -> int:

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
@@ -30,6 +30,16 @@ class ApiError(Exception):
     def is_passing(self) -> bool:
         """Whether the same request may succeed later. It may also have been carried out."""
         return self.status in (0, HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS) or self.status >= 500
+
+
+@contextmanager
+def unless(status: HTTPStatus) -> Iterator[None]:
+    """Go on after the block if the API server refuses a request in it with this status."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status != status:
+            raise
 
 
 class _Status(msgspec.Struct):
@@ -94,6 +104,28 @@ class Client:
                 if not response.ok:
                     raise await _refusal(response)
                 yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise ApiError(0, f"no answer from the API server at {login.server}: {_cause(error)}") from None
+
+    async def websocket(self, path: str, protocol: str) -> aiohttp.ClientWebSocketResponse:
+        if time.time() > self.login.expires:
+            await self._renew(self.login)
+        login = self.login
+        try:
+            async with asyncio.timeout(_TIMEOUT):
+                return await self._session.ws_connect(
+                    login.server + path,
+                    protocols=[protocol],
+                    headers=await login.headers(),
+                    ssl=login.tls,
+                    server_hostname=login.server_name,
+                    proxy=login.proxy,
+                    timeout=aiohttp.ClientWSTimeout(ws_close=1),
+                )
+        except aiohttp.WSServerHandshakeError as error:
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                await self._renew(login)
+            raise ApiError(error.status, f"the API server answered with HTTP {error.status}") from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ApiError(0, f"no answer from the API server at {login.server}: {_cause(error)}") from None
 

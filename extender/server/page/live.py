@@ -14,6 +14,7 @@ from extender.kube.api.client import ApiError, Client
 from extender.kube.feed import Feed
 from extender.kube.usage_store import UsageStore
 from extender.model.events import Event
+from extender.model.names import HOME_NAMESPACE
 from extender.placement.queue.metering import meter_usage, restored
 from extender.state.cluster import State
 
@@ -35,12 +36,21 @@ class Freshness(Struct, frozen=True):
 class LiveCluster:
     """The event loop only collects events. One thread owns the state, so no report delays `freshness`."""
 
-    def __init__(self, client: Client, schedulers: Collection[str]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        schedulers: Collection[str],
+        *,
+        home: str = HOME_NAMESPACE,
+        censor: Callable[[Event], Event] = lambda event: event,
+    ) -> None:
+        """The state knows only what `censor` leaves of each event."""
         client.watch_seconds = _WATCH_SECONDS
         self.client = client
         self._state = State(schedulers)
+        self._state.tenants.home = home
         self._events: deque[Event] = deque()
-        self._feed = Feed(client, self._events.append)
+        self._feed = Feed(client, lambda event: self._events.append(censor(event)))
         self._thread = ThreadPoolExecutor(1, "reports")
         self._listed = asyncio.Event()
         self._heard: int | None = None
