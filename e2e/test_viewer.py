@@ -19,10 +19,13 @@ from extender.kube.api.client import ApiError, connect
 from extender.kube.kinds import SOURCES
 from extender.model.names import VIEWER_POD
 from extender.model.times import format_time
+from extender.sandbox.cluster import answers
 from extender.sandbox.objects import STOCK, node, pod, team
+from extender.sandbox.processes import free_port
 
 _serial = count()
 POOL = {"matchLabels": {"pool": "berth"}}
+PAGE_ROUTES = ("chart",)
 READING = {"get", "list", "watch"}
 
 
@@ -56,6 +59,43 @@ def others(viewer):
 @pytest.fixture
 def ada(cluster):
     return Researcher(cluster).let_view()
+
+
+def test_she_learns_why_she_waits_and_nothing_of_another_teams_spec(cluster, others, ada):
+    cluster.add_nodes(node("a", gpus=8))
+    others.run("long", gpus=8, berth={"duration": "30h"}, labels={"project": "secret"})
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "secret"}}
+    others.create(pod("picky", berth={"constraints": "project = secret"}), pod("mounting", volumes=[volume]))
+    cluster.create(pod("mine", gpus=8), pod("typo", berth={"duration": "soonish"}))
+    cluster.refused("mine", "Insufficient")
+
+    told, whole = ada.berth("queue -A -o json"), cluster.berth("queue", "-A", "-o", "json")
+    assert ("secret" in told, "secret" in whole, "soonish" in told) == (False, True, True)
+    hers, theirs = ({row["name"]: row for row in json.loads(text)["workloads"]} for text in (told, whole))
+    assert [hers[name] for name in ("long", "mine", "typo")] == [theirs[name] for name in ("long", "mine", "typo")]
+    assert hers["mounting"]["why"] == "Claim"
+
+    report = json.loads(ada.berth("explain mine -o json"))
+    assert (report["expectedStart"], report["reason"]) == (hers["mine"]["expectedStart"], hers["mine"]["reason"])
+    assert [(each["name"], each["nodes"]) for each in report["inTheWay"]] == [(None, [report["expectedNode"]])]
+    refusal = ada.berth(f"explain picky -n {others.namespace}", check=False)
+    assert f"the right to list pods in namespace {others.namespace}" in refusal
+
+    urgent = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 9}
+    cluster.api.request("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", urgent)
+    unsubmitted = json.dumps(pod("next", gpus=8, priorityClassName="urgent"))
+    assert "is expected to be preempted" in ada.berth("explain -f -", input=unsubmitted)
+
+    port = free_port()
+    with subprocess.Popen(ada.command(f"timeline --serve --port {port}")) as forwarding:
+        try:
+            until(lambda: answers(f"http://127.0.0.1:{port}/"), "the page")
+            shown = [urllib3.request("GET", f"http://127.0.0.1:{port}/{route}") for route in PAGE_ROUTES]
+        finally:
+            forwarding.terminate()
+    assert {each.status for each in shown} == {200}
+    everything = b"".join(each.data for each in shown)
+    assert (b"mounting" in everything, b"secret" in everything) == (True, False)
 
 
 def test_she_finds_room_and_books_it(cluster, others, ada):
@@ -127,7 +167,7 @@ def test_it_listens_only_on_loopback_and_for_no_other_site(viewer):
 
 def test_a_command_says_which_role_is_missing_or_that_the_viewer_is_down(viewer, cluster):
     ada = Researcher(cluster)
-    for line in ("free --gpus 1", "usage"):
+    for line in ("queue", "usage"):
         said = ada.berth(line, check=False)
         assert f"role berth-viewer in the namespace {HOME}, or the role berth-reader" in said
     ada.let_view()

@@ -18,9 +18,9 @@ class Answers:
 
     async def ask(self, question: Question[A]) -> A:
         if self._source is None:
-            self._source = await self._open()
+            self._source = await open_source(self._client, self._schedulers)
         if isinstance(self._source, Viewer):
-            return question.read_answer(await self._source.ask(question))
+            return await self._source.answer(question)
         return question.answer(self._source, int(time.time()))
 
     async def ask_if_allowed(self, question: Question[A]) -> A | None:
@@ -28,7 +28,8 @@ class Answers:
             return await self.ask(question)
         return None
 
-    async def _open(self) -> State | Viewer:
-        with unless(HTTPStatus.FORBIDDEN):
-            return await snapshot(self._client, self._schedulers)
-        return Viewer(self._client)
+
+async def open_source(client: Client, schedulers: list[str]) -> State | Viewer:
+    with unless(HTTPStatus.FORBIDDEN):
+        return await snapshot(client, schedulers)
+    return Viewer(client)

@@ -2,13 +2,18 @@
 
 import time
 from datetime import datetime
+from http import HTTPStatus
 
-from extender.cli.cluster import snapshot, with_client
+from extender.cli.answers import open_source
+from extender.cli.cluster import with_client
 from extender.cli.options import Format
 from extender.cli.output import print_data
 from extender.cli.terminal import printable
-from extender.kube.api.client import Client
+from extender.cli.viewer import Viewer
+from extender.kube.api.client import Client, unless
 from extender.model.times import parse_time
+from extender.questions.own_pods import OwnPods, read_own_pods
+from extender.questions.waiting import ListQueue
 from extender.report.owners import Owner
 from extender.report.queue import Queue, QueueRequest, Row, RowState, list_queue
 from extender.report.words import roughly
@@ -25,7 +30,11 @@ def run_queue(
 ) -> None:
     async def run(client: Client) -> tuple[QueueRequest, Queue]:
         request = QueueRequest(namespace=None if all_namespaces else namespace or client.namespace)
-        return request, list_queue(await snapshot(client, schedulers), request, int(time.time()))
+        source = await open_source(client, schedulers)
+        if isinstance(source, Viewer):
+            own = await _pods_if_allowed(client, namespace or client.namespace)
+            return request, await source.answer(ListQueue(request.namespace, own))
+        return request, list_queue(source, request, int(time.time()))
 
     request, queue = with_client(kubeconfig, context, run)
     if output:
@@ -36,6 +45,12 @@ def run_queue(
         print("Nothing runs or waits.")
     else:
         print(printable(f"Nothing runs or waits in namespace {request.namespace}. -A lists everyone's work."))
+
+
+async def _pods_if_allowed(client: Client, namespace: str) -> OwnPods | None:
+    with unless(HTTPStatus.FORBIDDEN):
+        return await read_own_pods(client, namespace)
+    return None
 
 
 def queue_table(queue: Queue, *, with_namespaces: bool) -> str:

@@ -16,6 +16,7 @@ from extender.kube.api.client import ApiError, Client
 from extender.kube.api.port_forward import PodPort, forward
 from extender.model.errors import InputError, quoted
 from extender.model.names import HOME_NAMESPACE, VIEWER_NOTE, VIEWER_POD, VIEWER_PORT
+from extender.questions.question import A, Question
 
 _VARIABLE = "BERTH_NAMESPACE"
 _ANSWER_SECONDS = 120
@@ -42,6 +43,9 @@ class Viewer:
 
     def __str__(self) -> str:
         return f"the viewer {self._target.namespace}/{self._target.pod}"
+
+    async def answer(self, question: Question[A]) -> A:
+        return question.read_answer(await self.ask(question))
 
     async def ask(self, question: msgspec.Struct) -> bytes:
         return await self.request("POST", f"/ask/{type(question).__name__}", msgspec.json.encode(question))

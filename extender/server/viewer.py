@@ -12,15 +12,19 @@ from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import replace
 
 from extender.kube.api.access import Access
 from extender.kube.api.client import connect
 from extender.model.errors import InputError
 from extender.model.names import VIEWER_NOTE
 from extender.questions.bookings import EditVerdict, RunVerdicts, SlotChoices, Starts
+from extender.questions.explaining import read_priorities
 from extender.questions.question import Question
 from extender.questions.usage import Usage
+from extender.questions.waiting import Explain, ListQueue
 from extender.report.discretion import discreet
+from extender.report.explain import Report
 from extender.server.listeners import Address
 from extender.server.page.app import LIVE, Defaults, as_json, page_app, require_fresh, serve_page
 from extender.server.page.live import LiveCluster
@@ -29,7 +33,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-QUESTIONS: tuple[type[Question[Any]], ...] = (SlotChoices, Starts, RunVerdicts, EditVerdict)
+QUESTIONS: tuple[type[Question[Any]], ...] = (SlotChoices, Starts, RunVerdicts, EditVerdict, ListQueue)
+_LARGEST_QUESTION = 64 << 20
+"""In bytes. It may carry all the pods of a namespace."""
 TRIAL = "This is a trial: Berth places and books nothing. Starts and reasons are what it would give."
 
 
@@ -50,9 +56,16 @@ def viewer_app(live: LiveCluster, note: str) -> web.Application:
     async def add_note(_: web.Request, response: web.StreamResponse) -> None:
         response.headers[VIEWER_NOTE] = note
 
+    async def explain(question: Explain) -> Report | None:
+        """Few callers may list PriorityClasses."""
+        if question.request.manifests:
+            question.request = replace(question.request, priorities=await read_priorities(live.client))
+        return await live.ask(question.answer)
+
     app = page_app(live, Defaults())
     app.router.add_get("/readyz", _ready)
     _add_question(app, Usage, lambda usage: usage.answer(live.client, live.ask))
+    _add_question(app, Explain, explain)
     for kind in QUESTIONS:
         _add_question(app, kind, lambda question: live.ask(question.answer))
     if note:
@@ -71,8 +84,9 @@ def _add_question(app: web.Application, kind: type[T], answer: Callable[[T], Awa
         if request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="send application/json")
         require_fresh(app[LIVE])
+        body = await request.clone(client_max_size=_LARGEST_QUESTION).read()
         try:
-            return as_json(await answer(msgspec.json.decode(await request.read(), type=kind)))
+            return as_json(await answer(msgspec.json.decode(body, type=kind)))
         except msgspec.DecodeError as error:
             raise InputError(f"the viewer cannot read this question: {error}") from None
 

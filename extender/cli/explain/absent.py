@@ -10,10 +10,10 @@ from extender.kube.api.resource import collection_path
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, quoted
 from extender.model.times import format_time
+from extender.questions.explaining import ExplainRequest
 from extender.report.explain import Report
 from extender.report.owners import split_target
 from extender.report.words import sentence
-from extender.server.explaining import ExplainRequest
 
 
 async def report_on_absent(client: Client, request: ExplainRequest) -> Report:

@@ -2,21 +2,34 @@
 
 import sys
 import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
+from http import HTTPStatus
 from pathlib import Path
 
-from extender.cli.cluster import snapshot, with_client
+from msgspec.structs import replace
+
+from extender.cli.answers import open_source
+from extender.cli.cluster import with_client
 from extender.cli.explain.absent import report_on_absent
 from extender.cli.explain.text import print_report
 from extender.cli.options import Format
 from extender.cli.output import print_data
-from extender.kube.api.client import ApiError, Client
-from extender.kube.manifests.expand import priorities_of
+from extender.cli.viewer import Viewer
+from extender.kube.api.client import Client, unless
 from extender.kube.manifests.files import parse_manifests, read_manifests
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
+from extender.questions.explaining import (
+    KINDS_READ,
+    WORKLOADS,
+    ExplainRequest,
+    answer_explain,
+    out_of_sight,
+    read_priorities,
+)
+from extender.questions.own_pods import read_own_pods
+from extender.questions.waiting import Explain
 from extender.report.explain import Report
-from extender.server.explaining import ExplainRequest, answer_explain
 
 _STDIN = Path("-")
 
@@ -43,12 +56,15 @@ def run_explain(
             namespace=namespace or client.namespace,
             target="" if file else pod or "",
             manifests=manifests,
-            priorities=await _priorities(client) if file else {},
+            priorities=await read_priorities(client) if file else {},
             node=pod if file else node,
         )
-        state = await snapshot(client, schedulers)
+        cluster = await open_source(client, schedulers)
         with within(source) if file else nullcontext():
-            report = answer_explain(state, request, int(time.time()))
+            if isinstance(cluster, Viewer):
+                report = await cluster.answer(await _for_the_viewer(client, request))
+            else:
+                report = answer_explain(cluster, request, int(time.time()))
         return report or await report_on_absent(client, request)
 
     report = with_client(kubeconfig, context, run)
@@ -72,7 +88,13 @@ def _read(file: Path, source: str) -> list[Manifest]:
     return manifests
 
 
-async def _priorities(client: Client) -> dict[str, int]:
-    with suppress(ApiError):
-        return priorities_of((await client.get("/apis/scheduling.k8s.io/v1/priorityclasses"))["items"])
-    return {}
+async def _for_the_viewer(client: Client, request: ExplainRequest) -> Explain:
+    """A file may hold Secrets too, and they stay here."""
+    workload = next((each for each in request.manifests if each["kind"] in WORKLOADS), None)
+    namespace = str(workload["metadata"].get("namespace", request.namespace)) if workload else request.namespace
+    manifests = [each for each in request.manifests if each["kind"] in KINDS_READ]
+    if request.manifests and not workload:
+        raise InputError("it holds no pod or workload")
+    with unless(HTTPStatus.FORBIDDEN):
+        return Explain(replace(request, manifests=manifests), await read_own_pods(client, namespace))
+    raise out_of_sight(namespace)

@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 
 import msgspec
@@ -11,9 +12,10 @@ from extender.cli.cluster import snapshot, with_client
 from extender.cli.options import Format, TimelineFormat
 from extender.cli.output import print_data
 from extender.cli.terminal import say
+from extender.cli.timeline.forwarded import forward_page
 from extender.cli.timeline.ics import calendar_of
 from extender.cli.timeline.text import print_chart
-from extender.kube.api.client import Client
+from extender.kube.api.client import Client, unless
 from extender.kube.feed import list_all
 from extender.kube.kinds import NODES, RESERVATIONS, WINDOWS
 from extender.kube.manifests.selectors import parse_selector
@@ -60,10 +62,13 @@ def run_timeline(
         return state
 
     async def serve_live(client: Client) -> None:
-        await read(client)  # a wrong flag or a missing right is told here, and not on the page
         address = Address("127.0.0.1", port)
-        app = page_app(LiveCluster(client, schedulers), shown)
-        await serve_page(app, address, lambda: say(f"Serving http://{address} until Ctrl-C"))
+        with unless(HTTPStatus.FORBIDDEN):
+            await read(client)  # a wrong flag is told here, and not on the page
+            app = page_app(LiveCluster(client, schedulers), shown)
+            await serve_page(app, address, lambda: say(f"Serving http://{address} until Ctrl-C"))
+            return
+        await forward_page(client, address)
 
     async def tell(client: Client) -> None:
         state, now = await read(client), int(time.time())

@@ -1,9 +1,13 @@
 """A question for `explain`, as plain data, and its answer. The command and the viewer both ask through here."""
 
+from contextlib import suppress
+
+import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from extender.kube.manifests.expand import CONTROLLERS, expand, read_object
+from extender.kube.api.client import ApiError, Client
+from extender.kube.manifests.expand import CONTROLLERS, expand, priorities_of, read_object
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError
 from extender.model.events import Object, Upserted
@@ -17,6 +21,14 @@ from extender.report.sight import Visible, may_see
 from extender.state.cluster import State
 
 _COMPANIONS = ("PodGroup", "ResourceClaim", "ResourceClaimTemplate")
+WORKLOADS = ("Pod", *CONTROLLERS)
+KINDS_READ = (*WORKLOADS, *_COMPANIONS, "PersistentVolumeClaim")
+
+
+class _Envelope(Struct, rename="camel"):
+    api_version: str
+    kind: str
+    metadata: Manifest
 
 
 class ExplainRequest(Struct, frozen=True, kw_only=True):
@@ -29,6 +41,15 @@ class ExplainRequest(Struct, frozen=True, kw_only=True):
     """For `manifests`, by PriorityClass."""
     node: str | None = None
     visible: Visible = None
+
+    def __post_init__(self) -> None:
+        msgspec.convert(self.manifests, list[_Envelope])
+
+
+async def read_priorities(client: Client) -> dict[str, int]:
+    with suppress(ApiError):
+        return priorities_of((await client.get("/apis/scheduling.k8s.io/v1/priorityclasses"))["items"])
+    return {}
 
 
 def answer_explain(state: State, request: ExplainRequest, now: int) -> Report | None:
@@ -60,7 +81,7 @@ def _of_unsubmitted(state: State, request: ExplainRequest, now: int) -> Report:
     manifests = [each | {"metadata": {"namespace": request.namespace} | each["metadata"]} for each in request.manifests]
     for each in manifests:
         _check_sight(request, each["metadata"]["namespace"])
-    workloads = [each for each in manifests if each["kind"] in ("Pod", *CONTROLLERS)]
+    workloads = [each for each in manifests if each["kind"] in WORKLOADS]
     if len(workloads) != 1:
         kinds = ", ".join(CONTROLLERS)
         raise InputError(f"expected one pod or workload ({kinds}), and found {len(workloads)}")
@@ -80,7 +101,11 @@ def _of_unsubmitted(state: State, request: ExplainRequest, now: int) -> Report:
 
 def _check_sight(request: ExplainRequest, namespace: str) -> None:
     if not may_see(request.visible, namespace):
-        raise InputError(f"this needs the right to list pods in namespace {namespace}, such as the role view there")
+        raise out_of_sight(namespace)
+
+
+def out_of_sight(namespace: str) -> InputError:
+    return InputError(f"this needs the right to list pods in namespace {namespace}, such as the role view there")
 
 
 def _claims_to_come(state: State, manifests: list[Manifest]) -> set[str]:

@@ -7,10 +7,10 @@ from extender.model.errors import InputError
 from extender.model.maintenance import NodeClaim
 from extender.model.pod import Controller
 from extender.model.records import DisruptionBudget
+from extender.questions.explaining import ExplainRequest, answer_explain
 from extender.report.explain import Report
 from extender.report.queue import QueueRequest, list_queue
 from extender.sandbox import objects
-from extender.server.explaining import ExplainRequest, answer_explain
 from tests.builders import JOB, booking, cluster, gang, gpu_limit, hours, node, pod, team, timed, waiting
 
 NOW = 1000
