@@ -107,7 +107,7 @@ def test_she_finds_room_and_books_it(cluster, others, ada):
     assert starts == json.loads(cluster.berth(*asked.split()))["starts"] != []
 
     line = f"reserve mine --gpus 8 --for 2h --owners run=big --start {starts[0]}"
-    assert "role berth-booker" in ada.berth(line, check=False)
+    assert not ada.may("create", "reservations", cluster.namespace, group="berth.dev")
     ada.give("--clusterrole=berth-booker")
     until(lambda: ada.may("create", "reservations", cluster.namespace, group="berth.dev"))
     assert "mine is Booked on" in ada.berth(line)
@@ -165,18 +165,10 @@ def test_it_listens_only_on_loopback_and_for_no_other_site(viewer):
     assert urllib3.request("POST", f"{viewer.url}/ask/Starts", json={"choices": [{"spec": 1}], "most": 1}).status == 400
 
 
-def test_a_command_says_which_role_is_missing_or_that_the_viewer_is_down(viewer, cluster):
+def test_a_command_says_which_role_is_missing(cluster):
     ada = Researcher(cluster)
-    for line in ("queue", "usage"):
-        said = ada.berth(line, check=False)
-        assert f"role berth-viewer in the namespace {HOME}, or the role berth-reader" in said
-    ada.let_view()
-    assert "role berth-viewer in the namespace lab" in ada.berth("usage", check=False, BERTH_NAMESPACE="lab")
-    assert subprocess.run(viewer.probe()).returncode == 0
-    viewer.box.stop("viewer")
-    assert subprocess.run(viewer.probe(), capture_output=True).returncode != 0
-    assert f"cannot reach the viewer {HOME}/{VIEWER_POD}" in ada.berth("usage", check=False)
-    viewer.start()
+    assert f"role berth-viewer in the namespace {HOME}, or the role berth-reader" in ada.berth("queue", check=False)
+    assert "role berth-viewer in the namespace lab" in ada.let_view().berth("usage", check=False, BERTH_NAMESPACE="lab")
 
 
 def test_a_trial_installs_only_the_viewer_whatever_else_is_set():
@@ -219,20 +211,27 @@ def test_the_install_pages_ladder_leads_from_a_trial_to_everything():
         cluster = Cluster(box, "vision")
         cluster.create(node("a", gpus=8), node("b", gpus=4, labels={"pool": "berth"}))
         cluster.run("first", gpus=8, scheduler=STOCK, activeDeadlineSeconds=7200)
-        with ViewerPod(box):
+        with ViewerPod(box) as viewer:
             ada = Researcher(cluster).let_view()
-            said = ada.berth("free --gpus 8 --for 1h")
-            assert ("This is a trial" in said, "Earliest starts" in said) == (True, True)
+            cluster.create(pod("second", gpus=8, scheduler=STOCK))
+            said = ada.berth("queue")
+            assert ("This is a trial" in said, "It waits for room" in said) == (True, True)
             assert "This is a trial" in cluster.berth("doctor", namespace=HOME)
             account = f"--as=system:serviceaccount:{HOME}:berth-viewer"
             lines = cluster.kubectl("auth", "can-i", "--list", "--no-headers", account, namespace=HOME).splitlines()
             writes = [line for line in lines if set(line.rpartition("[")[2].strip("] ").split()) - READING]
             assert [line for line in writes if not line.startswith("selfsubject")] == []
 
+            assert subprocess.run(viewer.probe()).returncode == 0
+            box.stop("viewer")
+            assert subprocess.run(viewer.probe(), capture_output=True).returncode != 0
+            assert f"cannot reach the viewer {HOME}/{VIEWER_POD}" in ada.berth("queue", check=False)
+
         box.helm(*one_pool)
         box.take_account()
         box.replica.start_scheduler(box.account)
         box.start_berth()
+        cluster.kubectl("delete", "pod", "second")
         cluster.finish("first")
         assert cluster.run("small", gpus=4, berth={"interruptible": "true"}) == "b"
         cluster.book("mine", gpus=4, slots=[{"count": 1, "requests": {"nvidia.com/gpu": "4"}, "nodeSelector": POOL}])

@@ -63,23 +63,10 @@ spec:
     spec:
       serviceAccountName: berth-viewer
       terminationGracePeriodSeconds: 5
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ . | quote }}
-        {{- end }}
-      {{- end }}
+      {{- include "berth.podSettings" . | nindent 6 }}
       containers:
         - name: viewer
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "berth.image" . | nindent 10 }}
           command:
             - berth
             - viewer
