@@ -79,7 +79,7 @@ def test_she_learns_why_she_waits_and_nothing_of_another_teams_spec(cluster, oth
     assert (report["expectedStart"], report["reason"]) == (hers["mine"]["expectedStart"], hers["mine"]["reason"])
     assert [(each["name"], each["nodes"]) for each in report["inTheWay"]] == [(None, [report["expectedNode"]])]
     refusal = ada.berth(f"explain picky -n {others.namespace}", check=False)
-    assert f"the right to list pods in namespace {others.namespace}" in refusal
+    assert f"forbidden to list pods in namespace {others.namespace}" in refusal
 
     urgent = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 9}
     cluster.api.request("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", urgent)

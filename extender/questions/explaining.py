@@ -101,11 +101,7 @@ def _of_unsubmitted(state: State, request: ExplainRequest, now: int) -> Report:
 
 def _check_sight(request: ExplainRequest, namespace: str) -> None:
     if not may_see(request.visible, namespace):
-        raise out_of_sight(namespace)
-
-
-def out_of_sight(namespace: str) -> InputError:
-    return InputError(f"this needs the right to list pods in namespace {namespace}, such as the role view there")
+        raise InputError(f"this needs the right to list pods in namespace {namespace}, such as the role view there")
 
 
 def _claims_to_come(state: State, manifests: list[Manifest]) -> set[str]:

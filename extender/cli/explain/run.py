@@ -24,7 +24,6 @@ from extender.questions.explaining import (
     WORKLOADS,
     ExplainRequest,
     answer_explain,
-    out_of_sight,
     read_priorities,
 )
 from extender.questions.own_pods import read_own_pods
@@ -97,4 +96,4 @@ async def _for_the_viewer(client: Client, request: ExplainRequest) -> Explain:
         raise InputError("it holds no pod or workload")
     with unless(HTTPStatus.FORBIDDEN):
         return Explain(replace(request, manifests=manifests), await read_own_pods(client, namespace))
-    raise out_of_sight(namespace)
+    raise InputError(f"you are forbidden to list pods in namespace {namespace}; ask for the role view there")
