@@ -25,7 +25,7 @@ from extender.sandbox.processes import free_port
 
 _serial = count()
 POOL = {"matchLabels": {"pool": "berth"}}
-PAGE_ROUTES = ("chart",)
+PAGE_ROUTES = ("", "calendar", "queue", "windows", "teams", "chart", "free?gpus=8&hours=2")
 READING = {"get", "list", "watch"}
 
 

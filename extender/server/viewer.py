@@ -25,8 +25,9 @@ from extender.questions.usage import Usage
 from extender.questions.waiting import Explain, ListQueue
 from extender.report.discretion import discreet
 from extender.report.explain import Report
+from extender.report.pages import Defaults
 from extender.server.listeners import Address
-from extender.server.page.app import LIVE, Defaults, as_json, page_app, require_fresh, serve_page
+from extender.server.page.app import LIVE, as_json, page_app, require_fresh, serve_page
 from extender.server.page.live import LiveCluster
 
 log = logging.getLogger(__name__)
