@@ -94,14 +94,16 @@ def _granted(grant: Grant) -> Manifest:
 
 
 def _slot(slot: Slot) -> Manifest:
-    """It is read back as an equal slot."""
-    return {
+    """It is read back as an equal slot. `berth reserve` may copy it to the spec, so it has no empty field."""
+    selector = slot.node_requirements.selector
+    fields = {
         "count": slot.count,
         "requests": format_resources(slot.requests),
         "wholeNode": slot.whole_node,
-        "nodeSelector": {"matchExpressions": slot.node_requirements.selector},
+        "nodeSelector": selector and {"matchExpressions": selector},
         "tolerations": slot.node_requirements.tolerations,
     }
+    return {name: value for name, value in fields.items() if value}
 
 
 def summary_of(reservation: Reservation) -> Manifest:
