@@ -115,22 +115,33 @@ class Watch(Generic[T]):
     async def list(self) -> None:
         if not self.source.optional:
             self.synced.clear()
-        self._version, token = "", ""
+        self._version = ""
         self._listings += 1
-        while True:
-            page = await self._page(token)
-            self.heard = time.monotonic()
-            for item in page.items or ():
-                self._deliver(item)
-                await self._share_the_loop()
-            if not (token := page.metadata.next_page):
-                break
+        page = await self._page("")
+        while token := page.metadata.next_page:
+            page = await self._deliver_and_fetch(page, token)
+        await self._deliver_all(page)
         for key in [key for key, listing in self._keys.items() if listing != self._listings]:
             del self._keys[key]
             self._gone(key)
             await self._share_the_loop()
         self._version = page.metadata.resource_version
         self.synced.set()
+
+    async def _deliver_and_fetch(self, page: _Page, token: str) -> _Page:
+        """The API server makes the next page while this one is read."""
+        following = asyncio.create_task(self._page(token))
+        try:
+            await self._deliver_all(page)
+            return await following
+        finally:
+            following.cancel()
+
+    async def _deliver_all(self, page: _Page) -> None:
+        self.heard = time.monotonic()
+        for item in page.items or ():
+            self._deliver(item)
+            await self._share_the_loop()
 
     async def _page(self, token: str) -> _Page:
         params = {**self.source.params, "limit": str(_PAGE), "continue": token}
