@@ -172,7 +172,7 @@ def test_a_command_says_which_role_is_missing(cluster):
 
 
 def test_a_trial_installs_only_the_viewer_whatever_else_is_set():
-    others = ("adopt.enabled", "admissionPolicy.enabled", "defaultPolicy.enabled", "monitoring.alerts")
+    others = ("adopt.enabled", "adopt.gate", "admissionPolicy.enabled", "defaultPolicy.enabled", "monitoring.alerts")
     made = render("--set=trial=true", *(f"--set={each}=true" for each in others))
     assert {
         (each["kind"], each["metadata"]["name"]) for each in made if each["kind"] != "CustomResourceDefinition"

@@ -49,6 +49,8 @@ defaultPolicy:
 adopt:
   # Set schedulerName: berth on new pods that name no scheduler. Pods are still admitted while it is down.
   enabled: false
+  # Keep those pods behind a scheduling gate until their turn, for queues of thousands. Berth may then patch pods.
+  gate: false
   # The namespaces to adopt in. Berth's own and kube-system never are.
   namespaceSelector:
     matchExpressions:

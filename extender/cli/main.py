@@ -1,5 +1,8 @@
 """The `berth` command."""
 
+import atexit
+import gc
+import os
 import sys
 from typing import Annotated
 
@@ -17,6 +20,7 @@ from extender.cli.commands import (
     serve,
     simulate,
     timeline,
+    ungate,
     usage,
     viewer,
 )
@@ -40,6 +44,7 @@ app.command("free")(reserve.free)
 app.command("reserve")(reserve.reserve)
 app.command("drain")(drain.drain)
 app.command("doctor")(doctor.doctor)
+app.command("ungate")(ungate.ungate)
 app.command("serve")(serve.serve)
 app.command("viewer")(viewer.viewer)
 app.command("scheduler-config")(scheduler_config.print_scheduler_config)
@@ -63,6 +68,11 @@ def _options(
 
 
 def main() -> None:
+    # Berth does no linear algebra, for which numpy would start a thread on every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading the modules makes many objects and no garbage. The collector need not walk them often, nor at the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

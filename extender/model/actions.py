@@ -32,6 +32,12 @@ class Wake(Struct, frozen=True):
     """None if Berth no longer refuses it."""
 
 
+class Ungate(Struct, frozen=True):
+    """Lift Berth's gate from a pod that has no node yet. A nomination lifts it too."""
+
+    pod: Pod
+
+
 class Unnominate(Struct, frozen=True):
     """Take back a nomination, for which kube-scheduler would go on keeping room."""
 
@@ -141,6 +147,7 @@ Write = (
     Nominate
     | Unnominate
     | Wake
+    | Ungate
     | PostEvent
     | PostEventOnce
     | ShowEnd

@@ -71,7 +71,7 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def parse_annotations(annotations: tuple[tuple[str, str], ...], containers: tuple[str, ...]) -> Annotations:
     """Read a pod's `berth.dev/` annotations, given the names of its containers."""
     per_container = {_CONTAINER_CONSTRAINTS + name: name for name in containers}

@@ -2,6 +2,8 @@
 
 PREFIX = "berth.dev/"
 WAKE = PREFIX + "wake"
+GATE = PREFIX + "queue"
+"""The scheduling gate that Berth lifts when a pod's turn has come."""
 POLICY = PREFIX + "policy"
 DURATION = PREFIX + "duration"
 RUNS_ON = PREFIX + "runs-on"

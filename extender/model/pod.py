@@ -1,7 +1,6 @@
 """A pod, as far as placement cares. Equal parts are shared between pods."""
 
 import re
-from collections.abc import Hashable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -103,6 +102,9 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     """Whether its kubelet refused to run it."""
     nominated: str = ""
     gated: bool = False
+    """Whether it has a scheduling gate that is not Berth's."""
+    parked: bool = False
+    """Whether it has Berth's gate. It then waits as if it had failed an attempt when it was created."""
     created: int = 0
     unschedulable_since: int | None = None
     message: str = ""
@@ -177,11 +179,12 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
         return (self.is_replica or self.is_daemon) and not ends
 
     @property
-    def equivalence_key(self) -> Hashable:
+    def equivalence_key(self) -> "Pod":
         """Pods with one key are refused alike. It leaves out only what no filter may read, so a new field counts."""
         is_sliced = any(level.size for level in self.annotations.gang_topology)
         alike = self if is_sliced else replace(self, name="", index="")
-        return replace(alike, uid="", created=0, nominated="", unschedulable_since=None, message="", device_claims=())
+        alike = replace(alike, nominated="", parked=False, unschedulable_since=None, message="")
+        return replace(alike, uid="", created=0, device_claims=())
 
     @property
     def is_batch(self) -> bool:

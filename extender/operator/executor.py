@@ -26,6 +26,7 @@ from extender.model.actions import (
     ShowEnd,
     SyncCron,
     SyncScaleDownGuards,
+    Ungate,
     Unnominate,
     Wake,
     WriteReservation,
@@ -98,6 +99,7 @@ class Executor:
         write: Nominate
         | Unnominate
         | Wake
+        | Ungate
         | Evict
         | PostEvent
         | PostEventOnce
@@ -114,6 +116,8 @@ class Executor:
                 self._pods.put(f"clear the nomination of {pod.path}", partial(self._unnominate, pod))
             case Wake(pod):
                 self._pods.put(f"wake {pod.path}", partial(self._wake, pod, ""))
+            case Ungate(pod):
+                self._pods.put(f"lift the gate of {pod.path}", partial(self._ungate, pod))
             case Evict(pod):
                 self._evictions.put(f"evict {pod.path}", partial(self._evictor.evict, write, time.monotonic()))
             case PostEventOnce() | ShowEnd():
@@ -136,6 +140,12 @@ class Executor:
         steered_to = assumed.node if assumed and assumed.steered else ""
         if steered_to == node and (node or (pod.uid in self._state.unschedulable and not assumed)):
             await pod_writes.wake(self._client, pod, node)
+            if node:
+                await self._ungate(pod)
+
+    async def _ungate(self, pod: Pod) -> None:
+        if pod.uid in self._state.pods and self._state.pods[pod.uid].parked:
+            await pod_writes.ungate(self._client, pod)
 
     async def _unnominate(self, pod: Pod) -> None:
         if pod.uid in self._state.unschedulable and pod.uid not in self._state.assumed:

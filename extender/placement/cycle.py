@@ -14,13 +14,13 @@ from extender.placement.filters.prefilter import PREPARING, needs_preparing
 from extender.placement.queries.gang_waits import takes_turns
 from extender.placement.queries.gangs import planned_node, starts_singly
 from extender.placement.queries.ownership import own_room
+from extender.placement.queue.refusals import place_as_its_like
 from extender.placement.queue.rivals import has_unlisted_rivals, is_kept_for_another_team, must_give_way
 from extender.placement.stack import (
     SMALLEST_SAMPLE,
     Decision,
     accepts,
     passed_over_with_room,
-    place,
     refused_everywhere,
 )
 from extender.state.assumed import AssumedPod
@@ -37,10 +37,10 @@ def on_filter(state: State, record: Recorder, pod: Pod, offer: Sequence[str], no
     is_out_of_turn = _is_out_of_turn(state, pod)
     was_called = pod.uid in state.assumed
     _end_the_last_cycle(state, record, pod, offer, now)
-    if is_out_of_turn or needs_preparing(state, pod):
+    if is_out_of_turn or needs_preparing(state, pod, now):
         decision = refused_everywhere(state, _OUT_OF_TURN if is_out_of_turn else PREPARING)
     else:
-        decision = place(state, pod, offer, now)
+        decision = place_as_its_like(state, pod, offer, now)
         if not was_called:
             decision = _with_fair_share(state, pod, decision, offer, now)
     if decision.node or decision.advised:

@@ -64,7 +64,7 @@ class Verdict:
         verdict = self
         for reason, where in refusals:
             met = where & verdict.feasible
-            if met.any():
+            if np.count_nonzero(met):
                 verdict = Verdict(verdict.feasible ^ met, (*verdict.refusals, Refusal(reason, met)))
         return verdict
 

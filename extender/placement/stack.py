@@ -130,8 +130,8 @@ def passed_over_with_room(state: State, pod: Pod, offer: Sequence[str], now: int
 
 
 def run_filters(context: PodContext, among: Mask | None = None) -> Verdict:
-    """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons."""
-    if among is not None:
+    """Which nodes may take the pod now. Only a verdict on all nodes has exact reasons, and a simulation reads none."""
+    if among is not None or context.state.is_simulated:
         context = context._replace(wants_reasons=False)
     if context.pod.gang and not spec_error(context.state, context.pod):
         planned = Verdict(context.nodes.present).after_filters(context, [gang.refuse_outside_the_plan])

@@ -38,9 +38,8 @@ class OwnPods(Struct):
         for pod in state.pods.values():
             if pod.namespace == self.namespace and pod.uid not in sent:
                 fork.apply(Deleted(Pod, pod.uid))
-        for change in map(Upserted, sent.values()):
-            if fork.is_news(change):
-                fork.apply(change)
+        for pod in sent.values():
+            fork.apply(Upserted(pod))
         return fork
 
 

@@ -150,7 +150,7 @@ def _in_order_of_service(state: State, leads: dict[Owner, Pod], now: int) -> lis
     if state.tenants and len(namespaces) > 1:
         served = list(run_to_end(in_fair_order(state, list(owners), Standings(state, namespaces, now), lambda _: ())))
     else:
-        served = sorted(owners, key=lambda workload: seniority(state, workload))
+        served = sorted(owners, key=lambda workload: seniority(state.reservations.live, workload))
     return [owners[workload] for workload in served] + sorted(unserved, key=lambda owner: pod_order(leads[owner]))
 
 

@@ -16,6 +16,7 @@ from extender.kube.feed import Feed
 from extender.model.actions import Change
 from extender.server.listeners import Address, listen
 from extender.state.cluster import State
+from extender.state.news import is_news
 from extender.webhook.adopt import adopt_app
 from extender.webhook.app import status_app, verbs_app
 from extender.webhook.barrier import Barriers
@@ -42,7 +43,7 @@ async def run_server(state: State, access: Access, listeners: Listeners, lease: 
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
     def record(event: Change) -> None:
-        if not asked.is_set() and state.is_news(event):
+        if not asked.is_set() and is_news(state, event):
             asked.set()
         state.apply(event)
 
@@ -80,3 +81,4 @@ async def _freeze(feed: Feed) -> None:
     gc.freeze()
     await feed.until_synced()
     gc.freeze()
+    gc.set_threshold(700)  # Python's default, which keeps each collection short

@@ -17,11 +17,14 @@ from extender.placement.eviction.budgets import budgets_allow, budgets_over
 from extender.placement.eviction.preempt import approve, open_approval
 from extender.placement.holds.lifecycle import withdraw_spent_holds
 from extender.placement.planner import plan, run_pass
-from extender.placement.queries.gangs import starts_singly, waiting_singly
-from extender.placement.queries.order import pod_order
+from extender.placement.queries.gangs import starts_singly
+from extender.placement.queries.likeness import likeness
+from extender.placement.queries.order import SortKey, pod_order
+from extender.placement.queries.waiting import favoured, late_members, waiting_pods
 from extender.placement.queue.metering import meter_usage
+from extender.placement.queue.refusals import place_as_its_like
 from extender.placement.queue.rivals import must_give_way
-from extender.placement.stack import place
+from extender.placement.queue.shortlists import might_start
 from extender.placement.steps import run_to_end
 from extender.simulate.preemption import preemption_candidates
 from extender.state.cluster import State
@@ -85,16 +88,28 @@ class Clock:
     def retry(self) -> None:
         """As a pod ends, kube-scheduler retries the waiting ones, ahead of any pass."""
         state, refused = self.state, set[Hashable]()
-        for pod in sorted(waiting_singly(state), key=pod_order):
-            if pod.uid in state.assumed or pod.equivalence_key in refused:
+        line = self._in_line_after(())
+        while line:
+            pod = line.pop()
+            alike = likeness(state, pod, self.now) or pod.equivalence_key
+            if pod.uid in state.assumed or alike in refused:
                 continue
-            if not self._attempt(pod) and not open_approval(state, pod, self.now):
-                refused.add(pod.equivalence_key)
+            if self._attempt(pod):
+                line = self._in_line_after(pod_order(pod))
+            elif not open_approval(state, pod, self.now):
+                refused.add(alike)
+
+    def _in_line_after(self, place: SortKey) -> list[Pod]:
+        """The pods that are worth a retry, with the next one last."""
+        state = self.state
+        singles = (each.first for each in might_start(state, run_to_end(waiting_pods(state)), self.now))
+        pods = {pod_order(pod): pod for pod in (*singles, *favoured(state), *late_members(state))}
+        return [pods[each] for each in sorted(pods, reverse=True) if each > place]
 
     def _attempt(self, pod: Pod) -> bool:
         """One scheduling cycle. Whether it bound the pod."""
         state, now = self.state, self.now
-        if node := place(state, pod, None, now).node:
+        if node := place_as_its_like(state, pod, None, now).node:
             if must_give_way(state, pod, node, now):
                 return False
             self._bind_single(pod, node)

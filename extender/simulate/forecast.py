@@ -11,7 +11,11 @@ from extender.model.times import FOREVER
 from extender.simulate.clock import Clock
 from extender.state.cluster import State
 
-_MOST_PASSES = 2000
+_FEWEST_PASSES = 50
+_BUDGET = 300_000
+"""Passes times the cost of one. It is counted and not timed, so that two forecasts of one state agree."""
+_PASS, _NODE, _POD_OF_A_TEAM = 200, 4, 3
+"""What a pass costs in itself and for each node and pod, where a waiting pod with no Teams costs 1."""
 
 
 class Forecast(NamedTuple):
@@ -22,9 +26,13 @@ class Forecast(NamedTuple):
 
 
 def forecast(
-    state: State, uids: Collection[str], now: int, on_start: Callable[[State, Pod], object] | None = None
+    state: State,
+    uids: Collection[str],
+    now: int,
+    on_start: Callable[[State, Pod], object] | None = None,
+    passes: int = 0,
 ) -> Forecast:
-    """`on_start` sees the cluster at the moment when one of the pods starts."""
+    """`on_start` sees the cluster at the moment when one of the pods starts. `passes` replaces the budget."""
     state = state.fork()
 
     def run_time(pod: Pod) -> int:
@@ -48,9 +56,14 @@ def forecast(
     if state.tenants:
         clock.run_pass()  # it finds out which teams are ahead
     clock.retry()
-    for _ in range(_MOST_PASSES):
+    for _ in range(passes or _passes(state)):
         clock.run_pass()
         if len(started) == len(uids) or (time := clock.next_time()) >= FOREVER:
             return Forecast(started, None)
         clock.advance(time)
     return Forecast(started, clock.now)
+
+
+def _passes(state: State) -> int:
+    cost = _PASS + _NODE * len(state.nodes.rows) + len(state.unschedulable) * (_POD_OF_A_TEAM if state.tenants else 1)
+    return max(_BUDGET // cost, _FEWEST_PASSES)

@@ -18,6 +18,7 @@ from extender.model.actions import (
     ShowEnd,
     SyncCron,
     SyncScaleDownGuards,
+    Ungate,
     Unnominate,
     Wake,
     WriteReservation,
@@ -94,8 +95,10 @@ from extender.state.usage import Meter, Metering
 from extender.state.windows import Windows
 
 T = TypeVar("T", bound=Object)
+WATCH_LAG = 5
+"""How long after its creation a pod waits for the watches to show its controller and its namespace."""
 _Told = EndChecked | MarksTold | ClaimsTold | OwnersChecked | AskerChecked | ShowEnd | PostEventOnce
-_Chore = _Told | Deallocate | Cordon | SyncCron | SyncScaleDownGuards
+_Chore = _Told | Deallocate | Ungate | Cordon | SyncCron | SyncScaleDownGuards
 
 
 class State:
@@ -108,6 +111,8 @@ class State:
         """When this replica began to lead."""
         self.is_simulated = False
         """Whether there is no kube-scheduler that retries pods by itself."""
+        self.version = 0
+        """Changes with anything that a filter may read."""
 
         # What the API server shows, under what Berth has planned since.
         self.nodes = Nodes()
@@ -126,6 +131,8 @@ class State:
         # Indexes of the above.
         self.unschedulable: dict[str, Pod] = {}
         """Berth's waiting pods that have failed an attempt."""
+        self.with_rules: set[str] = set()
+        """Berth's waiting pods that have rules about other pods."""
         self.gainers: set[str] = set()
         """The waiting pods for which others have been evicted."""
         self.gangs = Gangs()
@@ -173,6 +180,12 @@ class State:
                 return None
         return given
 
+    def is_too_new(self, pod: Pod, now: int) -> bool:
+        """A guess could give a service a duration, or let a pod pass its team's limit."""
+        if now >= pod.created + WATCH_LAG or self.is_simulated or not self.tenants:
+            return False
+        return self.tenants.is_unsure_of(pod.namespace) or self.durations.is_unsure_of(pod)
+
     def fork(self) -> Self:
         """A copy that can be changed freely."""
         fork = forked(self, {id(self.caches): {}, id(self.workload_caches): {}})
@@ -190,28 +203,24 @@ class State:
                 fork.node_pods.put(pod, node.name)
         return fork
 
-    def is_news(self, change: Change) -> bool:
-        """False for a new version of an object that differs in nothing that Berth reads. Ask before applying it."""
-        match change:
-            case Upserted(Pod() as pod):
-                known = self.pods.get(pod.uid)
-                return known != self.devices.claims.completed(self.daemons.vetted(self.inheritance.completed(pod)))
-            case Upserted(Node() as node):
-                return self.nodes.get(node.name) != self.devices.with_devices(node)
-            case Upserted(value) if isinstance(value, Reservation | Window | DeviceObject):
-                return True
-            case Upserted(record):
-                return self.all(type(record)).get(record.key) != record
-        return True
-
     def completed(self, pod: Pod) -> Pod:
         """A pod from the wire, with what it inherits and what its claims ask for."""
         return self.devices.claims.completed(self.inheritance.completed(pod))
 
     def apply(self, change: Change) -> None:
+        self.version += not self._is_only_words(change)
         self._apply(change)
         if self.devices.outdated_nodes or self.devices.outdated_pods:
             self._follow_devices()
+
+    def _is_only_words(self, change: Change) -> bool:
+        if isinstance(change, Upserted):
+            pod = change.value
+            old = self.pods.get(pod.uid) if isinstance(pod, Pod) and not pod.node else None
+            return old is not None and isinstance(pod, Pod) and _unspoken(old) == _unspoken(pod)
+        return isinstance(change, Wake | PostEvent | Ungate) or (
+            isinstance(change, Refused) and not self.gangs.setbacks
+        )
 
     def _follow_devices(self) -> None:
         for value in self.devices.corrections(self.profiles.now):
@@ -268,7 +277,7 @@ class State:
             case ShowEnd() | PostEventOnce():
                 if chore.pod.uid in self.pods:
                     self.notices.note(chore)
-            case Cordon() | SyncCron() | SyncScaleDownGuards():
+            case Ungate() | Cordon() | SyncCron() | SyncScaleDownGuards():
                 pass  # the watch will show what came of it
             case _:
                 assert_never(chore)
@@ -396,16 +405,20 @@ class State:
 
     def _is_the_same_load(self, old: Pod, pod: Pod) -> bool:
         """Labels count for a profile only by the bookings that select them."""
-        if replace(old, labels=pod.labels, starting=pod.starting) != pod:
-            return False
-        reservations = self.reservations
-        keys = (*reservations.on.get(pod.node, ()), *reservations.expired_on.get(pod.node, ()))
-        return all(reservations.live[key].selects(old) == reservations.live[key].selects(pod) for key in keys)
+        is_same = replace(old, labels=pod.labels, starting=pod.starting) == pod
+        return is_same and self.reservations.select_alike(old, pod)
 
     def _see_waiting(self, pod: Pod, old: Pod | None) -> None:
         if old and pod.uid in self.assumed:
             self.assumed[pod.uid].see_nomination(old.nominated, pod.nominated)
-        if pod.uid in self.attempts or (pod.scheduler in self.schedulers and pod.unschedulable_since is not None):
+        is_ours = pod.scheduler in self.schedulers
+        if is_ours and pod.rules.terms:
+            self.with_rules.add(pod.uid)
+        if (
+            pod.uid in self.attempts
+            or pod.uid in self.unschedulable
+            or (is_ours and pod.unschedulable_since is not None)
+        ):
             self.unschedulable[pod.uid] = pod
 
     def _remove_pod(self, uid: str) -> None:
@@ -464,6 +477,7 @@ class State:
         self.unschedulable.pop(uid, None)
         self.attempts.pop(uid, None)
         self.gainers.discard(uid)
+        self.with_rules.discard(uid)
         self.contest.forget(uid)
         self._forget_caches([uid])
 
@@ -555,3 +569,7 @@ class State:
 
 def _deadline(job: Object | None) -> int:
     return job.deadline if isinstance(job, Job) else FOREVER
+
+
+def _unspoken(pod: Pod) -> Pod:
+    return replace(pod, message="", unschedulable_since=None)

@@ -3,16 +3,14 @@
 from msgspec.structs import replace
 
 from extender.model.pod import Pod
-from extender.model.records import DaemonSet, Job, ReplicaSet, StatefulSet
+from extender.model.records import Job
 from extender.model.team import DEFAULT_TEAM, NO_SETTINGS, TeamSpec
 from extender.model.times import FOREVER
 from extender.state.pod_ends import stated_duration
 from extender.state.records import Records
 from extender.state.tenants import Tenants
 
-_WATCHED: dict[str, type[Job | ReplicaSet | DaemonSet | StatefulSet]] = {
-    kind.__name__: kind for kind in (Job, ReplicaSet, DaemonSet, StatefulSet)
-}
+_WATCHED = ("Job", "ReplicaSet", "DaemonSet", "StatefulSet")
 
 
 class Durations:
@@ -45,7 +43,7 @@ class Durations:
         return NO_SETTINGS if pod.node or (is_service and self._has_controller(pod)) else tenant.spec
 
     def _has_controller(self, pod: Pod) -> bool:
-        return pod.controller is not None and pod.controller.uid in self._records.all(_WATCHED[pod.controller.kind])
+        return self._records.controller_of(pod) is not None
 
 
 def lasting(pod: Pod, duration: int | None) -> Pod:

@@ -22,6 +22,7 @@ from extender.model.records import (
 T = TypeVar("T", bound=Object)
 
 CONTROLLERS = (DaemonSet, Job, ReplicaSet, StatefulSet, JobSet, LeaderWorkerSet)
+_BY_NAME = {kind.__name__: kind for kind in CONTROLLERS}
 
 
 class Records:
@@ -36,6 +37,10 @@ class Records:
 
     def all(self, kind: type[T]) -> dict[str, T]:
         return cast("dict[str, T]", self._by_kind[kind])
+
+    def controller_of(self, pod: Pod) -> Object | None:
+        kind = _BY_NAME.get(pod.controller_kind)
+        return self._by_kind[kind].get(pod.controller.uid) if kind and pod.controller else None
 
     def pod_group_of(self, pod: Pod) -> PodGroup | None:
         if pod.gang is None:

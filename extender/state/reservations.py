@@ -42,6 +42,11 @@ class Reservations:
         active = {each.key for each in own if each.status.phase is Phase.ACTIVE}
         return self.live.keys() - self.awaited - active
 
+    def select_alike(self, old: Pod, new: Pod) -> bool:
+        """Whether each reservation on a running pod's node selects both versions of it, or neither."""
+        keys = (*self.on.get(new.node, ()), *self.expired_on.get(new.node, ()))
+        return all(self.live[key].selects(old) == self.live[key].selects(new) for key in keys)
+
     def on_node(self, name: str) -> list[Reservation]:
         return [self.live[key] for key in self.on.get(name, ())]
 

@@ -257,6 +257,8 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      nodeSelector: {}
+      tolerations: []
       # Only preferred, so that a rollout finishes on one node too.
       affinity:
         podAntiAffinity:
@@ -267,8 +269,6 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: berth
-      nodeSelector: {}
-      tolerations: []
       containers:
         - name: berth
           image: "berth:0.1.0"

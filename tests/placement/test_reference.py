@@ -13,11 +13,12 @@ from extender.model.policy import DEFAULT_RULES
 from extender.model.resources import GPU
 from extender.placement.queries.workload import Workload
 from extender.placement.stack import place
+from extender.simulate.forecast import forecast
 from extender.simulate.replay import replay
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Trace
 from extender.state.cache import Cache
-from tests.builders import cluster, node, pod, see
+from tests.builders import booking, cluster, gang, node, pod, see, team, waiting, window
 from tests.cli.test_simulate import swf
 
 
@@ -54,6 +55,50 @@ def test_searches_that_are_skipped_or_made_in_parts_would_have_ended_the_same(se
     monkeypatch.setattr(Workload, "exceeds", lambda *_: False)
     monkeypatch.setattr(Cache, "enabled", False)
     assert quick == replay(workload, "", DEFAULT_RULES).starts
+
+
+def deep_queue(seed):
+    """Six nodes, two of them booked later and one due for maintenance, and far more work than they hold."""
+    rng = random.Random(seed)
+    state = cluster(
+        *(node(f"n{i}", gpus=8) for i in range(6)),
+        booking(on=["n0", "n1"], count=2, start=3000, duration=2000),
+        window(on=["n2"], start=5000, duration=600),
+        *([team(limits=[{"resources": {GPU: 20}}])] if seed % 2 else []),
+    )
+    for number in range(40):
+        wishes = {"duration": rng.randint(100, 4000), **({"interruptible": "true"} if rng.random() < 0.1 else {})}
+        options = {"gpus": rng.choice([1, 2, 4, 8]), "berth": wishes, "namespace": rng.choice(["default", "other"])}
+        if number % 8:
+            labels = {"run": rng.choice(["big", "a", "b", "c"])}
+            see(state, waiting(f"w{number}", since=number, labels=labels, **options))
+        else:
+            see(state, *gang(2, f"g{number}", since=number, **options))
+    return state
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_answer_for_pods_that_are_alike_is_the_answer_that_each_would_get(seed, monkeypatch):
+    def schedule():
+        state = deep_queue(seed)
+        starts = forecast(state, set(state.unschedulable), 100).starts
+        return {uid: (bound.started, bound.node) for uid, bound in starts.items()}
+
+    quick = schedule()
+    for module in ("queries.likeness", "queue.shortlists"):
+        monkeypatch.setattr(f"extender.placement.{module}.is_singular", lambda *_: True)
+    monkeypatch.setattr("extender.placement.gangs.shortage._MOST_SHAPES", 0)
+    assert len(quick) == 45
+    assert quick == schedule()
+
+
+def test_a_forecast_past_its_budget_gives_the_same_starts_and_a_time_that_the_rest_do_not_start_before():
+    state = deep_queue(0)
+    whole = forecast(state, set(state.unschedulable), 100)
+    part = forecast(state, set(state.unschedulable), 100, passes=10)
+    assert whole.after is None
+    assert part.starts.items() < whole.starts.items()
+    assert min(bound.started for uid, bound in whole.starts.items() if uid not in part.starts) >= part.after
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -19,6 +19,7 @@ from extender.placement.bookings.risk import overfilled_nodes
 from extender.placement.maintenance import lifecycle as windows
 from extender.placement.routines import Agenda, Routine
 from extender.placement.steps import run_to_end
+from extender.state.news import is_news
 from tests.builders import booking, cluster, node, pod, run_pass, see, timed, waiting, window
 from tests.world import World, patched
 
@@ -176,6 +177,13 @@ def test_a_waiting_owner_ends_a_booking_s_idleness_and_its_going_begins_it_again
 def test_only_a_version_that_differs_is_news():
     objects = [node("a"), RUNNING, queued := waiting()]
     state = cluster(*objects)
-    assert not any(state.is_news(Upserted(each)) for each in objects)
-    changed = [node("a", cordoned=True), replace(RUNNING, finished=True), replace(queued, message="x"), pod()]
-    assert all(state.is_news(Upserted(each)) for each in changed)
+    assert not any(is_news(state, Upserted(each)) for each in objects)
+    changed = [node("a", cordoned=True), replace(RUNNING, finished=True), replace(queued, nominated="a"), pod()]
+    assert all(is_news(state, Upserted(each)) for each in changed)
+    assert not is_news(state, Upserted(replace(queued, message="x")))
+
+
+def test_a_running_pods_label_is_news_only_if_something_selects_by_it():
+    state = at_rest(booking(on=[RUNNING.node], gpus=4, start=NOW, duration=9000), RUNNING)
+    assert not is_news(state, Upserted(replace(RUNNING, labels=Labels({"other": "x"}))))
+    assert is_news(state, Upserted(replace(RUNNING, labels=Labels({"run": "big"}))))

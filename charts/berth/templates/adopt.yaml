@@ -31,7 +31,7 @@ webhooks:
     timeoutSeconds: 2
     clientConfig:
       caBundle: {{ $bundle }}
-      service: {name: berth, namespace: {{ .Release.Namespace }}, path: /adopt}
+      service: {name: berth, namespace: {{ .Release.Namespace }}, path: /adopt{{ if .Values.adopt.gate }}-and-gate{{ end }}}
     rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
     namespaceSelector:
       {{- include "berth.namespaces" (list .Values.adopt.namespaceSelector .) | nindent 6 }}

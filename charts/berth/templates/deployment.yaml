@@ -28,11 +28,7 @@ spec:
       priorityClassName: berth
       # Longer than the 25 s that a bind may take.
       terminationGracePeriodSeconds: 40
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "berth.podSettings" . | nindent 6 }}
       # Only preferred, so that a rollout finishes on one node too.
       affinity:
         podAntiAffinity:
@@ -43,18 +39,9 @@ spec:
                 labelSelector:
                   matchLabels:
                     {{- include "berth.selector" . | nindent 20 }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ . | quote }}
-        {{- end }}
-      {{- end }}
       containers:
         - name: berth
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "berth.image" . | nindent 10 }}
           command:
             - berth
             - serve

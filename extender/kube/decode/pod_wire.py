@@ -38,6 +38,10 @@ class _ResourceClaim(Wire):
     resource_claim_template_name: str | None = None
 
 
+class _Gate(Wire):
+    name: str = ""
+
+
 class PodSpec(Wire):
     resource_claims: list[_ResourceClaim] | None = None
     containers: list[Container] | None = None
@@ -49,7 +53,7 @@ class PodSpec(Wire):
     tolerations: Raw = NULL
     topology_spread_constraints: Raw = NULL
     volumes: list[_Volume] | None = None
-    scheduling_gates: list[Raw] | None = None
+    scheduling_gates: list[_Gate] | None = None
     scheduling_group: _SchedulingGroup | None = None
     runtime_class_name: str | None = None
     scheduler_name: str = "default-scheduler"

@@ -1,6 +1,7 @@
 """Pods, from the wire."""
 
 import sys
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
 from extender.model.devices import ClaimReference
 from extender.model.errors import InputError
-from extender.model.names import END, PREFIX, WAKE
+from extender.model.names import END, GATE, PREFIX, WAKE
 from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
 from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER, parse_time
@@ -36,6 +37,11 @@ def read_pod(wire: WirePod) -> Pod:
     labels = read_labels(meta.labels)
     owner = next((owner for owner in meta.owner_references or () if owner.controller), None)
     failure = None if spec.node_name else _failure(status)
+    created = read_time(meta.creation_timestamp) or 0
+    gates = [gate.name for gate in spec.scheduling_gates] if spec.scheduling_gates else ()
+    since = (read_time(failure.last_transition_time) or created) if failure else None
+    if not (failure or spec.node_name) and _has_waited_at_the_gate(wire, gates):
+        since = created
     affinity, spread = (
         b"null" if len(raw) > _MAX_AFFINITY_BYTES else bytes(raw)
         for raw in (spec.affinity, spec.topology_spread_constraints)
@@ -89,9 +95,10 @@ def read_pod(wire: WirePod) -> Pod:
         starting=bool(spec.node_name) and status.phase == "Pending",
         rejected=status.phase == "Failed" and _was_rejected(status),
         nominated=status.nominated_node_name,
-        gated=bool(spec.scheduling_gates),
-        created=read_time(meta.creation_timestamp) or 0,
-        unschedulable_since=(read_time(failure.last_transition_time) or 0) if failure else None,
+        gated=len(gates) > (GATE in gates),
+        parked=GATE in gates,
+        created=created,
+        unschedulable_since=since,
         message=failure.message if failure else "",
         deleted_by=read_time(meta.deletion_timestamp),
         evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
@@ -100,6 +107,13 @@ def read_pod(wire: WirePod) -> Pod:
         ended=_ended(status) if succeeded else None,
         stopped=_stopped(status) if finished else None,
     )
+
+
+def _has_waited_at_the_gate(wire: WirePod, gates: Sequence[str]) -> bool:
+    """At Berth's alone. Its place in the queue must outlast the moment between the lifting and its first attempt."""
+    if gates:
+        return gates == [GATE]
+    return WAKE in (wire.metadata.annotations or ()) and _has(wire.status, "PodScheduled", "SchedulingGated")
 
 
 def _excess(spec: PodSpec, node_requirements: NodeRequirements, ports: tuple[HostPort, ...]) -> str:

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from extender.kube.api.client import ApiError, Client
 from extender.kube.api.resource import collection_path
 from extender.kube.writes.events import post_warning
-from extender.model.names import DURATION, END, RUNS_ON, WAKE
+from extender.model.names import DURATION, END, GATE, RUNS_ON, WAKE
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, format_duration, format_time
 
@@ -43,6 +43,15 @@ async def wake(client: Client, pod: Pod, node: str = "") -> None:
     if node:
         patch["status"] = {"nominatedNodeName": node}
     await client.patch(f"{pod_path(pod)}/status", patch)
+
+
+async def ungate(client: Client, pod: Pod) -> None:
+    """Other gates stay."""
+    patch = {
+        "metadata": {"uid": pod.uid, "annotations": {WAKE: str(time.time_ns())}},
+        "spec": {"schedulingGates": [{"$patch": "delete", "name": GATE}]},
+    }
+    await client.send("PATCH", pod_path(pod), patch, headers={"Content-Type": "application/strategic-merge-patch+json"})
 
 
 async def show_end(client: Client, pod: Pod, end: int) -> None:

@@ -19,11 +19,11 @@ from extender.placement.fit.solver import how_many_fit
 from extender.placement.framework import pod_context
 from extender.placement.queries.caches import StateCache, on_reservations
 from extender.placement.queries.capacity import demand_of
-from extender.placement.queries.gangs import waiting_singly
 from extender.placement.queries.order import pod_order
-from extender.placement.queries.ownership import home_of, own_room
+from extender.placement.queries.ownership import home_of, own_bookings, own_room
 from extender.placement.queries.pod_rules import RuleCounts, is_ruled
 from extender.placement.queries.visibility import rights_of
+from extender.placement.queries.waiting import favoured, late_members, waiting_pods
 from extender.placement.stack import filter_ignoring_capacity
 from extender.placement.steps import Steps, unless_outdated
 from extender.state.arrays import Rows
@@ -72,8 +72,7 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         awaited.add(key)
         yield from clear_for_gang(state, key, now)
         yield Pause()
-    owners = [pod for pod in waiting_singly(state) if pod.namespace in due or home_of(pod) in due] if due else []
-    for owner in sorted(owners, key=pod_order):
+    for owner in (yield from _waiting_owners(state, due, now)):
         options = (yield from _options(state, owner, picked, now)) if owner.uid in state.unschedulable else []
         awaited.update(option.reservation.key for option in options)
         if clearable := [option for option in options if option.victims is not None]:
@@ -90,6 +89,18 @@ def clear_due_reservations(state: State, held_room: HeldRoom, now: int) -> Itera
         yield Pause()
     if awaited != state.reservations.awaited:
         yield Awaited(frozenset(awaited))
+
+
+def _waiting_owners(state: State, namespaces: set[str], now: int) -> Steps[list[Pod]]:
+    """Of reservations in these namespaces, in the order of service."""
+    if not namespaces:
+        return []
+    pods = favoured(state) + late_members(state)
+    for alike in (yield from waiting_pods(state)).by_form.values():
+        if own_bookings(state, alike[0].workload.first, now):
+            pods += [each.workload.first for each in alike]
+    owners = {pod.uid: pod for pod in pods if pod.namespace in namespaces or home_of(pod) in namespaces}
+    return sorted(owners.values(), key=pod_order)
 
 
 def _namespaces_with_room_due(state: State, now: int) -> set[str]:

@@ -8,6 +8,8 @@ from extender.model.constraints import Constraint
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
 from extender.model.selectors import Requirement
+from extender.placement.filters.static import is_judged, static_filters
+from extender.placement.framework import pod_context
 from extender.placement.queries.policy import rules_of, spec_error
 from extender.state.cluster import State
 
@@ -20,8 +22,8 @@ _PLAIN_PATTERN = 50
 """A pattern takes about one test more for each this much of its size."""
 
 
-def needs_preparing(state: State, pod: Pod) -> bool:
-    if spec_error(state, pod):
+def needs_preparing(state: State, pod: Pod, now: int) -> bool:
+    if spec_error(state, pod) or (_constraints(state, pod) and is_judged(pod_context(state, pod, now))):
         return False
     nodes = state.nodes
     backlog = len(_unread_keys(state, pod)) * len(nodes) * _COLUMN_COST
@@ -31,7 +33,10 @@ def needs_preparing(state: State, pod: Pod) -> bool:
     return backlog > _AT_ONCE
 
 
-def prepare(state: State, pod: Pod) -> Iterator[Action]:
+def prepare(state: State, pod: Pod, now: int) -> Iterator[Action]:
+    """It ends by judging the pod, since the results of single tests are soon pushed out by other pods' tests."""
+    if spec_error(state, pod) or is_judged(pod_context(state, pod, now)):
+        return
     for key in _unread_keys(state, pod):
         state.nodes.attribute(key)
         yield Pause()
@@ -41,6 +46,8 @@ def prepare(state: State, pod: Pod) -> Iterator[Action]:
                 constraint, constraint.accepts, _AT_ONCE // 10 // _cost(constraint)
             )
             yield Pause()
+    if not spec_error(state, pod):
+        static_filters(pod_context(state, pod, now))
 
 
 def _cost(constraint: Constraint) -> int:

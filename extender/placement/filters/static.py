@@ -45,17 +45,27 @@ class _Shown(NamedTuple):
         return Pod(uid="", name="", requests=self.requests, node_requirements=self.node_requirements, annotations=own)
 
 
-_VERDICTS: StateCache[Hashable, Verdict] = StateCache(1024, on_nodes)
+_VERDICTS: StateCache[Hashable, Verdict] = StateCache(4096, on_nodes)
 
 
 def static_filters(context: PodContext) -> Verdict:
-    state, pod, shown = context.state, context.pod, _Shown.of(context.pod)
+    state, pod = context.state, context.pod
 
     def verdict() -> Verdict:
-        stripped = replace(shown.as_a_pod(), namespace=pod.namespace, volume_claims=pod.volume_claims)
+        stripped = replace(_Shown.of(pod).as_a_pod(), namespace=pod.namespace, volume_claims=pod.volume_claims)
         return Verdict(context.nodes.present.copy()).after_filters(context._replace(pod=stripped), FILTERS)
 
-    # Pods whose volumes or runtime classes differ only in name share an answer.
-    volumes = node.volume_affinities(state, pod) if pod.volume_claims else ()
+    return _VERDICTS.get(state, _key(context), verdict)
+
+
+def is_judged(context: PodContext) -> bool:
+    """Whether `static_filters` has the answer at hand."""
+    return _VERDICTS.find(context.state, _key(context)) is not None
+
+
+def _key(context: PodContext) -> Hashable:
+    """Pods whose volumes or runtime classes differ only in name share an answer."""
+    pod = context.pod
+    volumes = node.volume_affinities(context.state, pod) if pod.volume_claims else ()
     handler = drivers.runtime_handler(context) if pod.node_requirements.runtime_class else ""
-    return _VERDICTS.get(state, (shown, volumes, handler, context.rules), verdict)
+    return _Shown.of(pod), volumes, handler, context.rules

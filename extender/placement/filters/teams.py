@@ -23,10 +23,7 @@ from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.team_load import beyond_bookings
 from extender.placement.queries.workload import Workload
 from extender.state.arrays import Mask
-from extender.state.cluster import State
 
-WATCH_LAG = 5
-"""How long after its creation a pod waits for the watches to show its controller and its namespace."""
 _UNSURE = refused_because(Cause.PREPARING, "Berth has yet to see the pod's namespace or controller")
 
 
@@ -35,20 +32,13 @@ def refuse_by_duration(context: PodContext, _: Mask) -> Iterator[Refusal]:
     state, pod = context.state, context.pod
     if not state.tenants:
         return
-    if is_too_new(state, pod, context.now):
+    if state.is_too_new(pod, context.now):
         yield Refusal(_UNSURE, context.nodes.present)
     if objection := too_long(state, pod):
         outside = context.nodes.present.copy()
         for reservation, where in context.own_reservations:
             outside &= ~where | (reservation.kind is not Kind.BOOKING)
         yield Refusal(refused_because(Cause.LIMIT, f"the pod {objection}"), outside)
-
-
-def is_too_new(state: State, pod: Pod, now: int) -> bool:
-    """A guess could give a service a duration, or let a pod pass its team's limit."""
-    if now >= pod.created + WATCH_LAG or state.is_simulated:
-        return False
-    return state.tenants.is_unsure_of(pod.namespace) or state.durations.is_unsure_of(pod)
 
 
 def refuse_over_limits(context: PodContext, remaining: Mask) -> Iterator[Refusal]:

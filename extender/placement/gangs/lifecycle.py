@@ -19,7 +19,8 @@ from extender.model.times import FOREVER, after
 from extender.placement.eviction.for_gangs import absent_members, can_be_cleared
 from extender.placement.eviction.notices import only_reports, report
 from extender.placement.gangs.hopeless import why_hopeless
-from extender.placement.gangs.search import Outcome, fit_gang, is_plainly_short
+from extender.placement.gangs.search import Outcome, fit_gang
+from extender.placement.gangs.shortage import is_plainly_short
 from extender.placement.gangs.steering import is_binding, steer
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.gang_waits import is_gang_ruled

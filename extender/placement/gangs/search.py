@@ -1,6 +1,5 @@
 """Finding nodes for a whole gang now: in free room, then in room that evictions would free."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import filterfalse
@@ -20,13 +19,11 @@ from extender.placement.fit.rule_search import RuleBoard
 from extender.placement.fit.solver import Solution
 from extender.placement.gangs.capacity import GangRoom
 from extender.placement.gangs.harm import Harms
-from extender.placement.queries.caches import StateCache, on_nodes, on_profiles
 from extender.placement.queries.capacity import demand_of
 from extender.placement.queries.visibility import rights_of
 from extender.placement.queries.workload import Workload
 from extender.placement.scoring.rank import preferred, ranked
 from extender.placement.steps import AT_ONCE, Steps, map_in_steps, run_to_end, unless_outdated
-from extender.placement.timeline.reader import warm_up
 from extender.state.arrays import Ints, Scores
 from extender.state.cluster import State
 
@@ -35,9 +32,6 @@ class Outcome(NamedTuple):
     pod_nodes: list[tuple[Pod, str]]
     note: str = ""
     """If there are none: what there is to say beyond the want of room."""
-
-
-_SPARE: StateCache[None, tuple[dict[str, float], float]] = StateCache(1, on_profiles, on_nodes)
 
 
 def fit_gang(state: State, workload: Workload, now: int, last: Callable[[Pod], str | None]) -> Steps[Outcome | None]:
@@ -58,22 +52,6 @@ def _fit(state: State, workload: Workload, now: int, last: Callable[[Pod], str |
     victims = yield from _possible_victims(state, workload, now)
     forced = (yield from search.with_preemption(victims)) if victims else outcome
     return forced if forced.pod_nodes or forced.note else outcome
-
-
-def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
-    """In a full cluster most waiting gangs ask for more than is free in all, with nobody whom they could evict."""
-    nodes, profiles = state.nodes, state.profiles
-    if len(profiles.at(now).known()) < len(nodes.rows):
-        yield from warm_up(state, now, np.flatnonzero(nodes.present))
-
-    def spare() -> tuple[dict[str, float], float]:
-        """What is free in all, and the priority above which a gang has someone to evict."""
-        has_evictable = any(profiles[row].has_evictable for row in np.flatnonzero(nodes.present).tolist())
-        lowest = -math.inf if has_evictable else min(state.node_pods.priorities, default=math.inf)
-        return nodes.totals(np.maximum(nodes.all_free(), 0)), lowest
-
-    free, lowest = _SPARE.get(state, None, spare)
-    return workload.priority <= lowest and workload.exceeds(free)
 
 
 def fit_in_free_room(state: State, workload: Workload, now: int) -> list[tuple[Pod, str]]:

@@ -15,6 +15,7 @@ from extender.placement.holds.patience import is_patient
 from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.capacity import room_ever
+from extender.placement.queries.likeness import likeness
 from extender.placement.queries.limits import allowances_for, binding_limit, breach_on
 from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
@@ -55,18 +56,23 @@ class Holds:
         self.surplus = Surplus(state, now)
         for key in self._clearing:
             self.surplus.add(state.reservations.live[key])
-        self._hopeless: dict[object, str] = {}
-        self._considered: set[str] = set()
+        self._hopeless: dict[object, bool] = {}
+        """For the kinds of workload that can hold nothing: whether they would never fit."""
+        self._limited: dict[Hashable, bool] = {}
+        self.never_fitting: dict[str, Workload] = {}
         self._seniors: list[tuple[int, Rows]] = []
         """For each hold with a known start still to come: its priority, and the nodes that its workload could use."""
-        self.deferred: set[str] = set()
+        self.deferred: dict[str, Workload] = {}
         """The workloads that were owed a hold but have room now or soon, and so take their turn as backfill."""
+
+    def are_all_given(self) -> bool:
+        return len(self._picked.keys() & self._state.reservations.live.keys()) >= self._rules.limit
 
     def note_for(self, workload: Workload) -> str:
         """What to tell its first pod, once it has been considered."""
         if hold := self._picked.get(workload.hold_key):
             return f"Reservation {hold.name} holds room for it."
-        return self._hopeless.get(workload.equivalence_key, "") if workload.key in self._considered else ""
+        return NEVER_FITS if workload.key in self.never_fitting else ""
 
     def consider(self, workload: Workload) -> Steps[bool]:
         """Give the workload a hold, if it is owed one."""
@@ -81,18 +87,20 @@ class Holds:
         if now < since + self._rules.after and not is_replacement:
             yield RequeueAt(since + self._rules.after)
             return False
-        if binding_limit(state, workload, now):
+        alike = (None if workload.gang else likeness(state, workload.first, now)) or workload.key
+        if alike not in self._limited:
+            self._limited[alike] = binding_limit(state, workload, now) is not None
+        if self._limited[alike]:
             return False
-        self._considered.add(workload.key)
         hold = old = state.reservations.live.get(workload.hold_key)
         if not (old and old.key in self._clearing):
-            if workload.equivalence_key in self._hopeless:
+            if self._is_hopeless(workload, alike):
                 return False
             if not workload.gang and workload.first.uid not in state.assumed and self.surplus.take(workload.first):
-                self.deferred.add(workload.key)
+                self.deferred[workload.key] = workload
                 return False
             if workload.first.uid not in state.assumed and not self._stands(workload, old):
-                hold = yield from self._pick(workload, old)
+                hold = yield from self._pick(workload, alike, old)
         if hold is None:
             yield Pause()
             return False
@@ -107,6 +115,12 @@ class Holds:
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield DeleteReservation(key)
+
+    def _is_hopeless(self, workload: Workload, alike: Hashable) -> bool:
+        never_fits = self._hopeless.get(alike, self._hopeless.get(workload.equivalence_key))
+        if never_fits:
+            self.never_fitting[workload.key] = workload
+        return never_fits is not None
 
     def _ahead_of(self, workload: Workload) -> dict[str, Reservation]:
         """The holds whose nodes it cannot take."""
@@ -134,6 +148,7 @@ class Holds:
     def _install(self, hold: Reservation, old: Reservation | None) -> Iterator[Action]:
         reservations = self._state.reservations
         self._picked[hold.key] = hold
+        self._limited.clear()
         if old is None or old.status != hold.status:
             yield WriteReservation(hold)
             rivals = {key for node in hold.status.nodes for key in reservations.on.get(node, ())}
@@ -142,7 +157,7 @@ class Holds:
         if hold.status.start is not None and hold.status.start > self._now:
             yield RequeueAt(hold.status.start)
 
-    def _pick(self, workload: Workload, old: Reservation | None) -> Steps[Reservation | None]:
+    def _pick(self, workload: Workload, alike: Hashable, old: Reservation | None) -> Steps[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
         if has_too_many_shapes(state, workload):
             return None
@@ -150,7 +165,7 @@ class Holds:
         held = nodes.mask(nodes.find(node for hold in self._ahead_of(workload).values() for node in hold.status.nodes))
         is_too_large = workload.exceeds(nodes.totals(nodes.allocatable * ~held))
         if is_too_large and _CROWDED_OUT.find(state, workload.key, (workload, self._prospects)):
-            self._hopeless[workload.equivalence_key] = ""
+            self._hopeless[workload.equivalence_key] = False
             return None
         began_in = self._search_inputs(workload)
         found = yield from unless_outdated(
@@ -162,7 +177,10 @@ class Holds:
             return state.reservations.live.get(workload.hold_key)
         pick, usable = found
         if not pick.pod_nodes:
-            self._hopeless[workload.equivalence_key] = NEVER_FITS if pick.never_fits else ""
+            is_final = pick.never_fits or not len(usable)
+            self._hopeless[alike if is_final else workload.equivalence_key] = pick.never_fits
+            if pick.never_fits:
+                self.never_fitting[workload.key] = workload
             _CROWDED_OUT.put(state, workload.key, (workload, self._prospects), not pick.never_fits)
             return None
         limits, begins = allowances_for(state, workload, now), pick.start or now
@@ -172,7 +190,7 @@ class Holds:
             hold = self._hold(workload, pick.pod_nodes, None, FOREVER)
             return hold if (yield from is_patient(state, workload, pick.shortfall, now)) else None
         if pick.is_free and self._is_behind_a_senior(workload, pick):
-            self.deferred.add(workload.key)
+            self.deferred[workload.key] = workload
             return None
         if pick.start > now:
             self._seniors.append((workload.priority, usable))

@@ -17,6 +17,11 @@ Dependency = Callable[[State], object]
 """Gives a value that changes whenever one part of the state does."""
 
 
+def on_anything(state: State) -> int:
+    """Every change, but for what is said to waiting pods and of them."""
+    return state.version
+
+
 def on_nodes(state: State) -> int:
     """Their definitions, and not what runs on them."""
     return state.nodes.version

@@ -68,11 +68,6 @@ def starts_singly(state: State, pod: Pod) -> bool:
     return plan is None or _IS_BOUND.get(state, gang.key, (plan,), lambda: state.gangs.is_bound(plan))
 
 
-def waiting_singly(state: State) -> list[Pod]:
-    """The pods that have failed an attempt, and may start without a gang's plan."""
-    return [pod for pod in state.unschedulable.values() if not pod.gated and starts_singly(state, pod)]
-
-
 def members_to_start(state: State, gang: GangStatus) -> tuple[Pod, ...]:
     """The members that must still start together. Empty while some of them are missing."""
     plan = state.reservations.live.get(gang.key)

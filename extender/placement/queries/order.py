@@ -1,5 +1,7 @@
 """The order of the queue. Everything that goes through waiting pods takes its order from here."""
 
+from collections.abc import Container
+
 from extender.model.pod import Pod
 from extender.model.policy import Backfill
 from extender.placement.queries.policy import rules_of
@@ -14,9 +16,9 @@ def pod_order(pod: Pod) -> SortKey:
     return -pod.priority, pod.created, pod.path
 
 
-def seniority(state: State, workload: Workload) -> SortKey:
+def seniority(holds: Container[str], workload: Workload) -> SortKey:
     """Who holds first. A gang is as old as its youngest member. Within one second, a holder stays ahead."""
-    is_holding = workload.hold_key in state.reservations.live
+    is_holding = workload.hold_key in holds
     return -workload.priority, workload.members[-1].created, not is_holding, workload.first.path
 
 

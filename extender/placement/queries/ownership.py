@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from extender.model.pod import Pod
 from extender.model.reservation import Kind, Phase, Reservation
-from extender.model.selectors import Labels
-from extender.placement.queries.caches import StateCache, on_reservations
+from extender.placement.queries.caches import StateCache, on_bookings
 from extender.placement.queries.gangs import planned_node
 from extender.state.arrays import Mask
 from extender.state.charging import fits_in
 from extender.state.cluster import State
 
-_SELECTING: StateCache[tuple[str, str, Labels], list[Reservation]] = StateCache(4096, on_reservations)
+_OWNERS_KEYS: StateCache[str, list[str]] = StateCache(4096, on_bookings)
+_SELECTING: StateCache[tuple[str | None, ...], list[Reservation]] = StateCache(4096, on_bookings)
 
 
 def own_room(state: State, pod: Pod, now: int) -> list[tuple[Reservation, Mask]]:
@@ -51,18 +51,26 @@ def spare_in(state: State, booking: Reservation, row: int, now: int, gang: str =
 
 def own_bookings(state: State, pod: Pod, now: int) -> list[Reservation]:
     """Those that have room and have not ended, earliest first."""
+    return [
+        booking
+        for booking in bookings_that_select(state, pod)
+        if booking.status.end > now and booking.status.phase in (Phase.BOOKED, Phase.ACTIVE)
+    ]
+
+
+def bookings_that_select(state: State, pod: Pod) -> list[Reservation]:
     if not (pod.annotations.booking or state.reservations.bookings_in.get(pod.namespace)):
         return []
-    selecting = _SELECTING.get(
-        state, (pod.namespace, pod.annotations.booking, pod.labels), lambda: _selecting(state, pod)
-    )
-    return [booking for booking in selecting if booking.status.end > now]
-
-
-def _selecting(state: State, pod: Pod) -> list[Reservation]:
     bookings = state.reservations.bookings_in.get(home_of(pod), {}).values()
-    found = [each for each in bookings if each.status.phase in (Phase.BOOKED, Phase.ACTIVE) and each.selects(pod)]
-    return sorted(found, key=lambda each: (each.status.start, each.key))
+    # Each Job has labels of its own, but few of them are ever selected by.
+    keys = _OWNERS_KEYS.get(state, home_of(pod), lambda: list({rule.key for each in bookings for rule in each.owners}))
+    return _SELECTING.get(
+        state,
+        (pod.namespace, pod.annotations.booking, *map(pod.labels.get, keys)),
+        lambda: sorted(
+            (each for each in bookings if each.selects(pod)), key=lambda each: (each.status.starts_at, each.key)
+        ),
+    )
 
 
 def home_of(pod: Pod) -> str:

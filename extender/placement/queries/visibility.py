@@ -72,7 +72,7 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
 
 def for_pod(state: State, pod: Pod, departed: Mask) -> Assumptions:
     """A pod evicts nobody as it binds. But the room of interruptible pods is nobody's from then on."""
-    ignored = _yielding_to(state, [pod]) | _own_plan(state, pod)
+    ignored = _yielding_to(state, pod.priority, pod.uid) | _own_plan(state, pod)
     if pod.is_interruptible:
         return Assumptions(ignored | state.reservations.open_to_guests(), -ANY_PRIORITY, departed=departed)
     return Assumptions(ignored, departed=departed)
@@ -95,10 +95,15 @@ def for_gang(
     if inside:
         ignored |= _holds(state) | {inside.key}
     else:
-        ignored |= _yielding_to(state, gang.members)
+        ignored |= _yielding_to(state, gang.priority, gang.first.uid)
         if gang.is_interruptible:
             ignored |= state.reservations.open_to_guests()
     return Assumptions(ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, freed=freed)
+
+
+def for_any_gang(state: State, priority: int) -> Assumptions:
+    """No gang of this priority sees more room, unless it holds, preempts, has a booking or is interruptible."""
+    return Assumptions(_yielding_to(state, priority), evicts_overdue=True)
 
 
 def for_booking(state: State, booking: Reservation, now: int) -> Assumptions:
@@ -129,12 +134,11 @@ def _own_plan(state: State, pod: Pod) -> set[str]:
     return _holds(state) | {pod.gang.key} if pod.gang and planned_node(state, pod) else set()
 
 
-def _yielding_to(state: State, pods: Sequence[Pod]) -> set[str]:
-    """Their own hold, those of a lower priority, and the holds and plans whose pods have bound or gone."""
-    priority = min(pod.priority for pod in pods)
+def _yielding_to(state: State, priority: int, uid: str = "") -> set[str]:
+    """That pod's own hold, those of a lower priority, and the holds and plans whose pods have bound or gone."""
     found = state.gangs.whole & state.reservations.live.keys()
     for key, hold in state.reservations.by_kind[Kind.HOLD].items():
-        if pods[0].uid in hold.status.node_of or all(holder.priority < priority for holder in holders(state, hold)):
+        if uid in hold.status.node_of or all(holder.priority < priority for holder in holders(state, hold)):
             found.add(key)
     return found
 

@@ -55,7 +55,7 @@ class Workload:
     def unschedulable_since(self) -> int | None:
         return self.members[-1].created if self.gang else self.first.unschedulable_since
 
-    @property
+    @cached_property
     def seniority(self) -> tuple[int, int, str]:
         """Within its team: by priority, then age. A gang is as old as its youngest member."""
         return -self.priority, self.members[-1].created, self.first.path

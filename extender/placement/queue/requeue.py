@@ -3,17 +3,21 @@
 from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 
-from extender.model.actions import Action, Nominate, Pause, PostEvent, RequeueAt, Unnominate, Wake
+from extender.model.actions import Action, Nominate, Pause, PostEvent, RequeueAt, Ungate, Unnominate, Wake
 from extender.model.pod import Pod
 from extender.model.reasons import AHEAD, Cause, Reason
 from extender.placement.queries.gang_waits import why_it_waits
 from extender.placement.queries.gangs import gang_status, is_complete, planned_node, starts_singly
+from extender.placement.queries.likeness import likeness
 from extender.placement.queries.ownership import own_bookings
 from extender.placement.queries.policy import spec_error
+from extender.placement.queries.waiting import Waiter
+from extender.placement.queries.workload import Workload
 from extender.placement.queue.nominations import TURN
+from extender.placement.queue.refusals import place_as_its_like
 from extender.placement.queue.rivals import must_give_way
-from extender.placement.stack import place
 from extender.placement.steps import AT_ONCE
+from extender.state.attempts import Attempts
 from extender.state.cluster import State
 
 _NO_AUTOSCALER = " No autoscaler will add a node for this pod, since autoscalers do not see Berth's refusals."
@@ -28,6 +32,22 @@ class Waker:
         self._state = state
         self._now = now
         self._refused: dict[Hashable, frozenset[Reason]] = {}
+        self._fitting: dict[Hashable, int] = {}
+        """The state's version when a pod of that likeness found a node."""
+
+    def uninformed(self, alike: list[Waiter], reasons: frozenset[Reason]) -> list[Workload]:
+        """Those of the pods with this refusal that may have more to hear, or a back-off to wait out."""
+        known, messages = self._state.attempts, (reasons, reasons | {AHEAD})
+        unmet, met = (_news(reasons, "", met_filter=each) for each in (False, True))
+
+        def knows(attempts: Attempts | None) -> bool:
+            if attempts is None:
+                return not unmet
+            if attempts.reasons is None:
+                return unmet in ("", attempts.told) and not attempts.node_backoffs
+            return attempts.reasons in messages and met in ("", attempts.told) and not attempts.node_backoffs
+
+        return [each.workload for each in alike if not knows(known.get(each.uid))]
 
     def requeue_or_report(self, pod: Pod, note: str, *, holding: bool) -> Iterator[Action]:
         """A holder is nominated even if Berth never refused it: only so can kube-scheduler reject its node."""
@@ -35,11 +55,13 @@ class Waker:
         if pod.uid in state.assumed or pod.uid not in state.unschedulable:
             return
         attempts = state.attempts.get(pod.uid)
-        backed_off = attempts.backed_off(now) if attempts else {}
-        alike = pod.uid if backed_off or holding else pod.equivalence_key
+        alike = (None if holding else likeness(state, pod, now)) or pod.uid
         if alike not in self._refused:
-            decision = place(state, pod, None, now)
+            if self._fitting.get(alike) == state.version and not (self._is_contested or self._awaits_berth(pod)):
+                return
+            decision = place_as_its_like(state, pod, None, now)
             if decision.node:
+                self._fitting[alike] = state.version
                 if self._is_contested and not holding:
                     yield from self._give_a_turn(pod, decision.node)
                 elif holding or self._awaits_berth(pod):
@@ -65,7 +87,9 @@ class Waker:
             yield Nominate(pod, node, self._now, is_turn=True)
             yield RequeueAt(self._now + TURN)
             return
-        if attempts and attempts.reasons is not None:
+        if pod.parked:
+            yield Ungate(pod)
+        elif attempts and attempts.reasons is not None:
             yield Wake(pod, None)
         yield RequeueAt(next_turn)
 
@@ -104,11 +128,11 @@ class Waker:
             yield PostEvent(pod, news)
 
     def _awaits_berth(self, pod: Pod) -> bool:
-        """Whether Berth refused it, or owes it room. kube-scheduler retries the others by itself."""
+        """Whether Berth refused it, gates it or owes it room. kube-scheduler retries the others by itself."""
         attempts = self._state.attempts.get(pod.uid)
         if (attempts and attempts.reasons is not None) or own_bookings(self._state, pod, self._now):
             return True
-        if self._state.is_simulated:
+        if self._state.is_simulated or pod.parked:
             return True
         # After a restart, only the time tells that an earlier process may have refused it.
         return (pod.unschedulable_since or 0) <= self._state.started

@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from extender.model.actions import Nominate, PostEvent, Wake
+from extender.model.actions import Nominate, Pause, PostEvent, RequeueAt, Wake
 from extender.model.events import Assumed, NodeBackedOff, Refused
 from extender.model.reasons import STEERED
 from extender.placement.filters.prefilter import needs_preparing
@@ -67,12 +67,13 @@ def test_planning_changes_nothing_by_itself():
     state = cluster()
     refuse(state, waiting())
     see(state, node("a"))
-    assert list(plan(state, 1)) == list(plan(state, 1)) != []
+    first, second = ([each for each in plan(state, 1) if not isinstance(each, Pause | RequeueAt)] for _ in range(2))
+    assert first == second != []
 
 
 def test_costly_constraints_are_prepared_for_a_member_whose_gang_is_incomplete():
     (member,) = gang(2, count=1, berth={"constraints": "metadata.name regexp ^[a-z0-9.-]{1,253}$"})
     state = cluster(*(node(f"n{i}") for i in range(500)), member)
-    assert needs_preparing(state, member)
+    assert needs_preparing(state, member, 1)
     run_pass(state, 1)
-    assert not needs_preparing(state, member)
+    assert not needs_preparing(state, member, 1)

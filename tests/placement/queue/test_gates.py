@@ -1,0 +1,39 @@
+from msgspec.structs import replace
+
+from extender.model.actions import Nominate, Ungate
+from tests.builders import booking, cluster, gang, node, pod, run_pass, see, waiting
+
+
+def gated(name, **options):
+    return waiting(name, parked=True, **options)
+
+
+def uids(actions):
+    return sorted(action.pod.uid for action in actions)
+
+
+def test_only_as_many_are_called_as_there_is_room_for():
+    state = cluster(node("a", gpus=8), *(gated(f"p{i}", gpus=4, since=i) for i in range(5)))
+    assert uids(run_pass(state, 10, Nominate)) == ["p0", "p1"]
+
+
+def test_one_pod_of_each_form_goes_ahead_so_that_preemption_and_autoscalers_see_it():
+    pods = [gated(f"{gpus}-{i}", gpus=gpus, since=i, berth={"duration": 100 + i}) for gpus in (4, 8) for i in range(3)]
+    state = cluster(node("a", gpus=8), pod(on="a", gpus=8), *pods)
+    assert uids(run_pass(state, 10, Ungate)) == ["4-0", "8-0"]
+    see(state, replace(pods[0], parked=False), replace(pods[3], parked=False))
+    assert not run_pass(state, 11, Ungate)
+    see(state, replace(pods[0], parked=False, nominated="a"))
+    assert uids(run_pass(state, 12, Ungate)) == ["4-1"]
+
+
+def test_a_pod_that_only_a_booking_refuses_stays_gated():
+    state = cluster(node("a", gpus=8), booking(on=["a"], start=0, duration=9000), gated("p", gpus=1))
+    assert not run_pass(state, 10, Ungate | Nominate)
+
+
+def test_a_gang_is_called_whole_or_not_at_all():
+    state = cluster(node("a", gpus=8), *gang(2, gpus=8, parked=True))
+    assert not run_pass(state, 10, Nominate)
+    see(state, node("b", gpus=8))
+    assert uids(run_pass(state, 11, Nominate)) == ["g-0", "g-1"]
