@@ -21,7 +21,7 @@ lint: .venv/ready
 bench: .venv/ready
 	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
 	$(BIN)/python -m bench.packing --schedulers berth --claims
-	for name in throughput filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
+	for name in throughput deep commands filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
 
 soak: .venv/ready
 	$(BIN)/python -m e2e.soak.run

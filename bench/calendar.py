@@ -7,9 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 from itertools import count
-from pathlib import Path
 
-from bench.rig import PODS, control_plane, spread, wait
+from bench.rig import PODS, control_plane, cost, spread, wait
 from extender.kube.wire import Manifest
 from extender.model.resources import GPU
 from extender.sandbox import objects
@@ -20,9 +19,6 @@ HOUR, DAY = 3600, 86400
 ROOT = "/apis/berth.dev/v1alpha1"
 RESERVATIONS, CRON_RESERVATIONS = (f"{ROOT}/namespaces/default/{each}" for each in ("reservations", "cronreservations"))
 MAINTENANCE_WINDOWS = f"{ROOT}/maintenancewindows"
-GAP, LONGEST_REST = 0.2, 0.55
-"""Berth rests 15 times as long as a pass took, up to 0.5 s. An edit that came sooner would share the next pass."""
-BUSY = 0.01
 NUMBERS = count()
 
 
@@ -98,24 +94,6 @@ def remove_calendar(box: Sandbox, with_crons: bool) -> None:
     for path in [CRON_RESERVATIONS] * with_crons + [RESERVATIONS, MAINTENANCE_WINDOWS]:
         box.api.request("DELETE", path)
     box.api.request("DELETE", f"{PODS}?labelSelector=run", {"gracePeriodSeconds": 0})
-
-
-def cpu_time(box: Sandbox) -> float:
-    """In seconds, of all Berth's threads."""
-    threads = Path(f"/proc/{box.processes['berth'].pid}/task").glob("*/schedstat")
-    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
-
-
-def cost(box: Sandbox, change: Callable[[], object]) -> tuple[float, float]:
-    """Berth's CPU time from the change until it is quiet again, and the seconds that took."""
-    began, before = time.monotonic(), cpu_time(box)
-    change()
-    last = before
-    time.sleep(GAP)
-    while (used := cpu_time(box)) - last > BUSY:
-        last = used
-        time.sleep(LONGEST_REST)
-    return used - before, time.monotonic() - began
 
 
 def changes(box: Sandbox) -> dict[str, Callable[[], object]]:

@@ -17,6 +17,9 @@ from extender.kube.wire import Manifest, Metadata, Wire
 from extender.sandbox.cluster import Sandbox
 
 PODS = "/api/v1/namespaces/default/pods"
+_GAP, _LONGEST_REST = 0.2, 0.55
+"""Berth rests 15 times as long as a pass took, up to 0.5 s. An edit that came sooner would share the next pass."""
+_BUSY = 0.01
 
 
 def data_folder() -> Path:
@@ -60,6 +63,13 @@ def bind_times(
     box: Sandbox, count: int, then: Callable[[], object] = lambda: None, namespace: str = "default"
 ) -> list[float]:
     """When each of the next `count` pods shows as bound. `then` runs once it is watching. No namespace means all."""
+    return sorted(watch_bindings(box, then, lambda times: len(times) >= count, namespace).values())
+
+
+def watch_bindings(
+    box: Sandbox, then: Callable[[], object], until: Callable[[dict[str, float]], bool], namespace: str = "default"
+) -> dict[str, float]:
+    """By name: when each pod first shows as bound, which for those that are bound already is before `then`."""
     source = Source(
         "v1", "Pod", "pods", _Named, lambda pod: pod, _Named, {"fieldSelector": "spec.nodeName!="}, namespace
     )
@@ -71,9 +81,27 @@ def bind_times(
             task = asyncio.create_task(watch.run())
             await watch.synced.wait()
             await asyncio.to_thread(then)
-            while len(times) < count:
+            while not until(times):
                 await asyncio.sleep(0.05)
             task.cancel()
 
     asyncio.run(observe())
-    return sorted(times.values())
+    return times
+
+
+def cpu_time(box: Sandbox, name: str = "berth") -> float:
+    """In seconds, of all that process's threads."""
+    threads = Path(f"/proc/{box.processes[name].pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+
+
+def cost(box: Sandbox, change: Callable[[], object]) -> tuple[float, float]:
+    """Berth's CPU time from the change until it is quiet again, and the seconds that took."""
+    began, before = time.monotonic(), cpu_time(box)
+    change()
+    last = before
+    time.sleep(_GAP)
+    while (used := cpu_time(box)) - last > _BUSY:
+        last = used
+        time.sleep(_LONGEST_REST)
+    return used - before, time.monotonic() - began

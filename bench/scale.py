@@ -9,11 +9,14 @@ import time
 from pathlib import Path
 
 import aiohttp
+import msgspec
 import yaml
 from aiohttp import web
 
 from bench import synthetic
 from bench.rig import spread
+from extender.model.resources import GPU
+from extender.sandbox import objects
 from extender.sandbox.processes import Process, free_port
 
 _PAGE = 500
@@ -27,6 +30,7 @@ class StandIn:
         contents = {
             "nodes": list(synthetic.nodes(size, has_plugin=not has_slices)),
             "resourceslices": list(synthetic.slices(size * has_slices)),
+            "deviceclasses": [msgspec.json.encode(objects.device_class(extendedResourceName=GPU))] * has_slices,
             "pods": [*synthetic.pods(size), *synthetic.waiting(size // 50)],
             "reservations": list(synthetic.bookings(size // 25)),
         }
@@ -41,7 +45,7 @@ class StandIn:
         if request.path in ("/api", "/apis"):
             return web.json_response({"versions": [], "groups": []})
         if request.query.get("watch"):
-            response = web.StreamResponse()
+            response = web.StreamResponse(headers={"Content-Type": "application/json"})
             await response.prepare(request)
             try:
                 await asyncio.wait_for(self.expire.wait(), 20)

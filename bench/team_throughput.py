@@ -1,12 +1,11 @@
 """Pods bound per second through the real kube-scheduler, with 200 Teams that have limits and with none."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.rig import bind_times, control_plane, spread
+from bench.rig import bind_times, control_plane, cpu_time, spread
 from extender.kube.wire import Manifest
 from extender.model.resources import GPU
 from extender.sandbox import objects
@@ -47,21 +46,16 @@ def _prepare(folder: Path) -> None:
         shutil.copytree(box.folder / "etcd", folder)
 
 
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def _rate(folder: Path, teams: int) -> Rate:
     box = Sandbox(seed=None)
     shutil.copytree(folder, box.folder / "etcd")
     with box:
         box.api.create_all([_team(number) for number in range(teams)])
         box.start_berth()
-        before = _cpu_seconds(box.processes["berth"].pid)
+        before = cpu_time(box)
         box.start_berth_scheduler()
         times = bind_times(box, PODS, namespace="")
-        cpu = _cpu_seconds(box.processes["berth"].pid) - before
+        cpu = cpu_time(box) - before
     return Rate((PODS - 1) / (times[-1] - times[0]), 1000 * cpu / PODS)
 
 
