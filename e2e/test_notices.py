@@ -111,7 +111,8 @@ def test_drain_names_the_bookings_in_its_way_and_asks_on_a_terminal(cluster):
     cluster.add_nodes(node("a", gpus=8, labels={"pool": "x"}), node("b", gpus=4, cpu=0, labels={"pool": "x"}))
     cluster.book("large", start=soon(7200), duration="1h")
     cluster.book("small", gpus=4, start=soon(7200), duration="1h")
-    cluster.create(job("long", 1, berth={"duration": "3d"}), job("brief", 1, berth={"duration": "5m"}))
+    durations = {"long": "3d", "brief": "5m"}
+    cluster.create(*(job(name, 1, run_for=300, berth={"duration": each}) for name, each in durations.items()))
     cluster.all_bound(2)
     cluster.add_nodes(node("spare", gpus=4))
     words = ["drain", "-l", "pool=x", "--start=+1h", "--for=4h", "--no-wait"]

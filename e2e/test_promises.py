@@ -85,7 +85,7 @@ def test_an_upgrade_of_the_crds_brings_teams_to_a_running_berth_and_keeps_what_w
     cluster, box = bare_cluster, bare_cluster.box
     stored = restore(box, release)
     box.start_berth()
-    assert "Missing: teams.berth.dev, cronreservations.berth.dev, usagerecords.berth.dev." in cluster.berth(
+    assert "Missing: cronreservations.berth.dev, teams.berth.dev, usagerecords.berth.dev." in cluster.berth(
         "doctor", "--url", box.berth_url, check=False
     )
 

@@ -12,7 +12,7 @@ from extender.sandbox.objects import job, node, pod
 def test_the_queue_has_a_line_to_a_workload_and_explain_agrees(cluster):
     cluster.add_nodes(node("a", gpus=8), node("b", gpus=8))
     cluster.run("late", gpus=1, berth={"duration": "1s"}, nodeSelector={"kubernetes.io/hostname": "b"})
-    cluster.create(job("train", 2, gpus=7, berth={"duration": "2h", "gang-size": "all"}))
+    cluster.create(job("train", 2, gpus=7, run_for=7200, berth={"duration": "2h", "gang-size": "all"}))
     cluster.all_bound(2, "train")
     volumes = [{"name": "v", "persistentVolumeClaim": {"claimName": "absent"}}]
     cluster.create(

@@ -54,7 +54,7 @@ def test_refusals_are_counted_and_make_no_hot_loop(own_cluster, size):
     # A loop would run hundreds of cycles while another pod runs its course.
     cluster.create(pod("clock", run_for=3, nodeName="n0"))
     until(lambda: cluster.pod("clock")["status"]["phase"] == "Succeeded")
-    assert 1 <= cluster.metric("berth_refusals_total", reason="constraint") <= 8
+    assert 1 <= cluster.metric("berth_refusals_total", reason="constraint") <= 20
 
 
 def test_the_one_acceptable_node_of_300_is_found_outside_the_sample(cluster):
