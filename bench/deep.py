@@ -36,8 +36,14 @@ def _start_the_release(box: Sandbox) -> None:
     box.run("berth", "env", "-C", folder, *command).wait_until(lambda: answers(f"{box.berth_url}/readyz"))
 
 
+def _add_booked_nodes(box: Sandbox) -> None:
+    box.api.create_all(backlog.booked_nodes())
+    path = "/apis/berth.dev/v1alpha1/namespaces/default/reservations/empty"
+    wait(lambda: box.api.get(path).get("status", {}).get("phase") == "Active")
+
+
 @contextmanager
-def _cluster(setup: str, waiting: list[Manifest]) -> Iterator[Sandbox]:
+def _cluster(setup: str, waiting: list[Manifest], *, has_booking: bool = True) -> Iterator[Sandbox]:
     """Full, and at rest. The stock scheduler would fill booked nodes, so it has none."""
     with control_plane(backlog.nodes(NODES)) as box:
         box.api.create_all(backlog.running(NODES))
@@ -46,10 +52,9 @@ def _cluster(setup: str, waiting: list[Manifest]) -> Iterator[Sandbox]:
             box.start_stock_scheduler(schedulerName="berth")
         else:
             box.api.create(objects.custom("PlacementPolicy", "default", holds={"after": "5s"}))
-            box.api.create_all(backlog.booked_nodes())
             _start_the_release(box) if setup == RELEASE else box.start_berth()
-            path = "/apis/berth.dev/v1alpha1/namespaces/default/reservations/empty"
-            wait(lambda: box.api.get(path).get("status", {}).get("phase") == "Active")
+            if has_booking:
+                _add_booked_nodes(box)
             box.start_berth_scheduler()
         box.api.create_all([_as_admitted(setup, pod) for pod in waiting])
         wait(lambda: all(pod["status"].get("conditions") for pod in box.api.get(PODS)["items"]), every=3)
@@ -94,7 +99,7 @@ def _edit_cost(box: Sandbox, pod: Manifest) -> list[float]:
 def ends(setups: list[str], rounds: int) -> None:
     """Each round ends a pod that has a whole node. In every second one, a pod that needs no GPU comes just after."""
     running = backlog.running(NODES)
-    whole = [pod for pod in running if str(pod["spec"]["containers"][0]["resources"]["requests"][GPU]) == "8"]
+    whole = [pod for pod in running if pod["spec"]["containers"][0]["resources"]["limits"][GPU] == "8"]
     for setup in setups:
         figures = defaultdict(list)
         with _cluster(setup, backlog.waiting(WAITING)) as box:
@@ -114,10 +119,14 @@ def ends(setups: list[str], rounds: int) -> None:
         print(f"{setup}: " + "; ".join(f"{title} {spread(values, 2)}" for title, values in figures.items()), flush=True)
 
 
-def shallow() -> None:
-    with _cluster("berth", backlog.waiting(WAITING // 10)) as box:
-        costs = _edit_cost(box, backlog.running(NODES)[0])
-    print(f"berth, {WAITING // 10} waiting: an edit's CPU, ms {spread(costs, 2)}", flush=True)
+def edits() -> None:
+    """With no booked nodes, so that kube-scheduler sends no waiting pod to filter."""
+    for number in (WAITING // 10, WAITING):
+        with _cluster("berth", backlog.waiting(number), has_booking=False) as box:
+            cost(box, lambda: None)
+            idle = 1000 * statistics.median(cost(box, lambda: None)[0] for _ in range(20))
+            costs = [each - idle for each in _edit_cost(box, backlog.running(NODES)[0])]
+        print(f"{number} waiting: an edit's CPU, ms {spread(costs, 1)}, above {idle:.1f} with no edit", flush=True)
 
 
 def patterns() -> None:
@@ -138,11 +147,11 @@ def patterns() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=("ends", "shallow", "patterns"))
+    parser.add_argument("--only", nargs="+", choices=("ends", "edits", "patterns"))
     parser.add_argument("--setups", nargs="+", default=list(SETUPS), choices=SETUPS)
     parser.add_argument("--rounds", type=int, default=10)
     options = parser.parse_args()
-    parts = {"ends": partial(ends, options.setups, options.rounds), "shallow": shallow, "patterns": patterns}
+    parts = {"ends": partial(ends, options.setups, options.rounds), "edits": edits, "patterns": patterns}
     for name in options.only or parts:
         parts[name]()
 
