@@ -10,8 +10,10 @@ from extender.model.constraints import Constraint
 from extender.model.pod import NodeRequirements, Pod
 from extender.model.resources import Resources
 from extender.placement.filters import constraints, drivers, node, resources
-from extender.placement.framework import PodContext, Verdict
-from extender.placement.queries.caches import StateCache, on_nodes
+from extender.placement.framework import PodContext, Verdict, pod_context
+from extender.placement.queries.caches import StateCache, WorkloadCache, on_nodes, on_records
+from extender.placement.queries.policy import spec_error
+from extender.state.cluster import State
 
 FILTERS = (
     node.refuse_cordoned,
@@ -46,6 +48,7 @@ class _Shown(NamedTuple):
 
 
 _VERDICTS: StateCache[Hashable, Verdict] = StateCache(4096, on_nodes)
+_UNSUITED: WorkloadCache[tuple[Verdict | None]] = WorkloadCache()
 
 
 def static_filters(context: PodContext) -> Verdict:
@@ -56,6 +59,18 @@ def static_filters(context: PodContext) -> Verdict:
         return Verdict(context.nodes.present.copy()).after_filters(context._replace(pod=stripped), FILTERS)
 
     return _VERDICTS.get(state, _key(context), verdict)
+
+
+def refusal_everywhere(state: State, pod: Pod, now: int) -> Verdict | None:
+    """For a waiting pod in no gang that no node suits. It is kept by UID, since `_key` can be slow to compare."""
+    if pod.gang or state.unschedulable.get(pod.uid) is not pod:
+        return None
+
+    def work_out() -> tuple[Verdict | None]:
+        verdict = None if spec_error(state, pod) else static_filters(pod_context(state, pod, now))
+        return (None if verdict is None or verdict.feasible.any() else verdict,)
+
+    return _UNSUITED.get(state, pod.uid, (on_nodes(state), on_records(state)), work_out)[0]
 
 
 def is_judged(context: PodContext) -> bool:

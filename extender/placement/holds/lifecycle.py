@@ -7,8 +7,10 @@ import numpy as np
 
 from extender.model.actions import Action, DeleteReservation, Pause, RequeueAt, WriteReservation
 from extender.model.pod import Pod
+from extender.model.reasons import Cause
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
 from extender.model.times import FOREVER, after
+from extender.placement.filters.static import refusal_everywhere
 from extender.placement.fit.chunks import has_too_many_shapes
 from extender.placement.holds.clearing import Surplus, is_being_cleared
 from extender.placement.holds.patience import is_patient
@@ -81,7 +83,7 @@ class Holds:
         since = workload.unschedulable_since
         if since is None or workload.is_interruptible or len(self._ahead_of(workload)) >= self._rules.limit:
             return False
-        if self._state.gangs.hopeless.get(workload.gang):
+        if self._state.gangs.hopeless.get(workload.gang) or self._suits_no_node(workload):
             return False
         is_replacement = workload.first.gang is not None and not workload.gang
         if now < since + self._rules.after and not is_replacement:
@@ -115,6 +117,13 @@ class Holds:
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield DeleteReservation(key)
+
+    def _suits_no_node(self, workload: Workload) -> bool:
+        """One that is too large is searched for all the same, so that it is told."""
+        verdict = refusal_everywhere(self._state, workload.first, self._now)
+        if verdict is None or workload.hold_key in self._clearing:
+            return False
+        return all(reason.cause is not Cause.TOO_SMALL for reason, _ in verdict.refusals)
 
     def _is_hopeless(self, workload: Workload, alike: Hashable) -> bool:
         never_fits = self._hopeless.get(alike, self._hopeless.get(workload.equivalence_key))
