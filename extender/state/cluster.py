@@ -133,6 +133,8 @@ class State:
         """Berth's waiting pods that have failed an attempt."""
         self.with_rules: set[str] = set()
         """Berth's waiting pods that have rules about other pods."""
+        self.strays: set[str] = set()
+        """Other schedulers' pods that have Berth's gate, since a later webhook gave them away."""
         self.gainers: set[str] = set()
         """The waiting pods for which others have been evicted."""
         self.gangs = Gangs()
@@ -412,6 +414,9 @@ class State:
         if old and pod.uid in self.assumed:
             self.assumed[pod.uid].see_nomination(old.nominated, pod.nominated)
         is_ours = pod.scheduler in self.schedulers
+        self.strays.discard(pod.uid)
+        if pod.parked and not is_ours:
+            self.strays.add(pod.uid)
         if is_ours and pod.rules.terms:
             self.with_rules.add(pod.uid)
         if (
@@ -478,6 +483,7 @@ class State:
         self.attempts.pop(uid, None)
         self.gainers.discard(uid)
         self.with_rules.discard(uid)
+        self.strays.discard(uid)
         self.contest.forget(uid)
         self._forget_caches([uid])
 

@@ -51,6 +51,7 @@ def is_plainly_short(state: State, workload: Workload, now: int) -> Steps[bool]:
 def _lacks_places(state: State, workload: Workload, now: int) -> Steps[bool]:
     """Even on nodes that do not suit it, and with every pod gone that anyone could evict."""
     end = after(now, workload.run_time(state))
+    stamp = _ROOMS.stamp(state)
     alike = now, workload.priority, bisect_left(turning_times(state, now), end)
     for requests, members in Counter(pod.requests for pod in workload.members).most_common(_MOST_SHAPES):
         places = _PLACES.find(state, (alike, requests))
@@ -58,9 +59,9 @@ def _lacks_places(state: State, workload: Workload, now: int) -> Steps[bool]:
             room = _ROOMS.find(state, alike)
             if room is None:
                 room = yield from _room(state, workload.priority, now, end)
-                _ROOMS.put(state, alike, room, _ROOMS.stamp(state))
+                _ROOMS.put(state, alike, room, stamp)
             places = int(how_many_fit(room, demand_of(state.nodes, requests)).sum())
-            _PLACES.put(state, (alike, requests), places, _PLACES.stamp(state))
+            _PLACES.put(state, (alike, requests), places, stamp)
         if places < members:
             return True
     return False

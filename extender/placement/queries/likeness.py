@@ -33,10 +33,12 @@ def likeness(state: State, pod: Pod, now: int) -> Hashable:
     """Equal for pods that get the same refusal now. None for a pod that is like no other."""
     if is_singular(state, pod, now):
         return None
-    passed = bisect_left(turning_times(state, now), after(now, state.run_time(pod)))
+    times = turning_times(state, now)
+    passed = bisect_left(times, after(now, state.run_time(pod)))
     tenant = limited_tenant(state, pod.namespace)
-    seniors = len(holds_ahead_of(state, tenant, Workload((pod,)))) if tenant else 0
-    return form_of(state, pod), passed, seniors
+    seniors = holds_ahead_of(state, tenant, Workload((pod,))) if tenant else ()
+    # Not by count: a pass keeps answers while its own holds and plans add times and seniors.
+    return form_of(state, pod), tuple(times[max(passed - 1, 0) : passed + 1]), tuple(hold.first for hold in seniors)
 
 
 def is_singular(state: State, pod: Pod, now: int) -> bool:

@@ -34,6 +34,8 @@ class Waker:
         self._refused: dict[Hashable, frozenset[Reason]] = {}
         self._fitting: dict[Hashable, int] = {}
         """The state's version when a pod of that likeness found a node."""
+        self._let_through: set[str] = set()
+        """The nodes for which a gate was lifted. That takes no room, so the whole queue would otherwise follow."""
 
     def uninformed(self, alike: list[Waiter], reasons: frozenset[Reason]) -> list[Workload]:
         """Those of the pods with this refusal that may have more to hear, or a back-off to wait out."""
@@ -87,7 +89,8 @@ class Waker:
             yield Nominate(pod, node, self._now, is_turn=True)
             yield RequeueAt(self._now + TURN)
             return
-        if pod.parked:
+        if pod.parked and node not in self._let_through:
+            self._let_through.add(node)
             yield Ungate(pod)
         elif attempts and attempts.reasons is not None:
             yield Wake(pod, None)

@@ -6,7 +6,7 @@ from extender.model.reasons import STEERED
 from extender.placement.filters.prefilter import needs_preparing
 from extender.placement.planner import plan
 from extender.placement.stack import place
-from tests.builders import cluster, gang, node, run_pass, see, waiting, where
+from tests.builders import booking, cluster, gang, hours, node, policy, run_pass, see, waiting, where
 
 
 def refuse(state, *pods):
@@ -77,3 +77,20 @@ def test_costly_constraints_are_prepared_for_a_member_whose_gang_is_incomplete()
     assert needs_preparing(state, member, 1)
     run_pass(state, 1)
     assert not needs_preparing(state, member, 1)
+
+
+def test_a_plan_made_in_the_same_pass_does_not_give_a_short_pod_a_long_ones_refusal():
+    def asking(name, since, duration, **options):
+        return waiting(name, since=since, gpus=8, parked=True, berth={"duration": duration}, **options)
+
+    state = cluster(
+        policy(holds={"backfill": "Oldest", "limit": 0}),
+        node("a", gpus=8),
+        node("b", cpu=64),
+        booking(on=["a"], start=hours(5), duration=hours(1)),
+        asking("long", 1, "330m"),
+        *gang(2, since=2, cpu=32),
+        asking("short", 3, "2h"),
+        asking("young", 4, "1h", cpu=2),
+    )
+    assert [each.pod.uid for each in run_pass(state, 10, Nominate) if each.node == "a"] == ["short"]
