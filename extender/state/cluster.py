@@ -216,13 +216,12 @@ class State:
             self._follow_devices()
 
     def _is_only_words(self, change: Change) -> bool:
-        if isinstance(change, Upserted):
-            pod = change.value
-            old = self.pods.get(pod.uid) if isinstance(pod, Pod) and not pod.node else None
-            return old is not None and isinstance(pod, Pod) and _unspoken(old) == _unspoken(pod)
-        return isinstance(change, Wake | PostEvent | Ungate) or (
-            isinstance(change, Refused) and not self.gangs.setbacks
-        )
+        match change:
+            case Upserted(Pod(node="") as pod) if pod.uid in self.pods:
+                return _unspoken(self.pods[pod.uid]) == _unspoken(pod)
+            case Refused():
+                return not self.gangs.setbacks
+        return isinstance(change, Wake | PostEvent | Ungate)
 
     def _follow_devices(self) -> None:
         for value in self.devices.corrections(self.profiles.now):

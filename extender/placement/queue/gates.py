@@ -22,6 +22,8 @@ def send_scouts(state: State, waiting: Waiting, now: int) -> Iterator[Action]:
         return pod.uid in state.unschedulable and pod.uid not in state.assumed and (pod.parked or not pod.nominated)
 
     yield from [Ungate(state.pods[uid]) for uid in state.strays]
+    if not any(pod.parked for pod in state.unschedulable.values()):
+        return
     yield from (Ungate(pod) for pod in (*favoured(state), *late_members(state)) if pod.parked and is_idle(pod))
     idle = [list(filter(is_idle, (each.workload.first for each in alike))) for alike in waiting.by_form.values()]
     scouted = {_kind(pods[0]) for pods in idle if not all(pod.parked for pod in pods)}

@@ -38,7 +38,7 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     yield from _prepare(state, waiting, of_gangs, now)
     notes: dict[str, str] = {}
     of_gangs = yield from with_their_least_room(state, of_gangs, notes, now)
-    yield from hold_limits(state, waiting.by_age + of_gangs if state.tenants else [], now)
+    yield from hold_limits(state, waiting.by_age + of_gangs, now)
     yield from _Service(state, holds, waiting, of_gangs, notes, now).run()
     if not state.is_simulated:
         yield from send_scouts(state, waiting, now)

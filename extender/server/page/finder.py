@@ -6,13 +6,13 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from extender.kube.kinds import RESERVATIONS
 from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError
 from extender.model.reservation import Reservation
 from extender.model.resources import GPU
 from extender.model.times import format_duration, format_time
+from extender.questions.bookings import read_booking
 from extender.questions.request import BookingRequest
 from extender.questions.sizing import Sizing
 from extender.report.availability import availability
@@ -77,7 +77,7 @@ class Search(Struct, kw_only=True):
 
     def _booking(self, spec: Manifest) -> Reservation:
         metadata = {"name": self.name, "namespace": self.namespace or _NOBODYS}
-        return RESERVATIONS.decode(msgspec.json.encode({"metadata": metadata, "spec": spec}))
+        return read_booking({"metadata": metadata, "spec": spec})
 
 
 def read_search(query: Mapping[str, str]) -> Search:
