@@ -4,11 +4,12 @@ import pytest
 
 from extender.model.actions import Evict, Nominate, WriteReservation
 from extender.model.events import Assumed, Released
+from extender.placement.planner import plan
 from extender.placement.stack import accepts
 from extender.simulate.clock import Clock
 from extender.simulate.forecast import forecast
 from extender.state.cache import Cache
-from tests.builders import gang, node, run_pass, see, waiting
+from tests.builders import apply, booking, cluster, gang, node, pod, run_pass, see, status, waiting
 from tests.world import World
 
 SEEDS = range(30)
@@ -27,6 +28,16 @@ def test_promises_are_kept_whatever_happens_during_a_pass(seed, monkeypatch):
         world.check_caches()
         if turn % 5 == 0:
             world.check_rest()
+
+
+@pytest.mark.parametrize("step", range(8))
+def test_a_pod_that_binds_at_any_step_before_a_grant_keeps_the_booking_out(step):
+    state = cluster(node("a", gpus=8), booking(start=500, duration=600, release_after=60))
+    for number, action in enumerate(plan(state, 1)):
+        apply(state, action)
+        if number == step and not status(state).assignments:
+            see(state, pod("first", on="a", gpus=8))
+    assert bool(status(state).assignments) != ("first" in state.pods)
 
 
 def history(seed):

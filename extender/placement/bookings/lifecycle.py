@@ -117,10 +117,25 @@ def _decide(state: State, booking: Reservation, search: Steps[ReservationStatus]
         live = state.reservations.live.get(booking.key)
         return live is not None and replace(live, transitions=booking.transitions) == booking
 
-    status = yield from unless_outdated(state, search, is_unchanged)
+    requeues: list[RequeueAt] = []
+    status = yield from unless_outdated(state, _keeping_back(requeues, search), is_unchanged)
     if status:
         yield from _write_status(state.reservations.live[booking.key], status, now)
+    yield from requeues
     return status is not None
+
+
+def _keeping_back(requeues: list[RequeueAt], search: Steps[ReservationStatus]) -> Steps[ReservationStatus]:
+    """Events come at every action. At one between a search's last check and the write, a pod could take the room."""
+    try:
+        while True:
+            if isinstance(action := next(search), RequeueAt):
+                requeues.append(action)
+            else:
+                yield action
+    except StopIteration as done:
+        status: ReservationStatus = done.value
+        return status
 
 
 def _write_status(booking: Reservation, status: ReservationStatus, now: int) -> Iterator[Action]:
