@@ -115,8 +115,6 @@ class Pod(Struct, frozen=True, kw_only=True, gc=False):
     """Whether it is terminating because of the Eviction API."""
     finished: bool = False
     succeeded: bool = False
-    ended: int | None = None
-    """When it succeeded."""
     stopped: int | None = None
     """When it finished, well or not, if it shows that."""
 

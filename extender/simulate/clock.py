@@ -66,7 +66,7 @@ class Clock:
         while self._ends and self._ends[0][0] <= now:
             if pod := self.state.pods.get(heapq.heappop(self._ends)[1]):
                 if last is None or last.controller != pod.controller:  # one pod shows how long a whole job took
-                    self.state.apply(Upserted(replace(pod, finished=True, succeeded=True, ended=now)))
+                    self.state.apply(Upserted(replace(pod, finished=True, succeeded=True, stopped=now)))
                 self.state.apply(Deleted(Pod, pod.uid))
                 self._deallocate_on(pod.node)
                 last = pod

@@ -75,9 +75,9 @@ class History:
 
     def ran(self, pod: Pod) -> None:
         """Note how long a pod took to succeed."""
-        if pod.controller is None or pod.ended is None:
+        if pod.controller is None or not pod.succeeded or pod.stopped is None:
             return
-        runs = self._runs.pop(pod.job_family, {}) | {pod.controller.uid: max(pod.ended - pod.started, 0)}
+        runs = self._runs.pop(pod.job_family, {}) | {pod.controller.uid: max(pod.stopped - pod.started, 0)}
         self._runs[pod.job_family] = dict(list(runs.items())[-_RUNS_KEPT:])
 
     def estimate(self, pod: Pod, stated: int) -> float:

@@ -69,6 +69,7 @@ class _Terminated(Wire):
 
 
 class _ContainerState(Wire):
+    running: Wire | None = None
     terminated: _Terminated | None = None
 
 

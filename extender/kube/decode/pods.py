@@ -104,7 +104,6 @@ def read_pod(wire: WirePod) -> Pod:
         evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
         finished=finished,
         succeeded=succeeded,
-        ended=_ended(status) if succeeded else None,
         stopped=_stopped(status) if finished else None,
     )
 
@@ -145,16 +144,22 @@ def _shown_end(meta: Metadata) -> int:
         return 0
 
 
-def _ended(status: PodStatus) -> int | None:
-    stopped = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
-    return next((read_time(each.last_transition_time) for each in stopped), None)
-
-
 def _stopped(status: PodStatus) -> int | None:
-    """Its containers come first, since a pod may have been unready long before it ended."""
-    states = (each.state for each in (*(status.container_statuses or ()), *(status.init_container_statuses or ())))
-    ends = [read_time(state.terminated.finished_at) for state in states if state and state.terminated]
-    return max(filter(None, ends)) if ends and all(ends) else _ended(status)
+    """Its containers come first, since a pod may have been unready long before it ended.
+
+    They show no end if the kubelet lost them or never started them, or if the node died while they ran.
+    """
+    containers = (*(status.container_statuses or ()), *(status.init_container_statuses or ()))
+    states = [each.state for each in containers if each.state and (each.state.terminated or each.state.running)]
+    ends = [read_time(state.terminated.finished_at) if state.terminated else None for state in states]
+    return max(filter(None, ends)) if ends and all(ends) else _ceased_to_be_ready(status)
+
+
+def _ceased_to_be_ready(status: PodStatus) -> int | None:
+    """None for a pod that never was ready, whose condition dates from its start."""
+    unready = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
+    since = next((read_time(each.last_transition_time) for each in unready), None)
+    return since if since and since > (read_time(status.start_time) or 0) else None
 
 
 def _was_rejected(status: PodStatus) -> bool:

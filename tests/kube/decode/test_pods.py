@@ -74,19 +74,31 @@ def test_a_victim_that_exits_cleanly_has_not_succeeded(disrupted, succeeded):
     assert (pod.finished, pod.succeeded) == (True, succeeded)
 
 
+def exited(time):
+    return {"terminated": {"finishedAt": format_time(time)}}
+
+
+LOST = {"terminated": {"reason": "ContainerStatusUnknown", "finishedAt": None}}
+
+
 @pytest.mark.parametrize(
-    ("phase", "ends", "stopped"),
+    ("phase", "unready", "states", "stopped"),
     [
-        pytest.param("Failed", [20, 30], 30, id="when its last container did"),
-        pytest.param("Failed", [], 10, id="or else when it became unready"),
-        pytest.param("Running", [20], None, id="not while it runs"),
+        pytest.param("Failed", 10, [exited(20), exited(30)], 30, id="when its last container did"),
+        pytest.param("Succeeded", 5, [exited(20)], 20, id="even if it never was ready"),
+        pytest.param("Failed", 5, [exited(20), {"waiting": {}}], 20, id="or its init container failed"),
+        pytest.param("Failed", 10, [], 10, id="or else when it became unready"),
+        pytest.param("Failed", 90, [exited(6), {"running": {}}], 90, id="as when its node died"),
+        pytest.param("Failed", 5, [exited(6), LOST], None, id="not at its start, if its image never came"),
+        pytest.param("Running", 10, [exited(20)], None, id="not while it runs"),
     ],
 )
-def test_when_a_pod_stopped(phase, ends, stopped):
+def test_when_a_pod_stopped(phase, unready, states, stopped):
     status = {
         "phase": phase,
-        "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": format_time(10)}],
-        "containerStatuses": [{"state": {"terminated": {"finishedAt": format_time(end)}}} for end in ends],
+        "startTime": format_time(5),
+        "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": format_time(unready)}],
+        "containerStatuses": [{"state": state} for state in states],
     }
     body = msgspec.json.encode({"metadata": {"name": "p"}, "spec": {"nodeName": "a"}, "status": status})
     assert read_pod(msgspec.json.decode(body, type=WirePod)).stopped == stopped

@@ -137,7 +137,9 @@ def test_earlier_runs_order_backfill_but_promise_nothing():
 
     quick = waiting("quick", **run("nightly", 2, berth={"duration": 500}))
     pods = [waiting("slow", **run("other", 1, berth={"duration": 100})), quick]
-    state = cluster(node("a", cpu=1, gpus=8), pod(**run("nightly", 1, on="a", finished=True, ended=5)), *pods)
+    state = cluster(
+        node("a", cpu=1, gpus=8), pod(**run("nightly", 1, on="a", finished=True, succeeded=True, stopped=5)), *pods
+    )
     for each in pods:
         state.apply(Refused(each.uid, frozenset(), at=2))
     assert [each.pod.name for each in run_pass(state, 3, Nominate)] == ["quick"]
