@@ -10,6 +10,9 @@ from extender.model.names import DURATION, END, GATE, RUNS_ON, WAKE
 from extender.model.pod import Pod
 from extender.model.times import FOREVER, format_duration, format_time
 
+_BUDGETS_REFUSALS = ("violate the pod's disruption budget", "more than one PodDisruptionBudget")
+"""Other errors name a budget too, when many evictions update it at once."""
+
 
 def pod_path(pod: Pod) -> str:
     return f"{collection_path('v1', 'pods', pod.namespace)}/{pod.name}"
@@ -77,7 +80,7 @@ async def evict(client: Client, pod: Pod, grace: int | None = None) -> None:
 
 def is_worth_another_try(error: ApiError) -> bool:
     """Of an eviction. A budget answers 429 and two budgets 500, as does a server in trouble: only the text tells."""
-    is_kept_by_a_budget = "disruptionbudget" in str(error).lower().replace(" ", "")
+    is_kept_by_a_budget = any(words in str(error) for words in _BUDGETS_REFUSALS)
     return not is_kept_by_a_budget and (error.is_passing or error.status == HTTPStatus.CONFLICT)
 
 
