@@ -94,11 +94,13 @@ class Kubelet:
         if pod.status.phase == "Pending":
             await self._start(pod)
         elif pod.status.phase == "Running":
-            ends = [(_run_time(pod), "Succeeded"), (pod.spec.active_deadline_seconds, "Failed")]
+            runs, delay = _run_time(pod), self._delay(pod, START_AFTER, _STARTS)
+            # The deadline counts from the start time, and so includes the pulling of the image.
+            ends = [(None if runs is None else delay + runs, "Succeeded"), (pod.spec.active_deadline_seconds, "Failed")]
             if known := [(seconds, phase) for seconds, phase in ends if seconds is not None]:
                 seconds, phase = min(known)
                 started = read_time(pod.status.start_time) or time.time()
-                await asyncio.sleep(started + self._delay(pod, START_AFTER, _STARTS) + seconds - time.time())
+                await asyncio.sleep(started + seconds - time.time())
                 await self._report(pod, phase)
 
     async def _start(self, pod: _Pod) -> None:
