@@ -16,6 +16,7 @@ from extender.sandbox.objects import claim, claim_template, custom, device_class
 from extender.simulate.readers import read_trace
 from extender.simulate.replay import replay
 
+BY_CLASS = "deviceclass.resource.kubernetes.io/gpu.nvidia.com"
 DRA = "/apis/resource.k8s.io/v1"
 BIG = {"run": "big"}
 
@@ -216,6 +217,15 @@ def test_plain_requests_count_once_on_both_kinds_of_node(gated):
     gated.status(gated.book("b", gpus=4, count=3), lambda status: status["phase"] == "Active")
     gated.create(pod("stranger", gpus=1, berth={"duration": "1h"}))
     gated.refused("stranger", "limit")
+
+
+def test_a_request_that_names_a_class_is_served_and_counted(gated):
+    add_nodes(gated, "a")
+    set_team(gated, limits=[gpus(4)])
+    containers = [{"name": "main", "image": "none", "resources": {"limits": {BY_CLASS: 3}}}]
+    assert gated.run("first", containers=containers) == "a"
+    gated.create(pod("second", containers=containers))
+    gated.refused("second", "limit")
 
 
 def test_tainted_devices_are_not_booked_and_shared_capacity_counts_its_device_once(gated):

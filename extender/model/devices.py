@@ -104,6 +104,8 @@ class ClaimReference(Struct, frozen=True, gc=False):
 
     claim: str = ""
     template: str = ""
+    plain: DeviceRequest | None = None
+    """Instead of those: a container's request that names a class, for which kube-scheduler makes the claim."""
 
 
 class DeviceNeeds(Struct, frozen=True, kw_only=True, cache_hash=True):

@@ -37,7 +37,7 @@ class Node(Struct, frozen=True, kw_only=True, gc=False):
     down_since: int | None = None
     """When its Ready condition stopped being True. None for a node that reports no such condition."""
     lost_devices: tuple[str, ...] = ()
-    """The accelerators that are in its capacity, but of which none is allocatable."""
+    """The accelerators that are in its capacity, or were since it booted, but of which none is allocatable."""
     sliced: tuple[str, ...] = ()
     """The resources that it offers to claims, through ResourceSlices."""
     only_sliced: tuple[str, ...] = ()

@@ -106,6 +106,11 @@ class DeviceClaims:
             and not self.node_of(claim.key)
         )
 
+    def is_being_attached(self, pod: Pod) -> bool:
+        """Of an assumed pod. kube-scheduler reserves its claims, and then waits for any binding conditions."""
+        claims = (self.claims.get(each.claim) for each in pod.device_claims)
+        return any(claim and claim.reserved_for for claim in claims)
+
     def node_of(self, key: str, but: str = "") -> str:
         """Where a pod that names the claim is bound or assumed."""
         rows = (self._node_pods.row_of(uid) for uid in self.users.get(key, ()) if uid != but)
@@ -145,6 +150,8 @@ class DeviceClaims:
         return [other.name for other in others if other and other.gang == pod.gang]
 
     def _problem(self, reference: ClaimReference) -> str:
+        if reference.plain:
+            return ""
         if not reference.claim:
             name = reference.template.partition("/")[2]
             return (
@@ -173,7 +180,9 @@ class DeviceClaims:
         return taken
 
     def _open_requests(self, reference: ClaimReference) -> tuple[DeviceRequest, ...]:
-        """Those that are yet to be allocated."""
+        """Those that are yet to be allocated. A plain one stays so, since its claim is not counted beside it."""
+        if reference.plain:
+            return (reference.plain,)
         if claim := self.claims.get(reference.claim):
             return () if claim.allocation else claim.requests
         template = self.templates.get(reference.template)

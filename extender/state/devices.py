@@ -17,7 +17,7 @@ from extender.model.devices import (
 )
 from extender.model.node import Node
 from extender.model.pod import Pod
-from extender.model.resources import resources
+from extender.model.resources import has_accelerator, is_accelerator, resources
 from extender.state.device_claims import DeviceClaims, with_needs
 from extender.state.inventory import Inventory
 from extender.state.node_pods import NodePods
@@ -101,14 +101,16 @@ class Devices:
     def with_devices(self, node: Node, in_use: Container[DeviceId] | None = None) -> Node:
         """Completing it again changes nothing. What it has had stays lost until it returns or the node reboots."""
         old = self._nodes.get(node.name)
+        same_boot = old if old and old.info.get("bootID") == node.info.get("bootID") else None
+        if same_boot and not has_accelerator(node.allocatable):
+            node = _with_lost_plugin(node, same_boot)
         if not (self.inventory or (old and (old.sliced or old.lost_slices))):
             return node
         in_use = self.claims.charges_on(node.name).in_use if in_use is None else in_use
         listed = {name: amount for name, amount in node.allocatable if name not in node.only_sliced}
         counted = self.inventory.counted_on(node.name, in_use)
         added = {name: amount for name, amount in (+counted).items() if name not in listed}
-        is_same_boot = old is not None and old.info.get("bootID") == node.info.get("bootID")
-        had = (*old.only_sliced, *old.lost_slices) if old and is_same_boot else ()
+        had = (*same_boot.only_sliced, *same_boot.lost_slices) if same_boot else ()
         return replace(
             node,
             allocatable=resources(listed | added),
@@ -182,9 +184,16 @@ class Devices:
             self._outdate_users(key)
 
 
+def _with_lost_plugin(node: Node, old: Node) -> Node:
+    """The capacity drops to 0 too when the kubelet restarts, and five minutes after a device plugin has gone."""
+    had = {name for name, _ in old.allocatable if is_accelerator(name) and name not in old.only_sliced}
+    lost = had.union(old.lost_devices, node.lost_devices)
+    return replace(node, lost_devices=tuple(sorted(lost))) if lost else node
+
+
 def _keys(pod: Pod) -> Iterator[str]:
     for each in pod.device_claims:
         if each.claim:
             yield each.claim
-        if each.template:
+        if each.template or each.plain:
             yield f"/{each.template}"

@@ -1,7 +1,7 @@
 """Which devices each node offers through ResourceSlices, and as which resources they count."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -73,7 +73,7 @@ class Inventory:
         """A tainted device counts only while it is in use, since its pod counts too."""
         total: Counter[str] = Counter()
         for pool in self._pools_on.get(node, ()):
-            for device in self._devices_of(pool):
+            for device in (device for each in self._complete[pool] if each.node == node for device in each.devices):
                 identity = (*pool, device.name)
                 is_tainted = device.is_tainted or any(rule.taints(identity) for rule in self._taints.values())
                 for resource in self._resources_of(pool[0], device):
@@ -83,7 +83,7 @@ class Inventory:
     def taken_by(self, identity: DeviceId, device_class: str) -> dict[DeviceId, set[str]]:
         """The counted devices that nobody else can have while this one is allocated, each with its resources."""
         driver, pool = identity[0], identity[:2]
-        devices = list(self._devices_of(pool))
+        devices = [device for each in self._complete.get(pool, ()) for device in each.devices]
         device = next((each for each in devices if each.name == identity[2]), None)
         if device is None:  # its slice has been withdrawn
             return {identity: {self.rules[device_class].resource}} if device_class in self.rules else {}
@@ -98,9 +98,6 @@ class Inventory:
             for rule in self.rules.values()
             if rule.driver == driver and all(attribute in device.attributes for attribute in rule.attributes)
         }
-
-    def _devices_of(self, pool: _PoolKey) -> Iterator[Device]:
-        return (device for each in self._complete.get(pool, ()) for device in each.devices)
 
     def _read_pool(self, pool: _PoolKey) -> set[str]:
         old, slices = self._complete.pop(pool, ()), list(self._in_pool[pool].values())

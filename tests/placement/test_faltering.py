@@ -8,7 +8,7 @@ from extender.model.events import Deleted
 from extender.model.maintenance import Mode, NodeClaim, Sign
 from extender.model.pod import Pod
 from extender.model.reservation import Kind
-from extender.model.selectors import Taint
+from extender.model.selectors import Labels, Taint
 from extender.model.times import FOREVER
 from tests.builders import (
     JOB,
@@ -67,6 +67,22 @@ def test_a_booking_never_leaves_an_owner_whose_devices_vanish(whole):
     see(state, SOUND)
     assert after_pass(state, 901) == (["a"], None)
     assert "mine" in state.profiles.at(1000)[state.nodes.rows["a"]].charged_to
+
+
+@pytest.mark.parametrize(
+    ("now_has", "then"),
+    [
+        pytest.param(node("a"), (["b"], None), id="nothing"),
+        pytest.param(node("a", info=Labels(bootID="new")), (["a"], None), id="nothing after a reboot"),
+        pytest.param(node("a", more={"nvidia.com/mig-1g.10gb": 7}), (["a"], None), id="partitions"),
+    ],
+)
+def test_devices_stay_lost_when_the_kubelet_drops_them_from_the_capacity_too(now_has, then):
+    state = cluster(SOUND, node("b", gpus=8), booking(on=["a"], whole=True))
+    see(state, now_has)
+    run_pass(state, 100)
+    see(state, now_has)
+    assert after_pass(state, 220) == then
 
 
 def test_an_owner_on_a_node_that_has_been_down_for_two_minutes_does_not_count():

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from extender.kube.manifests.expand import read_object
 from extender.model.actions import Deallocate, Evict, Nominate, PostEventOnce
 from extender.model.devices import Allocation, ClaimReference, Device, DeviceClaim, DeviceSlice, TaintRule
-from extender.model.events import Deleted
+from extender.model.events import Assumed, Deleted
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.resources import GPU
@@ -113,6 +113,65 @@ def test_tainted_devices_count_only_while_they_are_in_use():
     state.apply(Deleted(Pod, "p"))
     state.apply(Deleted(DeviceClaim, "default/c"))
     assert (has(state), free(state)) == (6, 6)
+
+
+@pytest.mark.parametrize(
+    ("selector", "left"),
+    [
+        pytest.param({"driver": DRIVER}, 0, id="a driver"),
+        pytest.param({"deviceClassName": "nic.example.com"}, 8, id="a class"),
+        pytest.param({"driver": DRIVER, "selectors": [{"cel": {"expression": "false"}}]}, 8, id="an expression"),
+        pytest.param({"deviceClassName": DRIVER, "device": "gpu-0"}, 7, id="one device of a class"),
+    ],
+)
+def test_a_taint_rule_that_needs_cel_does_not_take_every_device(selector, left):
+    spec = {"deviceSelector": selector, "taint": {"key": "broken", "effect": "NoSchedule"}}
+    rule = {"apiVersion": "resource.k8s.io/v1alpha3", "kind": "DeviceTaintRule", "metadata": {"name": "r"}}
+    assert has(dra(read_object(rule | {"spec": spec}))) == left
+
+
+def test_a_pool_that_spans_nodes_gives_each_its_own_slices():
+    slices = (replace(gpus_of(name, 4, part=part, of=2), pool="rack") for part, name in enumerate("ab"))
+    state = cluster(node("a"), node("b"), *slices)
+    assert (has(state, "a"), has(state, "b")) == (4, 4)
+
+
+def test_a_request_that_names_a_class_counts_once_as_that_class_does():
+    def asking(name, gpus, **spec):
+        limits = {"deviceclass.resource.kubernetes.io/gpu.amd.com": gpus}
+        return read_object(objects.pod(name, containers=[{"name": "main", "resources": {"limits": limits}}], **spec))
+
+    running, waiting = asking("running", 6, nodeName="a"), asking("waiting", 3)
+    results = tuple(("0", ("gpu.amd.com", "a", f"gpu-{number}")) for number in range(6))
+    generated = DeviceClaim(key="default/c", allocation=Allocation("a", results), generated_for=running.uid)
+    slices = (gpus_of(name, driver="gpu.amd.com") for name in "ab")
+    state = cluster(node("a"), node("b"), node("c"), *slices, running, waiting, generated)
+    see(state, policy(devices=[{"class": "gpu.amd.com", "resource": "amd.com/gpu"}]))
+    assert state.nodes.free_on(state.nodes.rows["a"])["amd.com/gpu"] == 2
+    assert feasible(state, state.pods[waiting.uid]) == {"b"}
+
+
+@pytest.mark.parametrize(
+    ("lacking", "fits"), [("cpu", {"a"}), ("deviceclass.resource.kubernetes.io/gpu.nvidia.com", set())]
+)
+def test_a_request_that_names_a_class_fits_nowhere_if_kube_scheduler_does_not_serve_it(lacking, fits):
+    limits = {f"deviceclass.resource.kubernetes.io/{DRIVER}": 1}
+    failed = {
+        "type": "PodScheduled",
+        "status": "False",
+        "message": f"1 Insufficient {lacking}.",
+    }
+    manifest = objects.pod("p", containers=[{"name": "main", "resources": {"limits": limits}}])
+    assert goes(dra(), read_object(manifest | {"status": {"conditions": [failed]}})) == fits
+
+
+@pytest.mark.parametrize(("on", "is_kept"), [("a", True), ("", False)], ids=["reserved", "never allocated"])
+def test_a_pod_stays_assumed_while_kube_scheduler_waits_for_its_devices(on, is_kept):
+    state = dra(claim("c"), user("c", "p"))
+    state.apply(Assumed(state.pods["p"], "a", 0))
+    see(state, claim("c", on=on))
+    run_pass(state, 600)
+    assert ("p" in state.assumed) == is_kept
 
 
 @pytest.mark.parametrize("order", list(permutations(range(4))))

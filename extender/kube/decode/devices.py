@@ -124,6 +124,13 @@ class _DeviceSelector(Wire):
     driver: str | None = None
     pool: str | None = None
     device: str | None = None
+    device_class_name: str | None = None
+    selectors: list[Raw] | None = None
+
+    @property
+    def needs_cel(self) -> bool:
+        """Until Kubernetes 1.34. Its other fields alone could select every device in the cluster."""
+        return bool(self.device_class_name or self.selectors) and not self.device
 
 
 class _RuleSpec(Wire):
@@ -138,8 +145,10 @@ class WireTaintRule(Wire):
 
 def read_taint_rule(version: str, wire: WireTaintRule) -> TaintRule:
     """Each version has its own keys, so that the watch of one that an upgrade removes deletes only its own."""
-    chosen = wire.spec.device_selector if wire.spec.taint.repels else None
-    return TaintRule(f"{version}/{wire.metadata.name}", (chosen.driver, chosen.pool, chosen.device) if chosen else None)
+    key, chosen = f"{version}/{wire.metadata.name}", wire.spec.device_selector
+    if chosen is None or chosen.needs_cel or not wire.spec.taint.repels:
+        return TaintRule(key, None)
+    return TaintRule(key, (chosen.driver, chosen.pool, chosen.device))
 
 
 class _Exactly(Wire):

@@ -16,7 +16,7 @@ from extender.kube.integrations.run_time import longest_run, unread_longest_run
 from extender.kube.integrations.topology import read_topology, states_topology
 from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
-from extender.model.devices import ClaimReference
+from extender.model.devices import ClaimReference, DeviceRequest
 from extender.model.errors import InputError
 from extender.model.names import END, GATE, PREFIX, WAKE
 from extender.model.pod import Controller, HostPort, NodeRequirements, Pod
@@ -24,6 +24,9 @@ from extender.model.resources import PODS, Resources
 from extender.model.times import FOREVER, parse_time
 
 _MIRROR = "kubernetes.io/config.mirror"
+_BY_CLASS = "deviceclass.resource.kubernetes.io/"
+_NOT_SERVED = f"Insufficient {_BY_CLASS}"
+"""What kube-scheduler says of such a request without the feature DRAExtendedResource."""
 _MAX_CONTAINERS = 256
 _MAX_RULES = 256
 _MAX_AFFINITY_BYTES = 256 << 10
@@ -52,6 +55,8 @@ def read_pod(wire: WirePod) -> Pod:
     controller = _controller(owner.kind, owner.name, owner.uid) if owner else None
     annotations, unhonoured = _with_topology(_annotations(meta, spec), meta, node_requirements)
     ports = _ports(spec)
+    is_served = not (failure and _NOT_SERVED in failure.message)
+    requests, by_class = _set_classes_apart(_requests(spec, status)) if is_served else (_requests(spec, status), ())
     finished = status.phase in ("Succeeded", "Failed")
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
     succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
@@ -76,7 +81,7 @@ def read_pod(wire: WirePod) -> Pod:
         index=read_index(labels, meta.annotations or {}),
         scheduler=sys.intern(spec.scheduler_name),
         priority=spec.priority or 0,
-        requests=_requests(spec, status),
+        requests=requests,
         limits=_limits(spec),
         node_requirements=node_requirements,
         annotations=annotations,
@@ -84,7 +89,7 @@ def read_pod(wire: WirePod) -> Pod:
         ports=ports,
         rules=read_pod_rules(meta.namespace, labels, affinity, spread),
         volume_claims=_volume_claims(meta, spec),
-        device_claims=_device_claims(meta, spec, status) if spec.resource_claims else (),
+        device_claims=_device_claims(meta, spec, status) + by_class if spec.resource_claims else by_class,
         has_preferences=has_preferences(affinity, spread),
         undisruptable_for=undisruptable_for(meta.annotations) if meta.annotations else 0,
         deadline=min(spec.active_deadline_seconds or FOREVER, longest_run(labels)),
@@ -192,6 +197,17 @@ def _requests(spec: PodSpec, status: PodStatus) -> Resources:
         bytes(spec.overhead),
         is_infeasible=status.resize == "Infeasible" or _has(status, "PodResizePending", "Infeasible"),
     )
+
+
+@lru_cache(maxsize=4096)
+def _set_classes_apart(requests: Resources) -> tuple[Resources, tuple[ClaimReference, ...]]:
+    """Every DeviceClass is also a resource, which no node lists. A request for that counts as a claim does."""
+    by_class = tuple(
+        ClaimReference(plain=DeviceRequest(name, (name.removeprefix(_BY_CLASS),), amount))
+        for name, amount in requests
+        if name.startswith(_BY_CLASS)
+    )
+    return tuple(each for each in requests if not each[0].startswith(_BY_CLASS)), by_class
 
 
 def _limits(spec: PodSpec) -> Resources:

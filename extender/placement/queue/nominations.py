@@ -13,7 +13,7 @@ from extender.state.cluster import State
 _PATIENCE = 45
 """How long a pod is assumed. Longer than kube-scheduler's longest back-off, and than a bind."""
 _LONG_PATIENCE = 660
-"""For a pod with volumes, which kube-scheduler may take ten minutes to bind, or whose binding we have posted."""
+"""For a pod whose volumes or devices kube-scheduler may take ten minutes to bind, or whose binding we have posted."""
 _CLEARINGS = 3
 """The attempt during which a nomination was made may clear it, so one clearing proves nothing."""
 TURN = 5
@@ -39,7 +39,8 @@ def follow_assumed_pods(state: State, now: int) -> Iterator[Action]:
         if assumed.steered and assumed.is_turn:
             yield from _follow_turn(state, assumed, now)
             continue
-        slow = assumed.bind_sent or (assumed.pod.volume_claims and not assumed.steered)
+        waits_in_pre_bind = assumed.pod.volume_claims or state.devices.claims.is_being_attached(assumed.pod)
+        slow = assumed.bind_sent or (waits_in_pre_bind and not assumed.steered)
         lapses = assumed.at + (_LONG_PATIENCE if slow else _PATIENCE)
         if now >= lapses or assumed.cleared >= _CLEARINGS:
             if assumed.steered:
