@@ -3,7 +3,19 @@
 from functools import partial
 
 from extender.kube.api.resource import Source
-from extender.kube.decode import crons, devices, nodes, pods, policies, quotas, related, reservations, teams, windows
+from extender.kube.decode import (
+    claims,
+    crons,
+    devices,
+    nodes,
+    pods,
+    policies,
+    quotas,
+    related,
+    reservations,
+    teams,
+    windows,
+)
 from extender.kube.decode.pod_wire import WirePod
 from extender.kube.integrations import gang_sizes, maintenance, start_order
 from extender.model.cron import CronReservation
@@ -79,7 +91,7 @@ PODS = Source("v1", "Pod", "pods", WirePod, pods.read_pod, Pod)
 
 _DRA = "resource.k8s.io"
 DEVICE_CLAIMS = Source(
-    f"{_DRA}/v1", "ResourceClaim", "resourceclaims", devices.WireClaim, devices.read_claim, DeviceClaim, optional=True
+    f"{_DRA}/v1", "ResourceClaim", "resourceclaims", claims.WireClaim, claims.read_claim, DeviceClaim, optional=True
 )
 _DEVICES: tuple[Source[Object], ...] = (
     Source(
@@ -104,8 +116,8 @@ _DEVICES: tuple[Source[Object], ...] = (
         f"{_DRA}/v1",
         "ResourceClaimTemplate",
         "resourceclaimtemplates",
-        devices.WireTemplate,
-        devices.read_template,
+        claims.WireTemplate,
+        claims.read_template,
         ClaimTemplate,
         optional=True,
     ),

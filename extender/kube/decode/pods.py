@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from extender.kube.decode.pod_affinity import has_preferences, read_node_requirements, read_pod_rules
 from extender.kube.decode.pod_requests import Part, pod_limits, pod_requests
+from extender.kube.decode.pod_status import failed_attempt, has_condition, is_disrupted, start_of, stop_of, was_rejected
 from extender.kube.decode.pod_wire import Container, ContainerStatus, PodSpec, PodStatus, WirePod
 from extender.kube.integrations.gangs import read_membership
 from extender.kube.integrations.maintenance import undisruptable_for
 from extender.kube.integrations.marks import read_index, read_marks
 from extender.kube.integrations.run_time import longest_run, unread_longest_run
 from extender.kube.integrations.topology import read_topology, states_topology
-from extender.kube.wire import NULL, Condition, Metadata, read_labels, read_time
+from extender.kube.wire import NULL, Metadata, read_labels, read_time
 from extender.model.annotations import NO_ANNOTATIONS, Annotations, misplaced, parse_annotations
 from extender.model.devices import ClaimReference, DeviceRequest
 from extender.model.errors import InputError
@@ -39,7 +40,7 @@ def read_pod(wire: WirePod) -> Pod:
     meta, spec, status = wire.metadata, wire.spec, wire.status
     labels = read_labels(meta.labels)
     owner = next((owner for owner in meta.owner_references or () if owner.controller), None)
-    failure = None if spec.node_name else _failure(status)
+    failure = None if spec.node_name else failed_attempt(status)
     created = read_time(meta.creation_timestamp) or 0
     gates = [gate.name for gate in spec.scheduling_gates] if spec.scheduling_gates else ()
     since = (read_time(failure.last_transition_time) or created) if failure else None
@@ -59,7 +60,7 @@ def read_pod(wire: WirePod) -> Pod:
     requests, by_class = _set_classes_apart(_requests(spec, status)) if is_served else (_requests(spec, status), ())
     finished = status.phase in ("Succeeded", "Failed")
     # A pod that exits cleanly when it is evicted or preempted has the phase Succeeded, but has not done its work.
-    succeeded = status.phase == "Succeeded" and not _is_disrupted(status)
+    succeeded = status.phase == "Succeeded" and not is_disrupted(status)
     if not spec.node_name and (
         error := _excess(spec, node_requirements, ports) or misplaced(labels, meta.annotations or {})
     ):
@@ -95,10 +96,10 @@ def read_pod(wire: WirePod) -> Pod:
         deadline=min(spec.active_deadline_seconds or FOREVER, longest_run(labels)),
         grace=min(max(spec.termination_grace_period_seconds, 0), FOREVER),
         node=sys.intern(spec.node_name),
-        started=_started(meta, status) if spec.node_name else 0,
+        started=start_of(meta, status) if spec.node_name else 0,
         shown_end=_shown_end(meta) if spec.node_name else FOREVER,
         starting=bool(spec.node_name) and status.phase == "Pending",
-        rejected=status.phase == "Failed" and _was_rejected(status),
+        rejected=status.phase == "Failed" and was_rejected(status),
         nominated=status.nominated_node_name,
         gated=len(gates) > (GATE in gates),
         parked=GATE in gates,
@@ -106,10 +107,11 @@ def read_pod(wire: WirePod) -> Pod:
         unschedulable_since=since,
         message=failure.message if failure else "",
         deleted_by=read_time(meta.deletion_timestamp),
-        evicted=meta.deletion_timestamp is not None and _has(status, "DisruptionTarget", "EvictionByEvictionAPI"),
+        evicted=meta.deletion_timestamp is not None
+        and has_condition(status, "DisruptionTarget", "EvictionByEvictionAPI"),
         finished=finished,
         succeeded=succeeded,
-        stopped=_stopped(status) if finished else None,
+        stopped=stop_of(status) if finished else None,
     )
 
 
@@ -117,7 +119,7 @@ def _has_waited_at_the_gate(wire: WirePod, gates: Sequence[str]) -> bool:
     """At Berth's alone. Its place in the queue must outlast the moment between the lifting and its first attempt."""
     if gates:
         return gates == [GATE]
-    return WAKE in (wire.metadata.annotations or ()) and _has(wire.status, "PodScheduled", "SchedulingGated")
+    return WAKE in (wire.metadata.annotations or ()) and has_condition(wire.status, "PodScheduled", "SchedulingGated")
 
 
 def _excess(spec: PodSpec, node_requirements: NodeRequirements, ports: tuple[HostPort, ...]) -> str:
@@ -134,12 +136,6 @@ def _has_too_many_containers(spec: PodSpec) -> bool:
     return len(spec.containers or ()) + len(spec.init_containers or ()) > _MAX_CONTAINERS
 
 
-def _started(meta: Metadata, status: PodStatus) -> int:
-    """Until its kubelet reports a start, the time of its binding stands in."""
-    bound = (each.last_transition_time for each in status.conditions or () if each.type == "PodScheduled")
-    return read_time(status.start_time or next(bound, None) or meta.creation_timestamp) or 0
-
-
 def _shown_end(meta: Metadata) -> int:
     if not meta.annotations or END not in meta.annotations:
         return FOREVER
@@ -147,44 +143,6 @@ def _shown_end(meta: Metadata) -> int:
         return parse_time(meta.annotations[END])
     except InputError:
         return 0
-
-
-def _stopped(status: PodStatus) -> int | None:
-    """Its containers come first, since a pod may have been unready long before it ended.
-
-    They show no end if the kubelet lost them or never started them, or if the node died while they ran.
-    """
-    containers = (*(status.container_statuses or ()), *(status.init_container_statuses or ()))
-    states = [each.state for each in containers if each.state and (each.state.terminated or each.state.running)]
-    ends = [read_time(state.terminated.finished_at) if state.terminated else None for state in states]
-    return max(filter(None, ends)) if ends and all(ends) else _ceased_to_be_ready(status)
-
-
-def _ceased_to_be_ready(status: PodStatus) -> int | None:
-    """None for a pod that never was ready, whose condition dates from its start."""
-    unready = (each for each in status.conditions or () if (each.type, each.status) == ("Ready", "False"))
-    since = next((read_time(each.last_transition_time) for each in unready), None)
-    return since if since and since > (read_time(status.start_time) or 0) else None
-
-
-def _was_rejected(status: PodStatus) -> bool:
-    by_reason = status.reason.startswith("OutOf") or status.reason == "UnexpectedAdmissionError"
-    return by_reason or status.message.startswith("Pod was rejected")
-
-
-def _is_disrupted(status: PodStatus) -> bool:
-    return any((each.type, each.status) == ("DisruptionTarget", "True") for each in status.conditions or ())
-
-
-def _has(status: PodStatus, condition: str, reason: str) -> bool:
-    return any(each.type == condition and each.reason == reason for each in status.conditions or ())
-
-
-def _failure(status: PodStatus) -> Condition | None:
-    for condition in status.conditions or ():
-        if (condition.type, condition.status) == ("PodScheduled", "False") and condition.reason != "SchedulingGated":
-            return condition
-    return None
 
 
 def _requests(spec: PodSpec, status: PodStatus) -> Resources:
@@ -195,7 +153,7 @@ def _requests(spec: PodSpec, status: PodStatus) -> Resources:
         _parts(spec.init_containers or [], status.init_container_statuses or []),
         Part(bytes(spec.resources), actual=bytes(status.resources), allocated=bytes(status.allocated_resources)),
         bytes(spec.overhead),
-        is_infeasible=status.resize == "Infeasible" or _has(status, "PodResizePending", "Infeasible"),
+        is_infeasible=status.resize == "Infeasible" or has_condition(status, "PodResizePending", "Infeasible"),
     )
 
 
