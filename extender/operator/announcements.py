@@ -8,6 +8,7 @@ import msgspec
 from extender.kube.decode.reservations import WireReservation
 from extender.kube.decode.windows import WireWindow
 from extender.kube.kinds import RESERVATIONS, WINDOWS
+from extender.model.listing import first_few
 from extender.model.maintenance import Turn, TurnState, Window
 from extender.model.reservation import Reservation, ReservationStatus, StatusReason
 from extender.model.times import FOREVER, after, format_time
@@ -61,10 +62,9 @@ def _reservation_news(status: ReservationStatus) -> set[News]:
     if status.reason and status.reason not in _GRANTED:
         news.add(News(True, str(status.reason), status.message))
     if nodes := sorted({assignment.node for assignment in status.assignments}):
-        more = f" and {len(nodes) - _LISTED} more" if len(nodes) > _LISTED else ""
         start = "an unknown time" if status.start is None else format_time(status.start)
         end = "it is deleted" if status.end >= FOREVER else format_time(status.end)
-        news.add(News(False, str(status.phase), f"On {', '.join(nodes[:_LISTED])}{more}, from {start} until {end}."))
+        news.add(News(False, str(status.phase), f"On {first_few(nodes, _LISTED)}, from {start} until {end}."))
     return news
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from extender.model.actions import WriteReservation
 from extender.model.events import Upserted
+from extender.model.listing import first_few
 from extender.model.maintenance import Window
 from extender.model.reservation import Kind, Reservation
 from extender.placement.bookings.lifecycle import reconcile_bookings
@@ -97,5 +98,4 @@ def _move(state: State, booking: Reservation, now: int) -> str:
 
 
 def _listed(nodes: frozenset[str]) -> str:
-    more = f" and {len(nodes) - _LISTED} more" if len(nodes) > _LISTED else ""
-    return ", ".join(sorted(nodes)[:_LISTED]) + more
+    return first_few(sorted(nodes), _LISTED)

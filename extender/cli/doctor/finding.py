@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from extender.model.listing import first_few
+
 _LISTED = 10
 
 
@@ -22,5 +24,4 @@ class Finding(Struct, frozen=True):
 
 
 def listed(names: Collection[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(sorted(names)[:_LISTED]) + more
+    return first_few(sorted(names), _LISTED)

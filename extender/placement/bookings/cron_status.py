@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from extender.model.cron import SKIPPED, CronReason, CronReservation, CronStatus, MadeRun
+from extender.model.listing import first_few
 from extender.model.reservation import Phase, Reservation, StatusReason
 from extender.model.schedule import HORIZON_YEARS, Run
 from extender.model.times import FOREVER, format_time
@@ -69,5 +70,4 @@ def _verdict(
 
 
 def _names(runs: list[MadeRun]) -> str:
-    more = f" and {len(runs) - _LISTED} more" if len(runs) > _LISTED else ""
-    return ", ".join(each.name for each in runs[:_LISTED]) + more
+    return first_few([each.name for each in runs], _LISTED)

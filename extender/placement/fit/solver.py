@@ -77,15 +77,15 @@ def how_many_fit(free: Ints, demand: Ints) -> Ints:
     return np.where(demand > 0, np.maximum(free, 0) // np.maximum(demand, 1), _MANY).min(axis=0, initial=_MANY)
 
 
-def is_valid(free: Ints, pod_sets: Sequence[PodSet], nodes: Sequence[Rows], *, complete: bool = True) -> bool:
-    """Whether the chunks mapped so far are on applicable nodes that hold them and, if asked, are all of them."""
+def is_valid(free: Ints, pod_sets: Sequence[PodSet], nodes: Sequence[Rows]) -> bool:
+    """Whether all chunks are mapped, to applicable nodes that hold them."""
     left = free.copy()
     for pod_set, chosen in zip(pod_sets, nodes, strict=False):
         counts = np.bincount(chosen, minlength=free.shape[1])[pod_set.nodes]
-        if counts.sum() != len(chosen) or len(chosen) > pod_set.count or (counts > pod_set.capacity(left)).any():
+        if counts.sum() != len(chosen) or (counts > pod_set.capacity(left)).any():
             return False
         pod_set.take(left, counts)
-    return not complete or [len(chosen) for chosen in nodes] == [pod_set.count for pod_set in pod_sets]
+    return [len(chosen) for chosen in nodes] == [pod_set.count for pod_set in pod_sets]
 
 
 def find_solution(

@@ -52,12 +52,11 @@ def test_the_mapper_finds_a_mapping_exactly_when_brute_force_does():
 
 
 @pytest.mark.parametrize(
-    ("nodes", "partly", "completely"),
-    [([0], True, False), ([0, 1], True, True), ([0, 0], False, False), ([2], False, False)],
+    ("nodes", "valid"), [([0, 1], True), ([0], False), ([0, 0], False), ([0, 2], False), ([0, 1, 1], False)]
 )
-def test_partial_and_complete_validity(nodes, partly, completely):
+def test_a_valid_solution_has_every_chunk_on_a_node_that_holds_it(nodes, valid):
     free, pod_sets, mapped = np.array([[3, 3, 3]]), [pod_set(2, [2], [0, 1])], [np.array(nodes)]
-    assert (is_valid(free, pod_sets, mapped, complete=False), is_valid(free, pod_sets, mapped)) == (partly, completely)
+    assert is_valid(free, pod_sets, mapped) == valid
 
 
 def test_chunks_return_to_their_last_nodes():
