@@ -5,6 +5,7 @@ import pytest
 from e2e.chart import ChartSandbox
 from e2e.harness import Cluster
 from e2e.proxy import Proxy
+from e2e.thrift import GO_SETTINGS, thrifty_process
 from extender.sandbox.cluster import Sandbox
 
 _serial = count()
@@ -25,6 +26,15 @@ def check_logs(box):
         assert [line for line in log.splitlines() if "Traceback" in line or "is forbidden: User" in line] == [], log[
             -1500:
         ]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def thrift():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in GO_SETTINGS.items():
+            patch.setenv(name, value)
+        patch.setattr("extender.sandbox.cluster.Process", thrifty_process)
+        yield
 
 
 @pytest.fixture(scope="session")

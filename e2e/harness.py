@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import time
 from collections import Counter
@@ -12,6 +11,7 @@ import pytest
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
+from e2e import forks
 from extender.sandbox import objects
 from extender.sandbox.loading import load
 from extender.sandbox.node_faults import FAULT
@@ -42,10 +42,11 @@ def data_folder():
 
 def until(condition, what="", seconds=45):
     """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting: {what() if callable(what) else what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"gave up waiting: {what() if callable(what) else what}"
+        time.sleep(min(0.05 + waited / 20, 0.25))
     return value
 
 
@@ -251,7 +252,7 @@ class Cluster:
 
     def _command(self, words, check=True, namespace=None, **options):
         words = [*words, "--kubeconfig", self.box.kubeconfig, "-n", namespace or self.namespace]
-        done = subprocess.run(words, capture_output=True, text=True, timeout=120, **options)
+        done = forks.run(words, **options)
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done.stdout if check else done.stdout + done.stderr
 

@@ -35,8 +35,6 @@ class Proxy:
         self.requests = []
         self.paused = set()
         """Watches of these resources deliver nothing until they are taken out again."""
-        self._generation = 0
-        self._cut = "drop"
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
@@ -57,13 +55,17 @@ class Proxy:
 
     def cut_watches(self, how):
         """Every open watch is made to `drop`, `expire` or `stall` for good."""
-        self._cut = how
-        self._generation += 1
+        asyncio.run_coroutine_threadsafe(self._cut(how), self._loop).result()
 
     def writes(self):
         return [request for request in self.requests if request[0] != "GET"]
 
+    async def _cut(self, how):
+        self._next_cut.set_result(how)
+        self._next_cut = self._loop.create_future()
+
     async def _start(self):
+        self._next_cut = self._loop.create_future()
         upstream = ssl.create_default_context(cafile=self._box.ca)
         connector = aiohttp.TCPConnector(ssl=upstream, limit=0)
         self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
@@ -75,6 +77,11 @@ class Proxy:
 
     async def _stop(self):
         await self._runner.cleanup()
+        # The runner does not wait for a handler whose client has gone, and the loop must not close on one.
+        handlers = asyncio.all_tasks() - {asyncio.current_task()}
+        for handler in handlers:
+            handler.cancel()
+        await asyncio.gather(*handlers, return_exceptions=True)
         await self._session.close()
 
     async def _handle(self, request):
@@ -104,25 +111,24 @@ class Proxy:
         return web.json_response({"kind": "Status", "code": status, "message": "a fault in the proxy"}, status=status)
 
     async def _stream(self, request, reply):
-        generation, response = self._generation, web.StreamResponse(headers={"Content-Type": "application/json"})
+        cut, response = self._next_cut, web.StreamResponse(headers={"Content-Type": "application/json"})
         await response.prepare(request)
 
         async def relay():
             async for line in reply.content:
                 while request.path.rpartition("/")[2] in self.paused:
                     await asyncio.sleep(0.02)
-                if generation == self._generation:
+                if not cut.done():
                     await response.write(line)
 
         relaying = asyncio.create_task(relay())
         try:
-            while generation == self._generation and not relaying.done():
-                await asyncio.wait([relaying], timeout=0.02)
+            await asyncio.wait([relaying, cut], return_when=asyncio.FIRST_COMPLETED)
         finally:
             relaying.cancel()
             await asyncio.gather(relaying, return_exceptions=True)
-        if generation != self._generation and self._cut == "stall":
+        if cut.done() and cut.result() == "stall":
             await asyncio.Event().wait()
-        if generation != self._generation and self._cut == "expire":
+        if cut.done() and cut.result() == "expire":
             await response.write(b'{"type":"ERROR","object":{"metadata":{},"code":410,"message":"expired"}}\n')
         return response

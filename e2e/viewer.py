@@ -4,7 +4,6 @@ import asyncio
 import os
 import shlex
 import ssl
-import subprocess
 import sys
 import threading
 from contextlib import closing, suppress
@@ -12,6 +11,7 @@ from contextlib import closing, suppress
 import yaml
 from aiohttp import web
 
+from e2e import forks
 from e2e.chart import HOME
 from e2e.harness import until
 from extender.model.names import VIEWER_POD, VIEWER_PORT
@@ -60,8 +60,8 @@ class Researcher:
 
     def berth(self, line, check=True, input=None, **environment):  # noqa: A002
         """What it prints: first to standard output, and unless that is JSON, then to standard error."""
-        options = {"capture_output": True, "text": True, "timeout": 120, "env": os.environ | environment}
-        done = subprocess.run(self.command(line), input=input, **options)
+        options = {"env": os.environ | environment} if environment else {}
+        done = forks.run(self.command(line), input=input, **options)
         print(f"$ berth {line}\n{done.stdout}{done.stderr}")
         assert (done.returncode == 0, "Traceback" in done.stderr) == (check, False)
         return done.stdout if "-o json" in line else done.stdout + done.stderr
