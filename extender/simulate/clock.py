@@ -1,11 +1,11 @@
 """The virtual clock. It plays the parts of kube-scheduler, the kubelets and the API server."""
 
 import heapq
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from extender.model.actions import Change, DeleteReservation, Evict, Nominate, SyncCron
+from extender.model.actions import Action, Change, DeleteReservation, Evict, Nominate, RequeueAt, SyncCron
 from extender.model.cron import CronChanges, CronReservation
 from extender.model.events import Approved, Deleted, EvictionRefused, Released, Upserted
 from extender.model.gang import Membership
@@ -39,6 +39,8 @@ class Clock:
         self.on_eviction: Callable[[Pod], object] = lambda _: None
         self.repeats_until = now
         """After this, CronReservations stop once no running pod has an end. Else time would never stop."""
+        self.timers: set[int] = set()
+        """Each time that the last pass asked for."""
         self._run_time = run_time
         self._ends: list[tuple[int, str]] = []
         self._revisit = FOREVER
@@ -54,9 +56,17 @@ class Clock:
         state = self.state
         ends = [reservation.status.end for reservation in state.reservations.by_kind[Kind.BOOKING].values()]
         ends += [window.end for window in state.windows.live.values()]
-        end = self._ends[0][0] if self._ends else FOREVER
+        end = self.next_end()
         is_live = end < FOREVER or any(self.now < each < FOREVER for each in ends)
         return min(end, self._revisit) if is_live else FOREVER
+
+    def next_end(self) -> int:
+        return self._ends[0][0] if self._ends else FOREVER
+
+    def postpone(self, seconds: int) -> None:
+        """The present and the next pass both come that much later."""
+        self.now += seconds
+        self._revisit = after(self._revisit, seconds)
 
     def advance(self, now: int) -> bool:
         """Whether any pod has ended."""
@@ -83,7 +93,14 @@ class Clock:
 
     def run_pass(self) -> None:
         """One planning pass. Every write and bind takes no time."""
-        self._revisit = max(run_to_end(run_pass(plan(self.state, self.now), self._carry_out)), self.now + 1)
+        self._revisit = max(run_to_end(run_pass(self._plan(), self._carry_out)), self.now + 1)
+
+    def _plan(self) -> Iterator[Action]:
+        self.timers.clear()
+        for action in plan(self.state, self.now):
+            if isinstance(action, RequeueAt):
+                self.timers.add(action.at)
+            yield action
 
     def retry(self) -> None:
         """As a pod ends, kube-scheduler retries the waiting ones, ahead of any pass."""

@@ -15,6 +15,7 @@ from extender.placement.framework import pod_context
 from extender.placement.queries.gangs import gang_status, is_complete, what_is_missing
 from extender.placement.stack import filter_ignoring_capacity, place
 from extender.simulate.clock import Clock
+from extender.simulate.cycles import Cycles
 from extender.simulate.record import Record, Sample, Start
 from extender.simulate.summary import Summary, span_of, summary_of
 from extender.simulate.trace import STATED, Submission, Trace
@@ -54,6 +55,7 @@ class _Replay:
         self._clock = Clock(state, self._submissions[0].time if self._submissions else trace.origin, self._run_time)
         self._clock.on_start, self._clock.on_eviction = self._started, self._evicted
         self._clock.repeats_until = max((each.time for each in self._submissions), default=trace.origin)
+        self._cycles = Cycles(state, self._clock)
         self._waiting: set[str] = set()
         self._starts: dict[str, Start] = {}
         self._gone: dict[str, int] = {}
@@ -79,6 +81,8 @@ class _Replay:
             if self._waiting or self._state.reservations.live or self._state.windows.live:
                 clock.run_pass()
             self._sample(now)
+            if self._waiting:
+                self._cycles.skip(min(until, queue[0].time if queue else FOREVER))
         if until < FOREVER:
             self._sample(until)
         return Record(name, self._starts, self._samples, self._faults(), self._gone, list(self._gpus))
