@@ -178,11 +178,13 @@ def _add_forecast(report: Report, state: State, pods: list[Pod], obstacles: Obst
         report.expected_start, report.expected_node = format_time(first.started), first.node
     elif later is not None:
         report.starts_after = format_time(later)
-    asked = report.asked_node
-    if asked or not first:
-        report.in_the_way = obstacles.reservations(asked) + obstacles.pods_on_full_nodes(asked)
+    if report.asked_node or not first:
+        asked = [report.asked_node] if report.asked_node else None
+        report.in_the_way = obstacles.reservations(asked, asked) + obstacles.pods_on_full_nodes(asked)
     elif first.started > now:
-        report.in_the_way = obstacles.reservations(None) + leavers
+        report.in_the_way = obstacles.reservations(None, nodes, first.started) + leavers
+    else:
+        report.in_the_way = leavers  # victims with no grace period
     return first.started if first else None
 
 

@@ -8,14 +8,15 @@ from msgspec import Struct
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
+from extender.model.records import DisruptionBudget
 from extender.model.reservation import Kind, Reservation
 from extender.model.resources import PODS, is_accelerator
 from extender.model.times import FOREVER, format_time
-from extender.placement.eviction.budgets import budgets_allow, why_budgets_keep
+from extender.placement.eviction.budgets import budgets_allow, budgets_over, why_budgets_keep
 from extender.placement.eviction.notices import only_reports
 from extender.placement.framework import Verdict
 from extender.placement.queries.ends import booking_of, end_to_show
-from extender.placement.queries.ownership import holders
+from extender.placement.queries.ownership import holders, own_bookings
 from extender.report.owners import Owner, owner_of
 from extender.report.sight import Visible, may_see
 from extender.report.waits import reservations_against
@@ -24,6 +25,9 @@ from extender.state.cluster import State
 
 _LISTED = 5
 _MOST_NODES = 200
+
+Names = Collection[str] | None
+"""Of some nodes. None stands for all."""
 
 
 class Obstacle(Struct):
@@ -42,12 +46,20 @@ class Obstacles:
     def __init__(self, state: State, pod: Pod, verdict: Verdict, visible: Visible, now: int) -> None:
         self._state, self._pod, self._verdict, self._visible, self._now = state, pod, verdict, visible, now
 
-    def reservations(self, node: str | None) -> list[Obstacle]:
-        """Those that close free room to it, the earliest first."""
+    def reservations(self, asked: Names, full: Names, start: int = FOREVER) -> list[Obstacle]:
+        """Those that close free room to it, the earliest first.
+
+        A node that is full refuses it for that alone. So of the nodes in `full`, others' bookings that begin
+        before `start` are added.
+        """
         state, found = self._state, defaultdict[str, list[str]](list)
-        for name in self._refused(Cause.BOOKED, Cause.HELD, only=node):
+        for name in self._refused(Cause.BOOKED, Cause.HELD, among=asked):
             for reservation in reservations_against(state, self._pod, name, self._now):
                 found[reservation.key].append(name)
+        for name in self._refused(Cause.FULL, among=full):
+            for each in reservations_against(state, self._pod, name, self._now):
+                if each.kind is Kind.BOOKING and each.status.starts_at < start and not each.selects(self._pod):
+                    found[each.key].append(name)
         earliest = sorted(found, key=lambda key: (state.reservations.live[key].status.starts_at, key))
         return [self._of_reservation(state.reservations.live[key], found[key]) for key in earliest[:_LISTED]]
 
@@ -56,13 +68,13 @@ class Obstacles:
         gone = [each for name in nodes for each in self._rivals_on(name) if each.uid not in then.pods]
         return self._of_pods(gone, start)
 
-    def pods_on_full_nodes(self, node: str | None) -> list[Obstacle]:
-        return self._of_pods(list(chain(*map(self._rivals_on, self._refused(Cause.FULL, only=node)))), None)
+    def pods_on_full_nodes(self, asked: Names) -> list[Obstacle]:
+        return self._of_pods(list(chain(*map(self._rivals_on, self._refused(Cause.FULL, among=asked)))), None)
 
-    def _refused(self, *causes: Cause, only: str | None) -> Iterator[str]:
+    def _refused(self, *causes: Cause, among: Names) -> Iterator[str]:
         masks = (where for reason, where in self._verdict.refusals if reason.cause in causes)
         names = chain.from_iterable(map(self._state.nodes.named, masks))
-        return islice((name for name in names if only in (None, name)), _MOST_NODES)
+        return islice((name for name in names if among is None or name in among), _MOST_NODES)
 
     def _rivals_on(self, node: str) -> list[Pod]:
         resource = self._scarce_on(node)
@@ -122,24 +134,53 @@ class Obstacles:
         return f"interruptible, {until}" if pod.is_interruptible else until
 
     def _fate(self, pod: Pod, start: int | None, *, is_seen: bool) -> str:
+        """With a `start`, the forecast has the pod gone by then."""
+        if start is not None and not pod.terminating and not self._now < self._end(pod) <= start:
+            return self._how_it_goes(pod)
         if self._is_kept_by_a_budget(pod):
             budget = why_budgets_keep(self._state, pod) if is_seen else "is protected by a PodDisruptionBudget"
             return f"; it {budget}"
-        if self._may_be_evicted(pod) and only_reports(self._state):
+        if self._would_berth_evict(pod) and only_reports(self._state):
             return "; the policy has evictions: Reported, so Berth does not evict it"
-        if start is None or pod.terminating or self._now < self._end(pod) <= start:
-            return ""
-        if self._may_be_evicted(pod):
-            return "; it is expected to be evicted"
-        return f"; its priority, {pod.priority}, is lower, so it is expected to be preempted"
+        if start is None and (tight := self._rationing(pod)):
+            name = f"PodDisruptionBudget {tight.key.partition('/')[2]}" if is_seen else "a PodDisruptionBudget"
+            return f"; {name} lets only {tight.allowed} of the pods there go at once"
+        return ""
 
-    def _may_be_evicted(self, pod: Pod) -> bool:
-        return not pod.terminating and (pod.is_interruptible or self._end(pod) <= self._now)
+    def _how_it_goes(self, pod: Pod) -> str:
+        """kube-scheduler preempts for a single pod whatever the budgets say. Berth, for a gang, does not."""
+        is_spared = only_reports(self._state) or not budgets_allow(self._state, [pod])
+        if self._outranks(pod) and (is_spared or not self._is_expendable(pod)):
+            despite = "" if budgets_allow(self._state, [pod]) else ", despite its PodDisruptionBudget"
+            return f"; its priority, {pod.priority}, is lower, so it is expected to be preempted{despite}"
+        return "; it is expected to be evicted"
+
+    def _is_expendable(self, pod: Pod) -> bool:
+        return pod.is_interruptible or self._end(pod) <= self._now
+
+    def _outranks(self, pod: Pod) -> bool:
+        return self._pod.preempts and not self._pod.is_interruptible and pod.priority < self._pod.priority
+
+    def _would_berth_evict(self, pod: Pod) -> bool:
+        """For the waiting pod, if the budgets and the policy let it."""
+        if pod.terminating or self._pod.is_interruptible:
+            return False
+        if self._pod.gang and self._outranks(pod):
+            return True
+        is_booked = any(pod.node in each.status.nodes for each in own_bookings(self._state, self._pod, self._now))
+        return self._is_expendable(pod) and (is_booked or pod.priority <= self._pod.priority)
 
     def _is_kept_by_a_budget(self, pod: Pod) -> bool:
-        """kube-scheduler preempts for a single pod whatever the budgets say. Berth, for a gang, does not."""
-        is_outranked = self._pod.gang is not None and self._pod.preempts and pod.priority < self._pod.priority
-        return (is_outranked or self._may_be_evicted(pod)) and not budgets_allow(self._state, [pod])
+        return self._would_berth_evict(pod) and not budgets_allow(self._state, [pod])
+
+    def _rationing(self, pod: Pod) -> DisruptionBudget | None:
+        """One that would let the pod go, but not with all of its neighbours that it covers."""
+        budgets = budgets_over(self._state, pod) if self._would_berth_evict(pod) else []
+        if not budgets:
+            return None
+        victims = filter(self._would_berth_evict, self._rivals_on(pod.node))
+        covered = sum(budgets[0] in budgets_over(self._state, each) for each in victims)
+        return budgets[0] if covered > budgets[0].allowed else None
 
     def _end(self, pod: Pod) -> int:
         return pod.deleted_by or end_to_show(self._state, pod, booking_of(self._state, pod, self._now))

@@ -11,7 +11,7 @@ from extender.questions.explaining import ExplainRequest, answer_explain
 from extender.report.explain import Report
 from extender.report.queue import QueueRequest, list_queue
 from extender.sandbox import objects
-from tests.builders import JOB, booking, cluster, gang, gpu_limit, hours, node, pod, team, timed, waiting
+from tests.builders import JOB, booking, cluster, gang, gpu_limit, hours, node, pod, policy, team, timed, waiting
 
 NOW = 1000
 MINE = frozenset({"default"})
@@ -115,6 +115,79 @@ def test_whom_it_will_preempt_is_named():
         "pod/low in default, with 8 cpu on a, with no stated end; its priority, 0, is lower, "
         "so it is expected to be preempted"
     ]
+
+
+def low(name="low", gpus=8, grace=30, **options):
+    return pod(name, gpus=gpus, on="a", grace=grace, **options)
+
+
+def budget(allowed):
+    return DisruptionBudget("default/keep", "default", (), allowed)
+
+
+GUEST = {"interruptible": "true"}
+
+
+@pytest.mark.parametrize(
+    ("objects", "starts", "ending"),
+    [
+        pytest.param(
+            [low(berth=GUEST), budget(0), waiting("w", gpus=8, priority=9)],
+            True,
+            "expected to be preempted, despite its PodDisruptionBudget",
+            id="kube-scheduler preempts through a budget",
+        ),
+        pytest.param(
+            [low(berth=GUEST), policy(evictions="Reported"), waiting("w", gpus=8, priority=9)],
+            True,
+            "expected to be preempted",
+            id="and whatever the policy says",
+        ),
+        pytest.param(
+            [low(grace=0), waiting("w", gpus=8, priority=9)], True, "expected to be preempted", id="no grace period"
+        ),
+        pytest.param(
+            [low(), waiting("high", gpus=4, priority=9), waiting("w", gpus=4)],
+            True,
+            "no stated end; it is expected to be evicted",
+            id="another pod preempts",
+        ),
+        pytest.param(
+            [low(), budget(0), *gang(2, "w", gpus=4, priority=9)],
+            False,
+            "PodDisruptionBudget keep forbids it",
+            id="a gang heeds a budget",
+        ),
+        pytest.param(
+            [low(), policy(evictions="Reported"), *gang(2, "w", gpus=4, priority=9)],
+            False,
+            "so Berth does not evict it",
+            id="and the policy",
+        ),
+        pytest.param(
+            [low("one", 4, berth=GUEST), low("two", 4, berth=GUEST), budget(1), waiting("w", gpus=8)],
+            False,
+            "keep lets only 1 of the pods there go at once",
+            id="a budget allows too few",
+        ),
+        pytest.param(
+            [low(berth=GUEST, priority=9), budget(0), waiting("w", gpus=8)],
+            False,
+            "interruptible, with no stated end",
+            id="no budget is blamed for a pod that would stay anyway",
+        ),
+        pytest.param(
+            [busy(), booking(on=["a"], start=NOW + 600), waiting("w", gpus=8)],
+            False,
+            "booking default/b, on a, from 1970-01-01T00:26:40Z, with no end",
+            id="a booking behind a pod",
+        ),
+    ],
+)
+def test_what_it_says_of_an_obstacle_agrees_with_the_start(objects, starts, ending):
+    report = ask(cluster(node("a", gpus=8), *objects), "w")
+    assert bool(report.expected_start) == starts
+    assert report.in_the_way[0].text.endswith(ending)
 
 
 def test_a_gang_is_told_of_the_work_on_all_its_nodes():

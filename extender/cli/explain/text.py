@@ -68,7 +68,7 @@ def _answer(report: Report) -> str:
         if report.starts_after:
             moment = describe_moment(parse_time(report.starts_after))
             return f"{waits} It is not expected to start before {moment}, and Berth has looked no further."
-        return f"{waits} No start can be foreseen: nothing that it waits for has a known end."
+        return f"{waits} No start can be foreseen: something that it waits for has no known end."
     start = parse_time(report.expected_start)
     when = "now" if start <= now else f"{describe_moment(start)}, in {roughly(start - now)}"
     if report.why is Why.OTHER_SCHEDULER:
