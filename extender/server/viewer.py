@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-QUESTIONS: tuple[type[Question[Any]], ...] = (SlotChoices, Starts, RunVerdicts, EditVerdict, ListQueue)
+QUESTIONS: tuple[type[Question[Any]], ...] = (SlotChoices, Starts, RunVerdicts, EditVerdict)
 _LARGEST_QUESTION = 64 << 20
 """In bytes. It may carry all the pods of a namespace."""
 TRIAL = "This is a trial: Berth places and books nothing. Starts and reasons are what it would give."
@@ -61,12 +61,13 @@ def viewer_app(live: LiveCluster, note: str) -> web.Application:
         """Few callers may list PriorityClasses."""
         if question.request.manifests:
             question.request = replace(question.request, priorities=await read_priorities(live.client))
-        return await live.ask(question.answer)
+        return await live.ask_aside(question.answer)
 
     app = page_app(live, Defaults())
     app.router.add_get("/readyz", _ready)
     _add_question(app, Usage, lambda usage: usage.answer(live.client, live.ask))
     _add_question(app, Explain, explain)
+    _add_question(app, ListQueue, lambda question: live.ask_aside(question.answer))
     for kind in QUESTIONS:
         _add_question(app, kind, lambda question: live.ask(question.answer))
     if note:

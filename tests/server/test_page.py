@@ -10,6 +10,7 @@ from aiohttp.test_utils import RawTestServer, TestClient, TestServer
 
 from extender.kube.api.access import Access
 from extender.kube.api.client import connect
+from extender.report import front_page
 from extender.report.pages import Defaults
 from extender.sandbox.objects import node
 from extender.server.page.app import page_app
@@ -52,6 +53,21 @@ def test_a_slow_report_does_not_delay_the_answer_about_freshness(tmp_path):
             assert await slow
             chart = await (await browser.get("/chart")).json()
             assert [lane["node"] for lane in chart["nodes"]] == ["a"]
+
+    asyncio.run(run())
+
+
+def test_a_slow_queue_does_not_delay_the_calendar(tmp_path, monkeypatch):
+    begun, done = threading.Event(), threading.Event()
+    monkeypatch.setattr(front_page, "queue", lambda *_: begun.set() or done.wait(20))
+
+    async def run():
+        async with served(tmp_path) as (_, browser):
+            queue = asyncio.ensure_future(browser.get("/queue"))
+            await asyncio.to_thread(begun.wait)
+            calendar = await (await browser.get("/calendar")).json()
+            done.set()
+            assert (len(calendar["nodes"]), await (await queue).json()) == (1, True)
 
     asyncio.run(run())
 

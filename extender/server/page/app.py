@@ -70,11 +70,11 @@ def page_app(live: LiveCluster, defaults: Defaults, *, only_loopback: bool = Tru
             web.get("/", front),
             web.get("/freshness", freshness),
             route("/calendar", calendar),
-            route("/queue", lambda _: live.ask(partial(front_page.queue, defaults))),
+            route("/queue", lambda _: live.ask_aside(partial(front_page.queue, defaults))),
             route("/windows", lambda _: live.ask(partial(front_page.windows, defaults))),
             route("/free", free),
             route("/teams", teams),
-            route("/chart", lambda _: live.ask(partial(front_page.chart, defaults))),
+            route("/chart", lambda _: live.ask_aside(partial(front_page.chart, defaults))),
         ]
     )
     return app

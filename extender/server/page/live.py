@@ -52,6 +52,8 @@ class LiveCluster:
         self._events: deque[Event] = deque()
         self._feed = Feed(client, lambda event: self._events.append(censor(event)))
         self._thread = ThreadPoolExecutor(1, "reports")
+        self._side_thread = ThreadPoolExecutor(1, "forecasts")
+        self._side_turn = asyncio.Lock()
         self._listed = asyncio.Event()
         self._heard: int | None = None
 
@@ -62,7 +64,8 @@ class LiveCluster:
                 for work in (self._feed.run(), self._keep_up(), self._follow_usage()):
                     group.create_task(work)
         finally:
-            self._thread.shutdown(wait=False, cancel_futures=True)
+            for thread in (self._thread, self._side_thread):
+                thread.shutdown(wait=False, cancel_futures=True)
 
     async def until_listed(self) -> None:
         await self._listed.wait()
@@ -83,6 +86,12 @@ class LiveCluster:
         """
         await self.until_listed()
         return await self._in_turn(report)
+
+    async def ask_aside(self, report: Callable[[State, int], T]) -> T:
+        """As `ask`, for a report that forecasts. That takes seconds, so it gets a fork and a second thread."""
+        async with self._side_turn:  # a fork that was taken before its turn would be old by then
+            fork, now = await self.ask(lambda state, now: (state.fork(), now))
+            return await asyncio.get_running_loop().run_in_executor(self._side_thread, report, fork, now)
 
     async def _in_turn(self, work: Callable[[State, int], T]) -> T:
         def up_to_date() -> T:
