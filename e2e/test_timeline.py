@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from e2e.harness import soon
 from e2e.proxy import Proxy
+from extender.model.pod import Controller
 from extender.model.selectors import HOSTNAME
 from extender.report import front_page
 from extender.report.pages import Defaults, page
@@ -64,9 +65,9 @@ def test_the_terminal(busy):
 
 
 @contextmanager
-def served(cluster, kubeconfig):
+def served(cluster, kubeconfig, command=("timeline", "--serve")):
     port = free_port()
-    url, words = f"http://127.0.0.1:{port}/", ["timeline", "--serve", f"--port={port}", f"--kubeconfig={kubeconfig}"]
+    url, words = f"http://127.0.0.1:{port}/", [*command, f"--port={port}", f"--kubeconfig={kubeconfig}"]
     cluster.box.run("timeline", sys.executable, "-m", "extender", *words).wait_until(lambda: answers(url))
     try:
         yield url
@@ -75,7 +76,8 @@ def served(cluster, kubeconfig):
 
 
 def open_snapshot(tab, folder, state, now, view=""):
-    reports = {name: getattr(front_page, name)(Defaults(), state, now) for name in ("calendar", "queue", "windows")}
+    shown = Defaults(visible=None)
+    reports = {name: getattr(front_page, name)(shown, state, now) for name in ("calendar", "queue", "windows")}
     (folder / "t.html").write_text(page(Defaults(), reports))
     tab.goto(f"{(folder / 't.html').as_uri()}#{view}")
 
@@ -141,6 +143,38 @@ def test_a_hung_api_server_is_told_within_ten_seconds_and_until_it_answers(clust
     expect(tab.locator("#warning")).to_contain_text("no answer from Berth's server", timeout=10_000)
 
 
+def test_a_trials_page_says_that_it_is_one(cluster, tab):
+    with served(cluster, cluster.box.kubeconfig, ("viewer", "--trial")) as url:
+        tab.goto(url)
+        expect(tab.locator("#note")).to_contain_text("This is a trial")
+
+
+def test_an_owners_name_is_one_word_of_a_command_and_a_false_time_stays_text(tab, tmp_path):
+    name, false_time = "a'; echo $HOME", "2026-13-45T00:00:00Z"
+    odd = builders.waiting(controller=Controller("Job", name, "uid"), berth={"constraints": f"k = {false_time}"})
+    open_snapshot(tab, tmp_path, builders.cluster(builders.node("a"), odd), 10)
+    assert false_time in tab.inner_text("#queue")
+    assert shlex.split(tab.text_content("#queue code")) == ["berth", "explain", f"job/{name}", "-n", "default"]
+
+
+def test_bars_that_lie_over_each_other_leave_no_green(tab, tmp_path):
+    """At 3h30m the node is full, but the last booking is drawn below the second, and so over the pod."""
+    terms = {"first": (2, 1, 2), "second": (2, 2, 3), "third": (4, 3, 3)}
+    bookings = [
+        builders.booking(name, gpus=gpus, on=["a"], start=3600 * start, duration=3600 * length)
+        for name, (gpus, start, length) in terms.items()
+    ]
+    state = builders.cluster(builders.node("a", gpus=8), builders.pod(gpus=2, on="a"), *bookings)
+    open_snapshot(tab, tmp_path, state, 1, "from=1970-01-01T00:00:01Z&span=25200")
+    bare = """x => {
+        const lane = document.querySelector("#lanes .lane"), box = lane.getBoundingClientRect();
+        const at = gpu => document.elementFromPoint(box.x + x * box.width, box.y + (gpu + 0.5) / 8 * box.height);
+        return [...Array(8).keys()].filter(gpu => at(gpu) === lane).length;
+    }"""
+    assert [tab.evaluate(bare, (hour + 0.5) / 7) for hour in range(7)] == [6, 4, 2, 0, 0, 2, 6]
+    assert "4 GPUs" in tab.inner_text("#bookings")
+
+
 def test_5000_nodes_are_grouped_and_searched(tab, tmp_path):
     nodes = [builders.node(f"n{i}", gpus=8, zone=MARKUP) for i in range(5000)]
     pods = [builders.timed(3600, name=f"on-{each.name}-0", gpus=4, on=each.name) for each in nodes]
@@ -186,3 +220,13 @@ def test_the_axis_names_each_date_once_across_a_clock_change(tab, tmp_path):
     dates = [text for text in tab.locator("#axis b").all_inner_texts() if text]
     assert dates[:5] == ["Fri 23 Oct", "Sat 24 Oct", "Sun 25 Oct", "Mon 26 Oct", "Tue 27 Oct"]
     assert "Europe/Berlin" in tab.inner_text("#axis")
+
+
+def test_zooming_keeps_the_day_in_view_and_times_keep_their_seconds(tab, tmp_path):
+    start = 1792929607  # 25 October 2026, 13:00:07 in Berlin
+    state = builders.cluster(builders.node("a", gpus=8), builders.booking(on=["a"], start=start, duration=60))
+    open_snapshot(tab, tmp_path, state, start - 5 * 86400, "from=2026-10-25T00:00:07Z")
+    left = tab.locator("#lanes .ribbon").bounding_box()["x"]
+    tab.click("#in")
+    assert tab.locator("#lanes .ribbon").bounding_box()["x"] == pytest.approx(left, abs=1)
+    assert tab.locator("#bookings time").first.inner_text() == "2026-10-25 13:00:07 +01:00"

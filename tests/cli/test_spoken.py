@@ -69,6 +69,9 @@ def test_a_bare_number_is_said_to_be_seconds(capsys):
         ("2027-04-15T14:00", "04-15T12:00"),
         ("2027-04-15 noon", "04-15T10:00"),
         ("2027-04-15 14:00 +00:00", "04-15T14:00"),
+        ("2027-04-15 16:00:00 +02:00", "04-15T14:00"),  # as the page shows it
+        ("2027-04-15 14:00:00 UTC", "04-15T14:00"),
+        ("2027-04-15 16:00:00 +0200", "04-15T14:00"),  # as berth timeline does
     ],
 )
 def test_starts(text, meant):

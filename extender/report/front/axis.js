@@ -9,7 +9,7 @@ class Scale {
     const start = seconds(asked("from"));
     this.now = now;
     this.span = Math.min(Math.max(Number(asked("span")) || given.span, SHORTEST), LONGEST);
-    this.isFixed = start > 0;
+    this.isFixed = start > 0 && start < now + 100 * LONGEST;
     this.from = this.isFixed ? start : now - this.span * PAST;
     this.to = this.from + this.span;
   }

@@ -7,7 +7,7 @@ function bookingTable(id, bookings, now) {
   return [
     table(id, ["Booking", "State", "Size", "Start", "End", "Remark"], shown.map(booking => ({
       key: booking.name,
-      cells: [booking.name, state(booking), booking.size,
+      cells: [booking.name, state(booking), sizeInWords(booking.size),
         booking.start === null ? "as soon as possible" : dated(booking.start, now), end(booking),
         inOwnZone(booking.message) || `On ${listed(booking.nodes, 3)}`],
     }))),

@@ -28,7 +28,7 @@ function barDetails(lane, bar, calendar) {
     h("h2", {}, title, " ", bar.alarm && badge(bar.kind === "pod" ? "Overdue" : "At risk", "bad")),
     lines.map(line => h("div", {}, line)),
     bar.booking && h("p", {}, `It runs in the booking ${bar.booking}.`),
-    booking && h("p", {}, `In all it has ${booking.size}, on ${listed(booking.nodes)}.`),
+    booking && h("p", {}, `In all it has ${sizeInWords(booking.size)}, on ${listed(booking.nodes)}.`),
     bar.kind === "pod" && bar.alarm && h("p", {}, "It is past its time, and may be evicted when its room is needed."),
     bar.kind === "pod" && bar.name.split("/").length === 2 && copyable(`berth explain ${name} -n ${namespace}`),
     isWindow && h("p", {}, h("a", {href: addressWith({view: "maintenance", q: bar.name, pick: ""})}, "Its nodes, and what it hits")),

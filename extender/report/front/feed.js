@@ -63,7 +63,7 @@ class Report {
     if (!isLive || !this.data) return "";
     if (this.askedAt < link.lostAt) return "Berth is in touch again, and is working out the present state.";
     if (this.error) return this.error;
-    // The server makes one report at a time, so any may have to wait for the slowest, and then wait again.
+    // Reports share the server's time, so any may have to wait for the slowest, and then wait again.
     const slowest = Math.max(...Object.values(reports).map(report => report.took));
     return performance.now() - this.askedAt > OLD_AFTER + 2 * slowest ? "Berth is still working out the present state." : "";
   }

@@ -42,6 +42,22 @@ function tops(bars) {
   return found;
 }
 
+/** Where areas lie over each other, more is left bare than is free. These cover the excess, level by level. */
+function fillers(levels, areas) {
+  return levels.flatMap(([start, free], index) => {
+    const level = {start, end: levels[index + 1]?.[0] ?? null}, found = [];
+    const present = areas.filter(area => overlap(area, level)).sort((a, b) => a.top - b.top);
+    let reached = 0, left = free;
+    for (const {top, height} of [...present, {top: 1, height: 0}]) {
+      const bare = Math.max(top - reached, 0), kept = Math.min(bare, left);
+      if (bare - kept > 0.01) found.push({...level, top: reached + kept, height: bare - kept});
+      left -= kept;
+      reached = Math.max(reached, top + height);
+    }
+    return found;
+  });
+}
+
 function barTitle(bar) {
   if (bar.kind === "pod") return bar.note ? `${bar.name} (${bar.note})` : bar.name;
   return `${bar.alarm ? "At risk:" : KIND_NAMES[bar.kind]} ${plainName(bar)}`;
@@ -64,11 +80,13 @@ function laneRow(lane, calendar, scale) {
   const matches = searchTest(), bars = lane.bars.filter(bar => scale.shows(bar)), top = tops(lane.bars);
   const classOf = bar => [bar.kind, bar.alarm && "alarm", bar.note === "interruptible" && "guest",
     !matches(lane.node, lane.group, ...wordsOf(bar)) && "unmatched"].filter(Boolean).join(" ");
-  const area = bar => {
-    const height = bar.kind === "maintenance" ? 1 : Math.min(bar.share, 1);
-    const from = Math.min(Math.max(top.get(bar) ?? 0, 0), 1 - height);
-    return `${scale.across(bar.start, bar.end)}top:${percent(from)};height:${percent(height)}`;
+  const areaOf = ({kind, share, start, end}, at = 0) => {
+    const height = kind === "maintenance" ? 1 : Math.min(share, 1);
+    return {start, end, top: Math.min(Math.max(at, 0), 1 - height), height};
   };
+  const drawn = lane.bars.filter(bar => bar.kind !== "maintenance" || bar.share === 1);
+  const areas = new Map(drawn.map(bar => [bar, areaOf(bar, top.get(bar))]));
+  const styleOf = area => `${scale.across(area.start, area.end)}top:${percent(area.top)};height:${percent(area.height)}`;
   const barMark = (bar, kind, style, isNamed) => mark(barKey(lane, bar), barText(lane, bar, calendar),
     {class: `${kind} ${classOf(bar)}`, style}, isNamed && clipped(barTitle(bar)));
 
@@ -80,9 +98,11 @@ function laneRow(lane, calendar, scale) {
       h("div", {class: "ribbons", style: `--rows:${Math.max(-1, ...ribbons.values()) + 1}`},
         [...ribbons].map(([bar, row]) => barMark(bar, "ribbon", `${scale.across(bar.start, bar.end)}--row:${row}`, true))),
       h("div", {class: "lane"},
-        [...ribbons.keys()].filter(bar => bar.share > 0 && (bar.kind !== "maintenance" || bar.share === 1))
-          .map(bar => h("i", {class: `shade ${classOf(bar)}`, style: area(bar)})),
-        bars.filter(bar => !hasRibbon(bar)).map(bar => barMark(bar, "bar", area(bar), bar.share * LANE_HEIGHT >= TEXT_HEIGHT))),
+        fillers(lane.levels, [...areas.values()]).filter(area => scale.shows(area))
+          .map(area => h("i", {class: "shade blocked", style: styleOf(area)})),
+        [...ribbons.keys()].filter(bar => bar.share > 0 && areas.has(bar))
+          .map(bar => h("i", {class: `shade ${classOf(bar)}`, style: styleOf(areas.get(bar))})),
+        bars.filter(bar => !hasRibbon(bar)).map(bar => barMark(bar, "bar", styleOf(areas.get(bar)), bar.share * LANE_HEIGHT >= TEXT_HEIGHT))),
       othersRibbon(lane, calendar, scale)));
 }
 

@@ -30,7 +30,7 @@ function waitingSection(queue, step) {
   const rows = foundWorkloads(queue).filter(isWaiting), [shown, more] = firstOf(`waiting ${step}`, rows, step);
   const why = row => h("details", {}, h("summary", {}, inOwnZone(row.reason)),
     h("small", {}, `Submitted ${moment(row.created)}. Its owner can ask for more:`),
-    copyable(`berth explain ${row.kind.toLowerCase()}/${row.name} -n ${row.namespace}`));
+    copyable(`berth explain ${shellWord(`${row.kind.toLowerCase()}/${row.name}`)} -n ${row.namespace}`));
   return h("section", {key: "waiting"},
     h("h2", {id: "waiting"}, `Waiting${given.namespace ? ` in ${given.namespace}` : ""}: ${number(rows.length)}`),
     reports.queue.took > PATIENCE && h("small", {}, "Worked out at ", timeTag(queue.now)),

@@ -42,7 +42,8 @@ function moment(time) {
   return `${text.slice(0, 10)} ${text.slice(11, 19)} ${offset(exact) ? offsetText(exact) : "UTC"}`;
 }
 
-const inOwnZone = text => text.replace(RFC_3339, moment);
+/** A message may quote what a user typed, which can look like a time and be none. */
+const inOwnZone = text => text.replace(RFC_3339, time => Number.isNaN(seconds(time)) ? time : moment(time));
 
 /** Such as "3h 10m". */
 function length(duration) {

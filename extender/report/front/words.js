@@ -8,6 +8,12 @@ const sum = values => values.reduce((total, value) => total + value, 0);
 const listed = (names, most = 5) =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
 
+/** A booking's size comes as kubectl shows it, such as "16 gpu". */
+const sizeInWords = size => size.replace(/(\d+) gpu\b/g, (_, count) => counted(Number(count), "GPU"));
+
+/** As one word of a shell's command. Kubernetes lets the kind and name of a pod's owner be any text. */
+const shellWord = text => /^[\w./-]+$/.test(text) ? text : `'${text.replace(/\p{C}/gu, "?").replaceAll("'", "'\\''")}'`;
+
 /** The tone is good, wait, bad or plain. */
 const badge = (text, tone = "plain") => h("span", {class: `badge ${tone}`}, text);
 const remark = text => h("p", {key: "remark", class: "faint"}, text);
