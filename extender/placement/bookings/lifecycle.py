@@ -99,8 +99,11 @@ def _asks_for_room(booking: Reservation) -> bool:
 
 
 def _edited_at(booking: Reservation, now: int) -> int | None:
-    is_new = booking.generation > max(booking.status.generation, 1)
-    return now if is_new else booking.status.edited
+    """An earlier release's refusal is read with no generation. That release kept the line by age, edited or not."""
+    status = booking.status
+    is_inherited = status.reason not in ("", StatusReason.BOOKED) and not status.generation
+    is_new = booking.generation > max(status.generation, 1) and not is_inherited
+    return now if is_new else status.edited
 
 
 def _grant(state: State, key: str, now: int) -> Steps[bool]:

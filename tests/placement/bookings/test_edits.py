@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from extender.model.actions import WriteReservation
 from extender.model.events import Deleted
 from extender.model.node import Node
-from extender.model.reservation import Assignment, Phase, Reservation
+from extender.model.reservation import Assignment, Phase, Reservation, ReservationStatus
 from extender.model.times import FOREVER
 from tests.builders import (
     booked_nodes,
@@ -105,6 +105,16 @@ def test_an_edit_queues_by_its_own_time_and_not_by_the_bookings_age():
     state.apply(Deleted(Reservation, blocker.key))
     run_pass(state, 20)
     assert (booked_nodes(state, "new"), status(state).reason, status(state).edited) == (["b"], "NotChanged", 9)
+
+
+def test_an_edit_that_an_earlier_release_answered_keeps_its_place_in_line():
+    blocker, times = booking("x", on=["a"], start=0, duration=1000), {"start": 100, "duration": 100}
+    older = booking(generation=2, status=ReservationStatus(reason="NoRoom"), **times)
+    state = cluster(TWO[0], blocker, older, booking("younger", created=5, **times))
+    run_pass(state, 9)
+    state.apply(Deleted(Reservation, blocker.key))
+    run_pass(state, 20)
+    assert (booked_nodes(state), booked_nodes(state, "younger")) == (["a"], [])
 
 
 def test_a_refused_extension_says_how_long_would_fit():
