@@ -20,7 +20,7 @@ from extender.kube.kinds import SOURCES
 from extender.model.names import VIEWER_POD
 from extender.model.times import format_time
 from extender.sandbox.cluster import answers
-from extender.sandbox.objects import STOCK, node, pod, team
+from extender.sandbox.objects import STOCK, custom, node, pod, team
 from extender.sandbox.processes import free_port
 
 _serial = count()
@@ -237,6 +237,9 @@ def test_the_install_pages_ladder_leads_from_a_trial_to_everything():
         cluster.book("mine", gpus=4, slots=[{"count": 1, "requests": {"nvidia.com/gpu": "4"}, "nodeSelector": POOL}])
         cluster.create(pod("owner", gpus=4, labels={"run": "big"}), pod("large", gpus=8))
         until(lambda: "WouldEvict" in [each["reason"] for each in cluster.items("events").values()], "a report")
+        # An upgrade deletes the policy and makes it again.
+        box.helm(*one_pool)
+        cluster.status(custom("PlacementPolicy", "default"))
         assert (cluster.evicted(), cluster.node_of("owner"), cluster.node_of("large")) == ([], None, None)
 
         box.helm(*everything)

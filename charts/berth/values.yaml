@@ -42,6 +42,7 @@ viewer:
 
 defaultPolicy:
   # Create the PlacementPolicy named default. Each upgrade replaces it, and it outlives the release.
+  # So that no pod is placed or evicted in between, Berth obeys it for 30 s after it is deleted.
   enabled: false
   # Its spec, as in docs/placement.md.
   spec: {}

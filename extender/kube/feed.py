@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import Any
 
 from extender.kube.api.client import Client
 from extender.kube.api.resource import Source
 from extender.kube.api.watch import T, Watch
-from extender.kube.kinds import SOURCES
+from extender.kube.kinds import POLICIES, SOURCES
+from extender.kube.replacements import PolicyReplacements
 from extender.model.events import Deleted, Event, Object, Upserted
 
 STALE_AFTER = 60
@@ -16,7 +18,10 @@ STALE_AFTER = 60
 
 class Feed:
     def __init__(self, client: Client, record: Callable[[Event], None]) -> None:
-        def watch(source: Source[Object]) -> Watch[Object]:
+        def watch(source: Source[Object]) -> Watch[Any]:
+            if source is POLICIES:
+                policies = PolicyReplacements(record, lambda *later: asyncio.get_running_loop().call_later(*later))
+                return Watch(client, POLICIES, policies.seen, policies.gone)
             return Watch(
                 client, source, lambda value: record(Upserted(value)), lambda key: record(Deleted(source.model, key))
             )

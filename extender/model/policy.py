@@ -72,6 +72,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     rules: Rules | None = DEFAULT_RULES
     """The rules in force: the spec or, while that is invalid, the last valid one."""
     error: str = ""
+    is_helm_hook: bool = False
 
     @property
     def key(self) -> str:

@@ -69,14 +69,15 @@ class WirePolicy(Wire):
 
 def read_policy(wire: WirePolicy) -> Policy:
     meta = wire.metadata
+    is_helm_hook = "helm.sh/hook" in (meta.annotations or {})
     try:
-        return Policy(name=meta.name, uid=meta.uid, rules=read_rules(wire.spec))
+        return Policy(name=meta.name, uid=meta.uid, rules=read_rules(wire.spec), is_helm_hook=is_helm_hook)
     except InputError as error:
         rules = None
         if wire.status.last_valid is not None:
             with suppress(InputError):
                 rules = read_rules(wire.status.last_valid)
-        return Policy(name=meta.name, uid=meta.uid, rules=rules, error=str(error))
+        return Policy(name=meta.name, uid=meta.uid, rules=rules, error=str(error), is_helm_hook=is_helm_hook)
 
 
 def _read_devices(entry: _Devices) -> DeviceRule:
