@@ -1,4 +1,4 @@
-"""A kind cluster of one control plane and two workers, and what an operator can do to its machines."""
+"""A kind cluster of a control plane, two workers and two spares, and what an operator can do to its machines."""
 
 import json
 import shutil
@@ -17,6 +17,9 @@ from extender.sandbox.binaries import control_plane
 NAME = "berth-e2e"
 CONTROL_PLANE = f"{NAME}-control-plane"
 WORKERS = [f"{NAME}-worker", f"{NAME}-worker2"]
+SPARES = [f"{NAME}-worker3", f"{NAME}-worker4"]
+"""Workers with no GPUs, so that a drain can be under way while the others are full."""
+_NODES = [CONTROL_PLANE, *WORKERS, *SPARES]
 GPU = "nvidia.com/gpu"
 OFFLINE = yaml.safe_load(Path(__file__).with_name("offline.yaml").read_text())
 
@@ -37,7 +40,8 @@ class Kind:
         self.kubeconfig = self.folder / "kubeconfig"
 
     def create(self):
-        nodes = [{"role": "control-plane"}, *({"role": "worker", "labels": {"pool": "gpu"}} for _ in WORKERS)]
+        pools = ["gpu"] * len(WORKERS) + ["spare"] * len(SPARES)
+        nodes = [{"role": "control-plane"}, *({"role": "worker", "labels": {"pool": pool}} for pool in pools)]
         config = {"apiVersion": "kind.x-k8s.io/v1alpha4", "kind": "Cluster", "nodes": nodes}
         text = yaml.safe_dump(config | (OFFLINE if self.images.offline else {}))
         options = ["--config=-", f"--image={self.images.node()}", f"--kubeconfig={self.kubeconfig}"]
@@ -45,13 +49,17 @@ class Kind:
 
     def prepare(self):
         self.api = self._connect()
-        self._kind("load", "docker-image", self.images.berth(), self.images.busybox())
-        for name in [CONTROL_PLANE, *WORKERS]:
+        self.load(self.images.berth(), self.images.busybox())
+        for name in _NODES:
             self._join_pod_network(name)
             self._until_ready(name)
-        for name in WORKERS:
+        for name in [*WORKERS, *SPARES]:
             self.write(name, "/etc/systemd/system/kubelet.service.d/boot-id.conf", _BOOT_ID)
+        for name in WORKERS:
             self.offer_gpus(name, 8)
+
+    def load(self, *images):
+        self._kind("load", "docker-image", *images)
 
     def remove(self):
         self._kind("delete", "cluster", f"--kubeconfig={self.kubeconfig}")
@@ -82,9 +90,10 @@ class Kind:
         self._until_ready(name)
 
     def restore_workers(self):
-        for name in WORKERS:
+        for name in [*WORKERS, *SPARES]:
             if docker("inspect", "--format={{.State.Running}}", name).strip() != "true":
                 self.start_node(name)
+        for name in WORKERS:
             self.offer_gpus(name, 8)
 
     def _kind(self, *words, **options):
@@ -122,7 +131,7 @@ class Kind:
         """The official image has a network add-on. Ours gets a range for its pods, and routes to the others'."""
         if not self.images.offline:
             return
-        for other in [CONTROL_PLANE, *WORKERS]:
+        for other in _NODES:
             pods = until(lambda other=other: self._node(other)["spec"].get("podCIDR"), f"a pod range on {other}")
             if other == name:
                 addresses = {"type": "host-local", "subnet": pods, "routes": [{"dst": "0.0.0.0/0"}]}

@@ -28,11 +28,11 @@ class Images(NamedTuple):
     offline: bool
 
     @cache  # noqa: B019
-    def berth(self):
-        """The project's own Dockerfile."""
-        options = ["--network=none", f"--build-arg=BASE={_python()}"] if self.offline else []
-        docker("build", "--force-rm", *options, "--tag", BERTH, ROOT)
-        return BERTH
+    def berth(self, checkout=ROOT, name=BERTH):
+        """The checkout's own Dockerfile."""
+        options = ["--network=none", f"--build-arg=BASE={_python(checkout)}"] if self.offline else []
+        docker("build", "--force-rm", *options, "--tag", name, checkout)
+        return name
 
     @cache  # noqa: B019
     def busybox(self):
@@ -54,11 +54,11 @@ def _programs(*names):
     return {f"usr/bin/{name}": control_plane() / name for name in names}
 
 
-def _python():
+def _python(checkout):
     """Python, and the wheels that the Dockerfile's pip would otherwise fetch."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    project = tomllib.loads((checkout / "pyproject.toml").read_text())
     wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
-    options = ["--python-version=3.11", "--only-binary=:all:", f"--constraint={ROOT / 'constraints.txt'}"]
+    options = ["--python-version=3.11", "--only-binary=:all:", f"--constraint={checkout / 'constraints.txt'}"]
     with tempfile.TemporaryDirectory() as folder:
         run(sys.executable, "-m", "pip", "download", *options, "--dest", folder, *wanted)
         wheels = {f"wheels/{wheel.name}": wheel for wheel in Path(folder).iterdir()}

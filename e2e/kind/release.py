@@ -7,11 +7,11 @@ from e2e.kind.images import BERTH
 _ROLE = "node-role.kubernetes.io/control-plane"
 
 
-def install(box, *values):
+def install(box, *values, chart=CHART, image=BERTH):
     """Install or upgrade. Both replicas go on the control plane, since the tests stop and drain the workers."""
-    repository, tag = BERTH.split(":")
+    repository, tag = image.split(":")
     helm(
-        *("upgrade", "--install", "berth", CHART, "--create-namespace", "--wait", "--timeout=3m"),
+        *("upgrade", "--install", "berth", chart, "--create-namespace", "--wait", "--timeout=3m"),
         "--take-ownership",
         f"--set=image.repository={repository},image.tag={tag},image.pullPolicy=Never",
         f'--set-json=nodeSelector={{"{_ROLE}":""}}',

@@ -15,6 +15,7 @@ _CLEARED = [
     "maintenancewindows",
     "placementpolicies",
     "teams",
+    "usagerecords",
 ]
 
 
@@ -82,7 +83,10 @@ class RealCluster(Cluster):
         return until(lambda: container_state(self.pod(name), "terminated"), f"{name}'s container to end")
 
     def clear(self):
-        """Nodes stay, and pods get their grace: the next test needs the room to be really free."""
+        """Nodes stay, and pods get their grace: the next test needs the room to be really free.
+
+        A Berth that has seen a Team writes its UsageRecords again, so a test with Teams must also uninstall it.
+        """
         self.kubectl("delete", ",".join(_CLEARED), "--all")
         for pod in self.items("pods").values():
             if KEEP in pod["metadata"].get("finalizers", []):
