@@ -11,8 +11,8 @@ FOREVER = 2**40
 """The end of what has no end. It is later than any time that can be written."""
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_YEAR_9000 = 221_845_392_000
-_LONGEST_DAYS = 3650
+YEAR_9000 = 221_845_392_000
+LONGEST_DAYS = 3650
 _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
 _PART = re.compile(rf"({_NUMBER})\s*([dhms]?)")
 _DURATION = re.compile(rf"{_NUMBER}|(?:{_NUMBER}\s*[dhms]\s*){{1,4}}")
@@ -27,8 +27,8 @@ def parse_duration(text: str, *, allow_zero: bool = False) -> int:
     seconds = math.ceil(sum(Fraction(number) * _UNITS[unit or "s"] for number, unit in _PART.findall(spelled)))
     if seconds == 0 and not allow_zero:
         raise InputError(f"{quoted(text)} must be longer than zero")
-    if seconds > _LONGEST_DAYS * _UNITS["d"]:
-        raise InputError(f"{quoted(text)} is longer than the limit of {_LONGEST_DAYS}d")
+    if seconds > LONGEST_DAYS * _UNITS["d"]:
+        raise InputError(f"{quoted(text)} is longer than the limit of {LONGEST_DAYS}d")
     return seconds
 
 
@@ -53,7 +53,7 @@ def parse_time(text: str) -> int:
 
 
 def checked_time(time: float, text: str) -> int:
-    if not 0 <= time < _YEAR_9000:
+    if not 0 <= time < YEAR_9000:
         raise InputError(f"{quoted(text)} is not between the years 1970 and 9000")
     return int(time)
 

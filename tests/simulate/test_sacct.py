@@ -181,7 +181,10 @@ def test_a_job_arrives_when_it_became_eligible_and_runs_for_elapsed(read):
     assert (job.recorded_start - job.time, job.run_time) == (600, HOUR)
 
 
-@pytest.mark.parametrize(("limit", "stated"), [("UNLIMITED", None), ("Partition_Limit", None), ("01:59:00", 2 * HOUR)])
+@pytest.mark.parametrize(
+    ("limit", "stated"),
+    [("UNLIMITED", None), ("Partition_Limit", None), ("24855-03:14:00", None), ("01:59:00", 2 * HOUR)],
+)
 def test_a_job_states_no_less_than_it_ran_or_nothing(read, limit, stated):
     assert read(sacct({"Timelimit": limit})).submissions[0].pod.annotations.duration == stated
 
@@ -227,3 +230,15 @@ def test_each_user_of_each_account_gets_a_valid_namespace_of_its_own(read):
 )
 def test_a_gpu_type_is_looked_for_by_whole_words(product, gpu_type, is_named):
     assert names_type(product, gpu_type) == is_named
+
+
+def test_gpus_are_counted_where_an_old_database_has_a_number_for_their_name(read):
+    (job,) = read(sacct({"NCPUS": "1", "AllocGRES": "7696487:2"}, without=["AllocTRES"])).submissions
+    assert job.pod.requests == requests(cpu=1, gpus=2)
+
+
+def test_clocks_that_disagreed_spoil_only_their_own_job(read):
+    trace = read(sacct({"Start": "2027-03-01T09:59:50"}, {"JobID": "8", "Elapsed": "49710-06:28:06"}))
+    (job,) = trace.submissions
+    assert trace.origin == job.time == job.recorded_start
+    assert trace.left_out == {"jobs that ran for longer than the limit of 3650d": ["8"]}

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from extender.model.errors import InputError, quoted, within
+from extender.model.times import LONGEST_DAYS
 from extender.simulate.sacct.columns import COMMAND, check_columns, sacct_rows
 from extender.simulate.sacct.values import (
     Allocation,
@@ -22,6 +23,7 @@ from extender.simulate.table import Row
 
 T = TypeVar("T")
 _GPU_COLUMNS = ("alloctres", "reqtres", "allocgres", "reqgres")
+_LONGEST = LONGEST_DAYS * 86400
 
 
 class Job(NamedTuple):
@@ -84,6 +86,10 @@ def _add(row: Row, export: Export) -> bool:
     if not (job.allocation.cpus or job.allocation.gpus):
         export.left_out["jobs for which sacct gives no CPU and no GPU"].append(name)
         return False
+    # Slurm prints a negative time, from clocks that disagreed, as 49710 days.
+    if (job.run_time or 0) > _LONGEST:
+        export.left_out[f"jobs that ran for longer than the limit of {LONGEST_DAYS}d"].append(name)
+        return False
     if earlier := export.jobs.get((name, job.start)):
         export.left_out["rows that repeat a job"].append(name)
         job = max(earlier, job, key=lambda each: (not each.is_running, each.run_time or 0))
@@ -109,17 +115,18 @@ def _job(name: str, row: Row) -> Job | None:
     if not run_time and (had_nothing or state.startswith("cancelled")):
         return None
     eligible = max(_value(row, read_time, "Eligible") or 0, submitted)
+    limit = _length(row, "Timelimit", raw_unit=60)
     return Job(
         id=name,
         user=row.get("user", "").lower(),
         account=row.get("account", "").lower(),
         partition=row.get("partition", "").lower(),
-        submitted=submitted,
+        submitted=min(submitted, start),
         eligible=min(eligible, start),
         start=start,
         run_time=run_time,
         is_running=state.startswith("running") or ("end" in row and end is None),
-        limit=_length(row, "Timelimit", raw_unit=60),
+        limit=limit if limit and limit <= _LONGEST else None,
         allocation=_allocation(row),
     )
 

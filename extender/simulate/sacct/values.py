@@ -13,8 +13,10 @@ from extender.simulate.numbers import whole_number
 _NO_TIME = ("", "none", "unknown", "n/a")
 _NO_LENGTH = (*_NO_TIME, "unlimited", "infinite", "partition_limit", "invalid")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)[-T ]+(\d\d?)(:\d\d.*)", re.ASCII)
-_LENGTH = re.compile(r"(?:(\d{1,4})-)?(\d{1,6})(?::([0-5]?\d))?(?::([0-5]?\d))?(?:\.\d+)?", re.ASCII)
+_LENGTH = re.compile(r"(?:(\d{1,9})-)?(\d{1,6})(?::([0-5]?\d))?(?::([0-5]?\d))?(?:\.\d+)?", re.ASCII)
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?)([kmgtp]?)", re.ASCII)
+_GRES = re.compile(r"(?:^|,)(?:gpu|7696487)(?::([0-9_.-]*[a-z][a-z0-9_.-]*))?(?::([0-9]{1,6}))?(?=$|[,(])")
+"""Some databases have Slurm's number for `gpu` in place of the word."""
 
 
 class Allocation(NamedTuple):
@@ -107,7 +109,7 @@ def read_tres(text: str) -> Allocation:
 
 def read_gres(text: str) -> Allocation:
     """From `gpu:2` or `gpu:v100:2`, as Slurm wrote GPUs before 20.11."""
-    found = re.findall(r"(?:^|,)gpu(?::([a-z0-9_.-]*[a-z][a-z0-9_.-]*))?(?::([0-9]{1,6}))?(?=$|[,(])", text.lower())
+    found = _GRES.findall(text.lower())
     return Allocation(
         gpus=sum(int(count or 1) for _, count in found), gpu_types=tuple(sorted({kind for kind, _ in found if kind}))
     )
