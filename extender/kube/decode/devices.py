@@ -1,11 +1,11 @@
 """The devices that drivers offer, with their classes and taints, from the wire."""
 
-import re
 import sys
 from functools import lru_cache
 
 from msgspec import Raw, field
 
+from extender.kube.decode.cel import required_of_a_device
 from extender.kube.wire import Metadata, Wire
 from extender.model.devices import (
     Device,
@@ -13,9 +13,6 @@ from extender.model.devices import (
     DeviceSlice,
     TaintRule,
 )
-
-_DRIVER = re.compile(r"""device\.driver\s*==\s*["']([^"']+)["']""")
-_ATTRIBUTE = re.compile(r"""device\.attributes\[["']([^"']+)["']\]\.(\w+)\s*==\s*["']([^"']*)["']""")
 
 
 class _Cel(Wire):
@@ -37,14 +34,8 @@ class WireDeviceClass(Wire):
 
 
 def read_device_class(wire: WireDeviceClass) -> DeviceClass:
-    """No CEL is run. Only comparisons joined by `&&` are read, and any other term is left to kube-scheduler."""
-    expressions = (each.cel.expression for each in wire.spec.selectors or ())
-    terms = [
-        term.strip() for each in expressions if not re.search(r"\|\||\?|!\s*\(", each) for term in each.split("&&")
-    ]
-    driver = next((found[1] for term in terms if (found := _DRIVER.fullmatch(term))), "")
-    compared = filter(None, map(_ATTRIBUTE.fullmatch, terms))
-    attributes = sorted(read_attribute(driver, f"{each[1]}/{each[2]}", each[3]) for each in compared)
+    driver, required = required_of_a_device(each.cel.expression for each in wire.spec.selectors or ())
+    attributes = sorted(read_attribute(driver, name, value) for name, value in required)
     return DeviceClass(wire.metadata.name, wire.spec.extended_resource_name or "", driver, tuple(attributes))
 
 
