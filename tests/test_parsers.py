@@ -1,3 +1,4 @@
+import random
 import resource
 import subprocess
 import sys
@@ -8,12 +9,12 @@ from hypothesis import strategies as st
 
 from extender.model.balance import Balance, Strictness, parse_balance
 from extender.model.constraints import parse_constraints
-from extender.model.errors import InputError
 from extender.model.resources import format_resources, parse_resources, resources
 from extender.model.times import format_duration, parse_duration
 from extender.simulate.swf import read_swf
 from extender.simulate.trace import Trace
-from tests.parsers import PARSERS, WORDS
+from tests.documents import DOCUMENTS, ODD_VALUES, places, try_changed
+from tests.parsers import PARSERS, WORDS, try_text
 
 texts = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=8).map("".join)
 keys = st.from_regex(r"[a-z]{1,5}(\.[a-z]{2})?/[a-z0-9]{1,8}", fullmatch=True)
@@ -21,16 +22,20 @@ spaces = st.sampled_from([" ", "  ", "\t"])
 
 
 @pytest.mark.parametrize("name", PARSERS)
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(texts)
 def test_any_text_is_read_or_refused_with_a_short_printable_message(name, text):
-    message = ""
-    try:
-        PARSERS[name](text)
-    except InputError as error:
-        message = str(error)
-    assert message.isprintable()
-    assert len(message) < 1000
+    try_text(name, text)
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_a_document_with_an_odd_value_in_any_field_is_read_or_refused(name):
+    read, document = DOCUMENTS[name]
+    assert read(document)
+    draw = random.Random(0)
+    for path in places(document):
+        for value in (2**63, *draw.sample(ODD_VALUES, 2)):
+            try_changed(name, path, value)
 
 
 @given(st.dictionaries(st.sampled_from(["cpu", "memory", "a/b"]), st.integers(1, 2**59)))

@@ -70,7 +70,7 @@ def split_zone(text: str) -> tuple[str, tzinfo | None]:
 
 def parse_moment(text: str, now: int, zone: tzinfo | None = None) -> int:
     """Read `2027-01-15 20:00` as local time, or with an offset or a zone's name after it; or `now`, or `+2h`."""
-    text = text.strip()
+    text = " ".join(text.split())
     if text.lower() == "now" or text.startswith("+"):
         return now + (parse_duration(text[1:]) if text.startswith("+") else 0)
     zoned = _ZONED.fullmatch(text)

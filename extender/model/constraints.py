@@ -23,6 +23,7 @@ _OPERATORS = (*COMPARISONS, "regexp", "version", "set_contains", "set_contains_a
 
 _LINE = re.compile(r"((?i:annotation\s*:\s*)?[^\s=!<>~]+)\s*([=!<>~]+|[^\s=!<>~]+)?\s*(.*)")
 _LABEL_KEY = re.compile(r"(?:[a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9][-\w.]{0,62}", re.ASCII)
+_LABEL_VALUE = re.compile(r"[-\w.]{0,63}", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)")
 _COUNT = re.compile(r"[0-9]{1,9}")
 
@@ -68,6 +69,12 @@ def parse_constraints(lines: Iterable[str], beside: Iterable[Constraint] = ()) -
 def parse_label_key(text: str) -> str:
     if not _LABEL_KEY.fullmatch(text):
         raise InputError(f"{quoted(text)} is not a valid key; write it like topology.kubernetes.io/zone")
+    return text
+
+
+def parse_label_value(text: str) -> str:
+    if not _LABEL_VALUE.fullmatch(text):
+        raise InputError(f"{quoted(text)} is not a label's value, which has up to 63 letters, digits, '-', '_' and '.'")
     return text
 
 

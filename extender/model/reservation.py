@@ -248,7 +248,7 @@ def own_reservation(key: str, kind: Kind, pod_nodes: list[tuple[Pod, str]], stat
         for slot, (_, on) in enumerate(shapes)
         for node in sorted(on)
     )
-    namespace, name = key.split("/")
+    namespace, name = key.split("/", 1)
     return Reservation(
         name=name, namespace=namespace, kind=kind, asked_slots=slots, status=replace(status, assignments=assignments)
     )

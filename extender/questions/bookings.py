@@ -11,6 +11,7 @@ from extender.kube.kinds import RESERVATIONS
 from extender.kube.wire import Manifest
 from extender.model.cron import MAX_AHEAD
 from extender.model.reservation import Reservation, ReservationStatus
+from extender.model.times import YEAR_9000
 from extender.questions.question import Question
 from extender.questions.sizing import Sizing
 from extender.report.availability import Availability, availability, verdict_on_edit, verdicts_in_turn
@@ -46,7 +47,7 @@ class RunVerdicts(Question[list[ReservationStatus]]):
     namespace: str
     name: str
     spec: Manifest
-    starts: Annotated[list[int], Meta(max_length=MAX_AHEAD)]
+    starts: Annotated[list[Annotated[int, Meta(ge=0, lt=YEAR_9000)]], Meta(max_length=MAX_AHEAD)]
 
     def answer(self, state: State, now: int) -> list[ReservationStatus]:
         run = replace(read_cron_spec(self.spec).template, namespace=self.namespace)

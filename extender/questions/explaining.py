@@ -25,10 +25,14 @@ WORKLOADS = ("Pod", *CONTROLLERS)
 KINDS_READ = (*WORKLOADS, *_COMPANIONS, "PersistentVolumeClaim")
 
 
+class _Place(Struct):
+    namespace: str = ""
+
+
 class _Envelope(Struct, rename="camel"):
     api_version: str
     kind: str
-    metadata: Manifest
+    metadata: _Place
 
 
 class ExplainRequest(Struct, frozen=True, kw_only=True):

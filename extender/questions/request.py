@@ -1,11 +1,13 @@
 """A booking that somebody asks about, in a terminal or on the page, and the command that makes it."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import Manifest
+from extender.model.constraints import parse_label_key
 from extender.model.errors import within
 from extender.model.resources import GPU
 
@@ -52,11 +54,15 @@ class BookingRequest:
     def reach(self) -> Manifest:
         """The nodes that a slot may lie on."""
         # Clusters commonly taint their GPU nodes with the resource's name, which pods that request it tolerate.
-        keys = dict.fromkeys([*(self.tolerate or ()), self.gpu_resource])
+        with within("--gpu-resource"):
+            parse_label_key(self.gpu_resource)
+        with within("--tolerate"):
+            keys = dict.fromkeys([*map(parse_label_key, self.tolerate or ()), self.gpu_resource])
         reach: Manifest = {"tolerations": [{"key": key, "operator": "Exists"} for key in keys]}
         with within("--selector"):
             return reach | ({} if self.selector is None else {"nodeSelector": parse_selector(self.selector)})
 
 
 def as_words(values: Mapping[str, object]) -> list[str]:
-    return [word for flag, value in values.items() if value for word in (flag, str(value))]
+    """A line break is a space to a selector, and in a pasted command it would look like the end."""
+    return [word for flag, value in values.items() if value for word in (flag, re.sub(r"\s", " ", str(value)))]

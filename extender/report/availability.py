@@ -45,7 +45,7 @@ def availability(state: State, choices: Sequence[Reservation], now: int, most: i
     good_until = now + _TIME_TO_TYPE + -now % 60
     present = _Calendar(state, now, without=choices[0].key)
     verdict, starts = present.verdict(choices), list[Answer]()
-    if most:
+    if most and not any(choice.error for choice in choices):
         later = _Calendar(present.state, good_until)
         for start in later.openings(choices):
             fixed = [replace(choice, start=start) for choice in choices]

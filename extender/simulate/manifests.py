@@ -69,6 +69,8 @@ def _add_object(manifest: Manifest, trace: Trace, *, is_dumped: bool) -> None:
     kind, value = manifest["kind"], read_valid(manifest)
     if isinstance(value, Reservation) and value.kind is not Kind.BOOKING:
         trace.leave_out(_path(manifest), "holds and gang plans, which are made afresh")
+    elif isinstance(value, Reservation | Window) and value.error:
+        trace.leave_out(_path(manifest), f"an invalid {kind} ({value.error})")
     elif value:
         trace.objects += _afresh(value)
         if kind in _ONLY_READ and not is_dumped:

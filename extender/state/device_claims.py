@@ -86,7 +86,7 @@ class DeviceClaims:
 
     def stand_in(self, key: str, amounts: Counter[str], now: int) -> Pod:
         """What counts on a node for a claim that no pod there uses. It is nobody's victim, since it is not bound."""
-        claim, (namespace, name) = self.claims[key], key.split("/")
+        claim, (namespace, name) = self.claims[key], key.split("/", 1)
         is_going = claim.deleting or claim.reserved_for == ("pods",) or self.is_stranded(claim) or claim.generated_for
         return Pod(
             uid=f"claim/{key}",

@@ -12,7 +12,7 @@ from extender.cli.doctor.teams import check_teams
 from extender.cli.doctor.viewer import check_viewer, find_viewer, is_trial
 from extender.cli.options import Format
 from extender.cli.output import print_data
-from extender.cli.terminal import say
+from extender.cli.terminal import one_line, say
 from extender.kube.api.client import ApiError, Client
 
 _STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.ERROR: "red"}
@@ -37,7 +37,7 @@ def run_doctor(
     if output:
         print_data({"findings": findings}, output)
     for finding in () if output else findings:
-        say(f"{finding.level:8}{finding.check}: {finding.message}", _STYLES[finding.level])
+        say(f"{finding.level:8}{finding.check}: {one_line(finding.message)}", _STYLES[finding.level])
         if finding.advice:
             say(f"{'':8}{finding.advice}")
     if any(finding.level is Level.ERROR for finding in findings):

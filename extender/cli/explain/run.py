@@ -16,7 +16,7 @@ from extender.cli.options import Format
 from extender.cli.output import print_data
 from extender.cli.viewer import Viewer
 from extender.kube.api.client import Client, unless
-from extender.kube.manifests.files import parse_manifests, read_manifests
+from extender.kube.manifests.files import parse_manifests, read_manifests, read_stream
 from extender.kube.wire import Manifest
 from extender.model.errors import InputError, within
 from extender.questions.explaining import (
@@ -78,10 +78,7 @@ def _read(file: Path, source: str) -> list[Manifest]:
         manifests = read_manifests(file)
     else:
         with within(source):
-            try:
-                manifests = parse_manifests(sys.stdin.buffer.read().decode("utf-8-sig"))
-            except UnicodeDecodeError:
-                raise InputError("it is not UTF-8 text") from None
+            manifests = parse_manifests(read_stream(sys.stdin.buffer))
     if not manifests:
         raise InputError(f"{source}: it holds no pod or workload")
     return manifests

@@ -12,7 +12,7 @@ from extender.cli.simulate.scenarios import scenarios_of
 from extender.cli.simulate.schedule import schedule_csv
 from extender.cli.simulate.tables import Figures, Listing, left_out, legend, never_started, policy_figures, team_figures
 from extender.cli.simulate.workers import replay_all
-from extender.cli.terminal import out, printable, say
+from extender.cli.terminal import one_line, out, say
 from extender.report.pages import render, save
 from extender.report.simulation import Simulation, simulation_report
 from extender.simulate import openb
@@ -74,7 +74,7 @@ def _print_table(figures: Figures) -> None:
     columns = (Column(each.replace(" ", "\n"), overflow="fold") for each in figures.headings)
     table = Table(*columns, box=None, pad_edge=False)
     for row in figures.rows[:_ROWS_LISTED]:
-        table.add_row(*map(printable, row))
+        table.add_row(*map(one_line, row))
     out.print(table)
     if len(figures.rows) > _ROWS_LISTED:
         say(_REST.format(len(figures.rows) - _ROWS_LISTED))
@@ -88,7 +88,7 @@ def _print_omissions(report: Simulation, output: Format | None) -> None:
         lines.append(_REST.format(len(unstarted) - _ROWS_LISTED))
     lines += [*map(_line, left_out(report)), *(f"Note: {note}" for note in report.notes)]
     if lines:
-        remark("\n".join(lines if output else ["", *lines]), output)
+        remark("\n".join(map(one_line, lines if output else ["", *lines])), output)
 
 
 def _line(listing: Listing) -> str:

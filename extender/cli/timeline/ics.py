@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from icalendar import Calendar, Event
 
-from extender.cli.terminal import printable
+from extender.cli.terminal import one_line, printable
 from extender.model.maintenance import Window, WindowPhase
 from extender.model.node import Node
 from extender.model.reservation import Kind, Phase, Reservation, size_of
@@ -60,7 +60,9 @@ def _booking(booking: Reservation, now: int) -> Event:
     event = _event(booking, f"{booking.key}: {size_of(booking.slots)}", remarks, start, end, now)
     event.add("status", "CONFIRMED" if status.assignments else "TENTATIVE")
     event.add("categories", ["booking"])
-    event.add("description", printable(f"Owners: {format_selector(booking.owners)}\n{status.message}".strip()))
+    event.add(
+        "description", printable(f"Owners: {one_line(format_selector(booking.owners))}\n{status.message}".strip())
+    )
     if nodes := sorted(status.nodes):
         more = f" and {len(nodes) - _LISTED} more" if len(nodes) > _LISTED else ""
         event.add("location", ", ".join(nodes[:_LISTED]) + more)
@@ -82,7 +84,7 @@ def _event(source: Reservation | Window, title: str, remarks: list[str], start: 
     event.add("uid", f"{source.uid}@berth.dev")
     event.add("sequence", source.generation)
     event.add("dtstamp", datetime.fromtimestamp(now, UTC))
-    event.add("summary", printable(f"{title} ({', '.join(remarks)})" if remarks else title))
+    event.add("summary", one_line(f"{title} ({', '.join(remarks)})" if remarks else title))
     event.add("dtstart", datetime.fromtimestamp(start, UTC))
     if start < end < FOREVER:
         event.add("dtend", datetime.fromtimestamp(end, UTC))

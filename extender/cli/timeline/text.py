@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rich.text import Text
 
-from extender.cli.terminal import out, printable, say
+from extender.cli.terminal import one_line, out, say
 from extender.model.times import FOREVER, format_duration
 from extender.report.calendar import Booking
 from extender.report.chart import Chart, Waiter
@@ -43,7 +43,7 @@ def print_chart(chart: Chart, span: int) -> None:
 
 def _print_lanes(chart: Chart, span: int) -> None:
     """Nodes whose lines are the same share one."""
-    names = {lane.node: printable(lane.label) + " (cpu)" * (lane.resource != chart.resource) for lane in chart.nodes}
+    names = {lane.node: one_line(lane.label) + " (cpu)" * (lane.resource != chart.resource) for lane in chart.nodes}
     label = max(max(map(len, names.values()), default=0) + len(f" +{len(names)}"), len(chart.resource))
     width = max(out.width - label - 1, _TICK)
     times = [chart.now + span * column // width for column in range(width + 1)]
@@ -101,7 +101,7 @@ def _print_list(title: str, lines: Sequence[str], unlisted: int = 0) -> None:
     if lines:
         say(f"\n{title}: {len(lines) + unlisted}", "bold")
     for line in lines[:_MOST_LISTED]:
-        say(line)
+        say(one_line(line))
     if len(lines) > _MOST_LISTED:
         say(f"and {len(lines) + unlisted - _MOST_LISTED} more", "dim")
 

@@ -4,7 +4,7 @@ import csv
 import io
 
 from extender.cli.output import inert
-from extender.cli.terminal import printable
+from extender.cli.terminal import one_line
 from extender.report.usage import UsageRow
 
 
@@ -12,7 +12,7 @@ def usage_table(rows: list[UsageRow], *, by_namespace: bool) -> str:
     """Padded by hand, since Rich would break names to fit 80 columns, even in a pipe."""
     names = ["TEAM", "NAMESPACE", "RESOURCE"] if by_namespace else ["TEAM", "RESOURCE"]
     lines = [[*names, "USED", "BOOKED", "IDLE", "UNIT"]]
-    lines += [[*map(printable, _names(row)), *map(_readable, _hours(row)), f"{row.unit}-hours"] for row in rows]
+    lines += [[*map(one_line, _names(row)), *map(_readable, _hours(row)), f"{row.unit}-hours"] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<" * len(names) + ">>><", widths, strict=True))
     return "\n".join(layout.format(*line).rstrip() for line in lines)

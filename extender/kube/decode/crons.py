@@ -102,7 +102,7 @@ def _read_template(spec: ReservationSpec) -> Reservation:
         raise InputError("spec.template.duration: it is required; say how long each run lasts, like 3h")
     template = read_reservation(WireReservation(metadata=Metadata(), spec=spec))
     if template.error:
-        raise InputError(template.error.replace("spec.", "spec.template.", 1))
+        raise InputError(template.error.replace("spec", "spec.template", 1))
     return template
 
 

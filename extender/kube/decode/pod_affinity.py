@@ -1,9 +1,10 @@
 """A pod's node selector, affinities, spread and tolerations."""
 
 from functools import lru_cache
+from typing import Annotated
 
 import msgspec
-from msgspec import Raw, field
+from msgspec import Meta, Raw, field
 
 from extender.kube.wire import LabelSelector, NodeSelector, Wire
 from extender.model.pod import NodeRequirements
@@ -33,7 +34,7 @@ class _PodTerm(Wire):
 
 class _Spread(_PodTerm):
     when_unsatisfiable: str = ""
-    max_skew: int = 1
+    max_skew: Annotated[int, Meta(lt=2**31)] = 1
     min_domains: int | None = None
     node_affinity_policy: str | None = None
     node_taints_policy: str | None = None

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
 from extender.kube.wire import Condition, LabelSelector, Metadata, Quantities, Wire, read_labels, read_time
-from extender.model.errors import InputError, within
+from extender.model.errors import InputError, quoted, within
 from extender.model.names import CRON_LABEL, CRON_RUN, CRON_TEMPLATE, KIND_LABEL
 from extender.model.pod import NodeRequirements
 from extender.model.reservation import (
@@ -24,6 +25,13 @@ from extender.model.resources import is_accelerator, parse_resources, thousandth
 from extender.model.schedule import parse_run
 from extender.model.selectors import Toleration
 from extender.model.times import FOREVER, parse_duration, parse_time
+
+_MAX_SLOTS = 64
+_MAX_COUNT = 10_000
+_MAX_TOLERATIONS = 32
+_LONGEST_KEY = 317
+_MAX_BYTES = 512 << 10
+"""Its status repeats its slots, and the API server stores no object of more than 1.5 MiB."""
 
 
 class _Slot(Wire):
@@ -75,6 +83,7 @@ def read_reservation(wire: WireReservation) -> Reservation:
     kind = next((kind for kind in Kind if kind == labels.get(KIND_LABEL)), Kind.BOOKING)
     fields: dict[str, Any] = {"owners": spec.owners.read()}
     try:
+        _check_size(spec)
         fields["asked_slots"], fields["remark"] = _read_slots(spec.slots), _rounding(spec.slots)
         with within("spec.start"):
             fields["start"] = parse_time(spec.start) if spec.start else None
@@ -90,7 +99,8 @@ def read_reservation(wire: WireReservation) -> Reservation:
         fields["error"] = str(error)
     status = _read_status(wire.status)
     slots = status.granted.slots if status.granted else fields.get("asked_slots", ())
-    if not status.assignments or any(not 0 <= assignment.slot < len(slots) for assignment in status.assignments):
+    is_sound = all(0 <= each.slot < len(slots) and 0 <= each.count <= _MAX_COUNT for each in status.assignments)
+    if not (status.assignments and is_sound):
         status = replace(status, assignments=(), granted=None)
     return Reservation(
         name=meta.name,
@@ -107,6 +117,18 @@ def read_reservation(wire: WireReservation) -> Reservation:
         transitions=tuple((each.type, each.status, each.last_transition_time or "") for each in wire.status.conditions),
         **fields,
     )
+
+
+def _check_size(spec: ReservationSpec) -> None:
+    """No API server has seen a file or a question, and a CRD can bound neither a whole spec nor a map's keys."""
+    if len(spec.slots) > _MAX_SLOTS:
+        raise InputError(f"spec.slots: {len(spec.slots)} are more than the limit of {_MAX_SLOTS}")
+    if len(msgspec.json.encode(spec)) > _MAX_BYTES:
+        raise InputError(f"spec: it is larger than the limit of {_MAX_BYTES >> 10} KiB; select nodes by a label")
+    selectors = (spec.owners, spec.shared_with, *(slot.node_selector for slot in spec.slots))
+    for keys in (*(each.match_labels for each in selectors if each), *(slot.requests for slot in spec.slots)):
+        if len(longest := max(keys or (), key=len, default="")) > _LONGEST_KEY:
+            raise InputError(f"spec: the key {quoted(longest)} is longer than the limit of {_LONGEST_KEY} characters")
 
 
 def _read_origin(meta: Metadata) -> Origin | None:
@@ -139,6 +161,10 @@ def _read_grant(granted: _Granted) -> Grant:
 
 
 def _read_slot(index: int, slot: _Slot) -> Slot:
+    if not 1 <= slot.count <= _MAX_COUNT:
+        raise InputError(f"spec.slots[{index}].count: it must be from 1 to {_MAX_COUNT}")
+    if len(slot.tolerations) > _MAX_TOLERATIONS:
+        raise InputError(f"spec.slots[{index}].tolerations: there are more than the limit of {_MAX_TOLERATIONS}")
     with within(f"spec.slots[{index}].requests"):
         requests = parse_resources(slot.requests)
         if bool(requests) == slot.whole_node:

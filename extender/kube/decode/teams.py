@@ -23,6 +23,8 @@ _VALUE = re.compile(f"({_NAME})?", re.ASCII)
 _NATIVE = (CPU, MEMORY, DISK, PODS)
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _WEIGHTS = (0.001, 1_000_000)
+_MAX_NAMESPACES = 1000
+_MAX_RESOURCES = 16
 
 
 class _Requirement(Wire, forbid_unknown_fields=True):
@@ -102,6 +104,8 @@ def _with_spec(team: Team, written: dict[str, Any], generation: int) -> Team:
 
 def read_team_spec(written: dict[str, Any]) -> TeamSpec:
     spec = convert_spec(written, _Spec)
+    if len(spec.namespaces) > _MAX_NAMESPACES:
+        raise InputError(f"spec.namespaces: {len(spec.namespaces)} are more than the limit of {_MAX_NAMESPACES}")
     for name in spec.namespaces:
         if not _NAMESPACE.fullmatch(name):
             raise InputError(f"spec.namespaces: {quoted(name)} cannot be the name of a namespace")
@@ -163,6 +167,8 @@ def _selector(place: str, selector: _Selector) -> Selector:
 def _amounts(place: str, quantities: Quantities) -> tuple[tuple[str, int], ...]:
     """A misspelt name would limit nothing, so one that no node could have is refused."""
     with within(place):
+        if len(quantities) > _MAX_RESOURCES:
+            raise InputError(f"{len(quantities)} resources are more than the limit of {_MAX_RESOURCES}")
         for name, quantity in quantities.items():
             _check_resource(name)
             if name != CPU and thousandths(str(quantity)) % 1000:

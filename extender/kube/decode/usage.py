@@ -16,6 +16,8 @@ from extender.model.usage import Amounts, DailyTotal, DecayedUsage, format_day
 Line = DailyTotal | DecayedUsage
 
 _NAME = re.compile(r"(decayed|\d{4}-\d\d-\d\d)-(0|[1-9]\d*)")
+_LARGEST = 1e40
+"""Far above any cluster's byte-seconds, and far below where sums of them would overflow."""
 
 
 class RecordName(NamedTuple):
@@ -39,7 +41,7 @@ class _Amounts(Wire):
     idle: int | float = 0
 
     def read(self) -> Amounts:
-        return Amounts(int(self.used), int(self.booked), int(self.idle))
+        return Amounts(*(int(_checked(each)) for each in (self.used, self.booked, self.idle)))
 
 
 class _Total(Wire):
@@ -107,7 +109,15 @@ def _read_total(day: int, wire: _Total) -> DailyTotal:
 
 
 def _read_decayed(wire: _Decayed) -> DecayedUsage:
-    return DecayedUsage(team=wire.team, namespace=wire.namespace, seconds=wire.seconds, at=parse_time(wire.at))
+    return DecayedUsage(
+        team=wire.team, namespace=wire.namespace, seconds=_checked(wire.seconds), at=parse_time(wire.at)
+    )
+
+
+def _checked(amount: float) -> float:
+    if abs(amount) > _LARGEST:
+        raise InputError(f"an amount is larger than the limit of {_LARGEST:g}")
+    return amount
 
 
 def record_spec(name: RecordName, lines: Iterable[Line], now: int) -> Manifest:

@@ -1,6 +1,7 @@
 """Model values from manifests that no API server has seen."""
 
 import itertools
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,14 +51,14 @@ def expand(manifest: Manifest, priorities: Mapping[str, int]) -> tuple[list[Pod]
     name, namespace = meta.get("name") or meta.get("generateName", ""), meta.get("namespace", "default")
     try:
         spec = spec["jobTemplate"]["spec"] if manifest["kind"] == "CronJob" else spec
-        template = {"metadata": {}, **spec["template"]}
+        template = _template(spec)
         count = _count(kind, spec)
     except (AttributeError, KeyError, TypeError):
         raise InputError(f"{describe(manifest)}: its spec needs a template, and whole numbers for its size") from None
     if count > MAX_REPLICAS:
         raise InputError(f"{describe(manifest)}: {count} pods are more than the limit of {MAX_REPLICAS}")
     owner = {"kind": kind, "name": name, "uid": f"{namespace}/{kind}/{name}", "controller": True}
-    metadata = {**(template["metadata"] or {}), "name": name, "namespace": namespace, "ownerReferences": [owner]}
+    metadata = {**template["metadata"], "name": name, "namespace": namespace, "ownerReferences": [owner]}
     sample = _pod(template | {"metadata": metadata}, priorities)
     pods = [msgspec.structs.replace(sample, name=f"{name}-{i}", uid=f"{owner['uid']}/{i}") for i in range(count)]
     if kind == "StatefulSet" or spec.get("completionMode") == "Indexed":
@@ -85,13 +86,13 @@ def expand_replicas(manifest: Manifest, priorities: Mapping[str, int]) -> list[P
     owner = {"kind": manifest["kind"], "name": meta["name"], "uid": uid, "controller": True}
     for role, spec in replica_specs(manifest).items():
         try:
-            template, count = {"metadata": {}, **spec["template"]}, _count(manifest["kind"], spec)
+            template, count = _template(spec), _count(manifest["kind"], spec)
         except (AttributeError, KeyError, TypeError):
             raise InputError(f"{describe(manifest)}: each role needs a template, and whole replicas") from None
         if len(pods) + count > MAX_REPLICAS:
             raise InputError(f"{describe(manifest)}: it has more pods than the limit of {MAX_REPLICAS}")
         name = f"{meta['name']}-{str(role).lower()}"
-        metadata = {**(template["metadata"] or {}), "name": name, "namespace": namespace, "ownerReferences": [owner]}
+        metadata = {**template["metadata"], "name": name, "namespace": namespace, "ownerReferences": [owner]}
         sample = _pod(template | {"metadata": metadata}, priorities)
         pods += [msgspec.structs.replace(sample, name=f"{name}-{i}", uid=f"{uid}/{name}-{i}") for i in range(count)]
     return pods
@@ -110,11 +111,15 @@ def with_names(manifests: list[Manifest]) -> list[Manifest]:
     return named
 
 
+def _template(spec: Manifest) -> Manifest:
+    return {**spec["template"], "metadata": {**(spec["template"].get("metadata") or {})}}
+
+
 def _count(kind: str, spec: Manifest) -> int:
     parallelism: int = spec.get("parallelism", 1)
     completions: int = spec.get("completions", parallelism)
     count: int = min(parallelism, completions) if kind == "Job" else spec.get("replicas", 1)
-    return len(range(count))
+    return max(operator.index(count), 0)
 
 
 def _pod(manifest: Manifest, priorities: Mapping[str, int]) -> Pod:

@@ -1,8 +1,10 @@
 """Kubernetes objects from files: manifests, and what `kubectl get -o yaml|json` or the API prints."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import yaml
@@ -24,14 +26,32 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.valu
 
 
 def read_text(path: Path) -> str:
+    with within(str(path)):
+        try:
+            _check_size(path.stat().st_size)
+            with path.open("rb") as file:
+                return read_stream(file)
+        except OSError as error:
+            raise InputError(str(error.strerror)) from None
+
+
+def read_stream(stream: BinaryIO) -> str:
+    """Piece by piece, since a pipe does not tell its size."""
+    text, pieces, size = io.TextIOWrapper(stream, encoding="utf-8-sig"), [], 0
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        while piece := text.read(1 << 20):
+            _check_size(size := size + len(piece))
+            pieces.append(piece)
     except UnicodeDecodeError:
-        raise InputError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
+        raise InputError("the file is not UTF-8 text; save it as UTF-8") from None
+    finally:
+        text.detach()
+    return "".join(pieces)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
 
 
 def read_manifests(path: Path) -> list[Manifest]:
@@ -86,6 +106,8 @@ def _flatten(document: object, implied: Manifest) -> Iterator[Manifest]:
     if manifest["kind"].endswith("List") and "items" in manifest:
         # The items of a typed list, as the API returns it, carry no kind of their own.
         implied = {"apiVersion": manifest["apiVersion"], "kind": manifest["kind"].removesuffix("List")}
+        if not isinstance(manifest["items"], list | None):
+            raise InputError(f"the items of a {manifest['kind']} must be a list")
         for item in manifest["items"] or ():
             yield from _flatten(item, implied)
     elif not isinstance(manifest.get("metadata"), dict):
