@@ -54,9 +54,8 @@ class Evictor:
         if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(node, ())):
             return False
         stored = reservations.stored.get(key)
-        is_stored = not key or (
-            stored is not None and any(assignment.node == node for assignment in stored.status.assignments)
-        )
+        # An older version may have less on this node, and a restart would go by that.
+        is_stored = not key or set(reservations.on[node][key]) <= set(stored.status.assignments if stored else ())
         if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
             raise NotYetError(f"Reservation {key} is not stored")
         return True
