@@ -16,6 +16,7 @@ from extender.state.cluster import State
 log = logging.getLogger(__name__)
 
 _BETWEEN_WRITES = 60
+_AFTER_A_DELETION = 10
 _AFTER_A_FAILURE = 10
 _WATCH_LAG = 3
 """What is stored stops this far back, so that a pod's own times tell a restart whether the stored rates include it."""
@@ -63,9 +64,10 @@ class Bookkeeper:
         self._stored_version = self._state.usage.version
 
     def _is_due(self, now: int) -> bool:
-        usage = self._state.usage
+        usage, written = self._state.usage, self._store.written
+        pause = _AFTER_A_DELETION if usage.last_loss > written - _WATCH_LAG else _BETWEEN_WRITES
         # The last writer's clock may have been ahead.
-        if usage.ledger is None or abs(now - self._store.written) < _BETWEEN_WRITES:
+        if usage.ledger is None or abs(now - written) < pause:
             return False
         if usage.ledger.pending:
             return any(change.at <= now - _WATCH_LAG for change in usage.ledger.pending)

@@ -29,6 +29,7 @@ from extender.state.tenants import Tenants
 
 _WHEN_SETTLED = FOREVER
 """The time of a change that the pod does not date."""
+_DELETED_KEPT = 2000
 
 
 @dataclass
@@ -50,7 +51,11 @@ class Meter:
         self.version = 0
         """Changes when any rate does."""
         self._finished: dict[str, Pod] = {}
-        """Those that still exist, by UID: a restart catches up by them, and a new listing must not count them again."""
+        """By UID. A new term catches up by them, and a new listing must not count them again."""
+        self._deleted: dict[str, None] = {}
+        """The UIDs of those that are gone, the last few. A standby knows of them what the leader had yet to store."""
+        self.last_loss = 0
+        """The latest end of a pod that has been deleted. No restart could make up for what is not stored of it."""
         self.reset()
 
     def reset(self) -> None:
@@ -102,8 +107,14 @@ class Meter:
 
     def lose(self, uid: str) -> None:
         """A pod is about to be removed from the state."""
-        self._finished.pop(uid, None)
+        if finished := self._finished.get(uid):
+            self.last_loss = max(self.last_loss, finished.stopped or 0)
+            self._deleted[uid] = None
+            if len(self._deleted) > _DELETED_KEPT:
+                oldest = next(iter(self._deleted))
+                del self._deleted[oldest], self._finished[oldest]
         if self.is_running and (pod := self._sources.pods.get(uid)) and pod.node:
+            self.last_loss = _WHEN_SETTLED
             self._count(pod, _WHEN_SETTLED, -1)
             self._booked.note(Run(pod, _WHEN_SETTLED))
 
@@ -119,6 +130,7 @@ class Meter:
 
     def _settle(self, now: int, half_life: int) -> None:
         tenants = self._sources.tenants
+        self.last_loss = min(self.last_loss, now)
         if self.is_running:
             self._record(self._changes(now), now)
         self._measure(now, half_life)

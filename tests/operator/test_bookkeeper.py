@@ -178,6 +178,28 @@ def test_a_pod_that_vanished_during_an_outage_counts_until_berth_is_back():
     assert gpu_seconds(api, START + DAY) == {("x", "x"): (500 + 10 * 50, 0, 0)}
 
 
+def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
+    api, standby = Api(), cluster(node("a", cpu=1000, gpus=1000), TEAM)
+    Replica(api, START, TEAM, running("p")).at(START + 10)
+    for name, started in (("p", START), ("q", START + 20)):
+        see(standby, replace(running(name, started=started), finished=True, stopped=START + 50))
+        standby.apply(Deleted(Pod, name))
+    asyncio.run(Bookkeeper(standby, UsageStore(api)).keep_up(lambda: START + 70))
+    assert gpu_seconds(api, START + 70, standby) == {("x", "x"): (50 + 30, 0, 0)}
+
+
+@pytest.mark.parametrize("shows_its_end", [True, False])
+def test_what_a_deleted_pod_used_is_stored_soon(shows_its_end):
+    api = Api()
+    replica = Replica(api, START, TEAM, running("p"))
+    replica.at(START + 10)
+    replica.at(START + 19, replace(running("p"), finished=shows_its_end, stopped=START + 19 if shows_its_end else None))
+    replica.state.apply(Deleted(Pod, "p"))
+    for now in range(START + 19, START + 33):
+        replica.at(now)
+    assert gpu_seconds(api, START + 500, Replica(api, START + 500, TEAM).state) == {("x", "x"): (19, 0, 0)}
+
+
 def test_decayed_usage_survives_a_restart_after_idle_days():
     api, pods = Api(), [running("p", gpus=500), running("q", "y", START + 2 * DAY + 500)]
     steady = Replica(api, START, TEAM, pods[0])
