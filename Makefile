@@ -23,8 +23,9 @@ bench: .venv/ready
 	$(BIN)/python -m bench.packing --schedulers berth --claims
 	for name in throughput deep commands filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
 
+# About 45 minutes.
 soak: .venv/ready
-	$(BIN)/python -m e2e.soak.run
+	$(BIN)/python -m e2e.soak
 
 fuzz: .venv/ready
 	$(BIN)/pip install --quiet atheris

@@ -2,11 +2,10 @@
 
 import os
 import signal
-import sys
 from collections import Counter
 
+from e2e.soak.checks.objects import name_of
 from extender.sandbox import objects
-from extender.sandbox.cluster import answers
 from extender.sandbox.node_faults import NO_DEVICES, REJECTS_PODS
 
 _WRITES = [
@@ -14,42 +13,50 @@ _WRITES = [
     ("POST", "/eviction"),
     ("PATCH", "/status"),
     ("PATCH", "/nodes/"),
+    ("PATCH", "/pods/"),
     ("POST", "/reservations"),
     ("DELETE", "/reservations/"),
+    ("PUT", "/usagerecords/"),
 ]
+_OUTAGES = ("kill_berth", "kill_scheduler", "failover", "kill_api_server", "vanished_node")
+"""These come once in a storm, however long it is. With more of them, nothing would be scheduled."""
 
 
 class Faults:
-    def __init__(self, box, proxy, load, rng):
-        self._box, self._proxy, self._load, self._rng = box, proxy, load, rng
+    def __init__(self, box, proxy, replicas, site, rng):
+        self._box, self._proxy, self._replicas, self._site, self._rng = box, proxy, replicas, site, rng
         self.counts = Counter()
-        self._turns = []
 
-    def start_berth(self):
-        flags = [f"--kubeconfig={self._proxy.kubeconfig}", f"--listen={self._box.berth_address}"]
-        berth = self._box.run("berth", sys.executable, "-m", "e2e.soak.stepped_clock", "serve", *flags)
-        berth.wait_until(lambda: answers(f"{self._box.berth_url}/healthz"))
+    def storm(self, size, *, spare_berth):
+        """The names of so many faults, of every kind, in a shuffled order."""
+        kinds = [name.removeprefix("fault_") for name in dir(self) if name.startswith("fault_")]
+        outages = [name for name in _OUTAGES if not (spare_berth and name in ("kill_berth", "failover"))]
+        others = [name for name in kinds if name not in _OUTAGES]
+        self._rng.shuffle(others)
+        names = (outages + others * size)[:size]
+        self._rng.shuffle(names)
+        return names
 
-    def strike(self, *, spare_berth):
-        """Every kind comes once, in a shuffled order, before any comes again."""
-        if not self._turns:
-            self._turns = [name for name in dir(self) if name.startswith("fault_")]
-            self._rng.shuffle(self._turns)
-        name = self._turns.pop()
-        name = "fault_refused_writes" if spare_berth and name == "fault_kill_berth" else name
-        self.counts[name.removeprefix("fault_")] += 1
-        getattr(self, name)()
+    def strike(self, name):
+        getattr(self, f"fault_{name}")()
+        self.counts[name] += 1
 
     def stop(self):
         self._proxy.faults.clear()
         self._proxy.cut_watches("drop")
+        self._site.mend(older_than=0)
 
     def fault_kill_berth(self):
-        self._box.processes["berth"].check()
-        self.start_berth()
+        self._replicas.restart_berth(self._replicas.leader())
 
     def fault_kill_scheduler(self):
-        self._box.start_berth_scheduler()
+        self._replicas.restart_scheduler(self._replicas.leader())
+
+    def fault_failover(self):
+        leader = self._replicas.leader()
+        self._box.stop(f"{leader.name}-scheduler")
+        self._replicas.restart_berth(leader)
+        self._replicas.restart_scheduler(leader)
 
     def fault_kill_api_server(self):
         self._box.start_api_server()
@@ -64,9 +71,8 @@ class Faults:
         self._proxy.cut_watches("expire")
 
     def fault_refused_writes(self):
-        self._proxy.add(
-            *self._rng.choice(_WRITES), status=self._rng.choice([409, 429, 500]), times=self._rng.randint(1, 5)
-        )
+        rng = self._rng
+        self._proxy.add(*rng.choice(_WRITES), status=rng.choice([409, 429, 500]), times=rng.randint(1, 5))
 
     def fault_refused_reads(self):
         self._proxy.add("GET", "/api", status=self._rng.choice([429, 500]), times=5)
@@ -74,22 +80,27 @@ class Faults:
     def fault_unanswered_write(self):
         self._proxy.add(*self._rng.choice(_WRITES), passes_on=True, delay=30)
 
-    def fault_vanished_node(self):
-        self._load.add_node()
-        self._box.api.request("DELETE", f"/api/v1/nodes/{self._some_node()}")
-
     def fault_clock_step(self):
-        os.kill(self._box.processes["berth"].pid, signal.SIGUSR1)
+        os.kill(self._box.processes[self._replicas.leader().name].pid, signal.SIGUSR1)
+
+    def fault_vanished_node(self):
+        self._site.replace_node(self._rng.choice(self._site.nodes("gpu")))
 
     def fault_foreign_pod(self):
         name = f"foreign-{self.counts.total()}"
-        self._box.api.create(objects.pod(name, gpus=2, scheduler="other", nodeName=self._some_node(), run_for=10))
+        self._box.api.create(objects.pod(name, gpus=2, scheduler="other", nodeName=self._node("gpu"), run_for=10))
 
     def fault_rejected_pods(self):
-        self._load.break_node(self._some_node(), REJECTS_PODS)
+        self._site.give_fault(self._node("gpu", "dra"), REJECTS_PODS)
 
     def fault_vanished_devices(self):
-        self._load.break_node(self._some_node(), NO_DEVICES)
+        self._site.give_fault(self._node("gpu"), NO_DEVICES)
 
-    def _some_node(self):
-        return self._rng.choice(self._box.api.get("/api/v1/nodes?labelSelector=pool=gpu")["items"])["metadata"]["name"]
+    def fault_vanished_slice(self):
+        self._site.withdraw_slice(self._node("dra"))
+
+    def fault_not_ready_node(self):
+        self._site.make_not_ready(self._node("gpu", "dra"))
+
+    def _node(self, *pools):
+        return name_of(self._rng.choice(self._site.nodes(*pools)))

@@ -5,20 +5,22 @@ import subprocess
 import threading
 import time
 from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from e2e.soak.checker import Checker
+from e2e.soak.checks.checker import Checker
 
 API_SERVER_FLAGS = ("--storage-media-type=application/json",)
-_KINDS = {
-    "minions": "nodes",
-    **{kind: kind for kind in ("pods", "poddisruptionbudgets", "reservations", "maintenancewindows")},
-}
+_SAME = ("pods", "namespaces", "poddisruptionbudgets", "resourceslices", "reservations", "maintenancewindows", "teams")
+_KINDS = {"minions": "nodes", **{kind: kind for kind in _SAME}}
 
 
 @contextmanager
 def checked(box):
-    """A checker that is fed as things happen, and the lock to hold while asking it anything."""
+    """A checker that is fed as things happen, and `paused`, a context in which to ask it anything.
+
+    The changes are kept in `history.log` in the sandbox's folder, a line each.
+    """
     checker, lock = Checker(), threading.Lock()
     command = [
         box.bin / "etcdctl",
@@ -36,16 +38,25 @@ def checked(box):
             for event in json.loads(line)["Events"]:
                 *path, name = b64decode(event["kv"]["key"]).decode().replace("/berth.dev/", "/").split("/")[2:]
                 if path and path[0] in _KINDS:
-                    value = event["kv"].get("value")
+                    now, kind, text = time.time(), _KINDS[path[0]], b64decode(event["kv"].get("value", "")).decode()
+                    log.write(f"{now:.2f} {kind} {name} {text.strip() or 'null'}\n")
                     with lock:
-                        checker.observe(time.time(), _KINDS[path[0]], name, value and json.loads(b64decode(value)))
+                        checker.observe(now, kind, name, text and json.loads(text))
 
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as etcdctl:
-        reader = threading.Thread(target=follow)
-        reader.start()
+    @contextmanager
+    def paused():
+        assert not reader.done(), f"the history broke off: {reader.result()}"
+        with lock:
+            yield
+
+    with (
+        (box.folder / "history.log").open("w", buffering=1) as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as etcdctl,
+        ThreadPoolExecutor() as threads,
+    ):
+        reader = threads.submit(follow)
         try:
-            yield checker, lock
-            assert reader.is_alive(), "the history broke off"
+            yield checker, paused
         finally:
             etcdctl.kill()
-            reader.join()
+    reader.result()

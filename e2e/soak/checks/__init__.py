@@ -1,0 +1,1 @@
+"""Berth's promises, checked on the API server's history alone. Nothing here imports the product."""
