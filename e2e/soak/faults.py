@@ -18,8 +18,9 @@ _WRITES = [
     ("DELETE", "/reservations/"),
     ("PUT", "/usagerecords/"),
 ]
-_OUTAGES = ("kill_berth", "kill_scheduler", "failover", "kill_api_server", "vanished_node")
-"""These come once in a storm, however long it is. With more of them, nothing would be scheduled."""
+_KILLS_BERTH = ("failover", "kill_berth")
+_OUTAGES = (*_KILLS_BERTH, "kill_api_server", "kill_scheduler", "vanished_node")
+"""These take turns, a few to a storm. With more of them, nothing would be scheduled."""
 
 
 class Faults:
@@ -27,13 +28,13 @@ class Faults:
         self._box, self._proxy, self._replicas, self._site, self._rng = box, proxy, replicas, site, rng
         self.counts = Counter()
 
-    def storm(self, size, *, spare_berth):
-        """The names of so many faults, of every kind, in a shuffled order."""
+    def storm(self, size, outages, *, spare_berth):
+        """The names of so many faults, in a shuffled order."""
         kinds = [name.removeprefix("fault_") for name in dir(self) if name.startswith("fault_")]
-        outages = [name for name in _OUTAGES if not (spare_berth and name in ("kill_berth", "failover"))]
+        allowed = [name for name in _OUTAGES if not (spare_berth and name in _KILLS_BERTH)]
         others = [name for name in kinds if name not in _OUTAGES]
         self._rng.shuffle(others)
-        names = (outages + others * size)[:size]
+        names = (sorted(allowed, key=self.counts.__getitem__)[:outages] + others * size)[:size]
         self._rng.shuffle(names)
         return names
 

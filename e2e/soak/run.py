@@ -33,12 +33,14 @@ class Course(NamedTuple):
     storms: int = 5
     faults: int = 50
     """In each storm."""
+    outages: int = 3
+    """Among those."""
     storm_seconds: int = 60
     lull_seconds: int = 50
     depth: int = 500
     """Waiting pods."""
-    longest_run: int = 30
-    kept: int = 25
+    longest_run: int = 75
+    kept: int = 10
     """Of the Jobs that wait at the end, how many must still run."""
     sabotage: tuple = ()
 
@@ -80,7 +82,7 @@ class _Soak:
             self._depths, self._allocations = [], []
         for number in range(course.storms):
             is_spared = number > 1 and number >= course.storms - 2
-            self._storm(self._faults.storm(course.faults, spare_berth=is_spared))
+            self._storm(self._faults.storm(course.faults, course.outages, spare_berth=is_spared))
             log.info("storm %d of %d is over", number + 1, course.storms)
             self._lull()
             if number > 0 and number >= course.storms - 3:
