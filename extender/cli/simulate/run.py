@@ -13,6 +13,7 @@ from extender.cli.simulate.schedule import schedule_csv
 from extender.cli.simulate.tables import Figures, Listing, left_out, legend, never_started, policy_figures, team_figures
 from extender.cli.simulate.workers import replay_all
 from extender.cli.terminal import one_line, out, say
+from extender.model.listing import first_few
 from extender.report.pages import render, save
 from extender.report.simulation import Simulation, simulation_report
 from extender.simulate import openb
@@ -92,5 +93,4 @@ def _print_omissions(report: Simulation, output: Format | None) -> None:
 
 
 def _line(listing: Listing) -> str:
-    rest = len(listing.names) - _NAMES_LISTED
-    return f"{listing.text}: {', '.join(listing.names[:_NAMES_LISTED])}" + (f" and {rest} more" if rest > 0 else "")
+    return f"{listing.text}: {first_few(listing.names, _NAMES_LISTED)}"

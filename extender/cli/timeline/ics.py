@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from icalendar import Calendar, Event
 
 from extender.cli.terminal import one_line, printable
+from extender.model.listing import first_few
 from extender.model.maintenance import Window, WindowPhase
 from extender.model.node import Node
 from extender.model.reservation import Kind, Phase, Reservation, size_of
@@ -64,8 +65,7 @@ def _booking(booking: Reservation, now: int) -> Event:
         "description", printable(f"Owners: {one_line(format_selector(booking.owners))}\n{status.message}".strip())
     )
     if nodes := sorted(status.nodes):
-        more = f" and {len(nodes) - _LISTED} more" if len(nodes) > _LISTED else ""
-        event.add("location", ", ".join(nodes[:_LISTED]) + more)
+        event.add("location", first_few(nodes, _LISTED))
     return event
 
 

@@ -28,7 +28,7 @@ LIVE = web.AppKey("live", LiveCluster)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def page_app(live: LiveCluster, defaults: Defaults, *, only_loopback: bool = True) -> web.Application:
+def page_app(live: LiveCluster, defaults: Defaults) -> web.Application:
     """More routes may be added. An `InputError` of theirs becomes a 400, and an `ApiError` a 502."""
     html = page(defaults)
     shared = SharedAnswers()
@@ -63,7 +63,7 @@ def page_app(live: LiveCluster, defaults: Defaults, *, only_loopback: bool = Tru
             return await live.ask(lambda state, now: list_teams(state, (), now))
         return await live.ask(await history.report(int(time.time())))
 
-    app = web.Application(middlewares=[_named_as_loopback, _plain_errors] if only_loopback else [_plain_errors])
+    app = web.Application(middlewares=[_named_as_loopback, _plain_errors])
     app[LIVE] = live
     app.add_routes(
         [
