@@ -89,7 +89,7 @@ def _add_question(app: web.Application, kind: type[T], answer: Callable[[T], Awa
         body = await request.clone(client_max_size=_LARGEST_QUESTION).read()
         try:
             return as_json(await answer(msgspec.json.decode(body, type=kind)))
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"the viewer cannot read this question: {error}") from None
 
     app.router.add_post(f"/ask/{kind.__name__}", handle)

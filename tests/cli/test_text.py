@@ -11,6 +11,7 @@ from icalendar import Calendar
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
+from extender.cli.explain.text import print_report
 from extender.cli.main import app
 from extender.cli.options import Format
 from extender.cli.output import print_data
@@ -20,6 +21,7 @@ from extender.cli.timeline.text import print_chart
 from extender.cli.usage.tables import usage_csv, usage_table
 from extender.model.errors import InputError
 from extender.model.selectors import selector_of
+from extender.questions.explaining import ExplainRequest, answer_explain
 from extender.questions.request import BookingRequest
 from extender.report import front_page
 from extender.report.pages import Defaults
@@ -56,6 +58,12 @@ def test_in_the_queue():
 
 def test_in_the_timeline(capsys):
     print_chart(front_page.chart(Defaults(visible=None), odd_cluster(), 10), 3600)
+    assert_stays_text(capsys.readouterr().out)
+
+
+def test_in_an_explanation(capsys):
+    state = cluster(node("a"), waiting("p", more={ODD: 1}, message=ODD))
+    print_report(answer_explain(state, ExplainRequest(namespace="default", target="p"), 10), verbose=True)
     assert_stays_text(capsys.readouterr().out)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from extender.cli.terminal import say
+from extender.cli.terminal import one_line, say
 from extender.cli.typed import describe_moment
 from extender.model.reasons import Cause, Reason
 from extender.model.times import parse_time
@@ -13,7 +13,7 @@ from extender.report.words import counted, nodes_refused, roughly
 
 def print_report(report: Report, *, verbose: bool) -> None:
     if report.absent:
-        say(f"{report.workload}: {report.reason}", "bold")
+        say(one_line(f"{report.workload}: {report.reason}"), "bold")
     elif report.node is not None:
         _print_bound(report)
     else:
@@ -22,22 +22,22 @@ def print_report(report: Report, *, verbose: bool) -> None:
 
 def _print_bound(report: Report) -> None:
     if report.running == 1:
-        say(f"{report.workload} is bound to {report.node}.", "bold")
+        say(f"{one_line(report.workload)} is bound to {report.node}.", "bold")
     else:
-        say(f"{report.workload} has all its {report.running} pods bound.", "bold")
+        say(f"{one_line(report.workload)} has all its {report.running} pods bound.", "bold")
     if report.end:
         is_ahead = parse_time(report.now) < parse_time(report.end)
         say(f"Its time {'is' if is_ahead else 'was'} up at {describe_moment(parse_time(report.end))}.")
     for line in filter(None, (report.reason, *report.warnings)):
-        say(line, "yellow")
+        say(one_line(line), "yellow")
 
 
 def _print_waiting(report: Report, *, verbose: bool) -> None:
-    say(_answer(report), "bold")
+    say(one_line(_answer(report)), "bold")
     if report.why is not Why.STARTING and report.reason not in report.causes:
-        say(report.reason)
+        say(one_line(report.reason))
     for line in (*report.causes, *report.warnings):
-        say(line, "yellow")
+        say(one_line(line), "yellow")
     if report.running:
         say(f"Of its pods, {report.running} run and {report.pods} wait. This is about the next to start.")
     if report.pods > 1 and report.starting_now and not report.quota:
@@ -92,9 +92,9 @@ def _print_details(report: Report) -> None:
     ]
     _print_list("Best nodes, by keys of which the lowest is best", ranked)
     if report.scheduler_message:
-        say(f"\nkube-scheduler says, counting nodes: {report.scheduler_message}", "dim")
+        say(f"\nkube-scheduler says, counting nodes: {one_line(report.scheduler_message)}", "dim")
 
 
 def _print_list(heading: str, lines: Sequence[str]) -> None:
     if lines:
-        say(f"\n{heading}:\n" + "\n".join(f"  - {line}" for line in lines))
+        say(f"\n{heading}:\n" + "\n".join(f"  - {one_line(line)}" for line in lines))

@@ -18,6 +18,8 @@ _KUEUE_SIZE = "kueue.x-k8s.io/pod-group-total-count"
 _KUEUE_FAST = "kueue.x-k8s.io/pod-group-fast-admission"
 JOBSET = "jobset.sigs.k8s.io/"
 LWS = "leaderworkerset.sigs.k8s.io/"
+_LONGEST_NAME = 253
+"""An annotation may have 256 KiB, and the name is shown in everyone's queue."""
 
 _membership = lru_cache(maxsize=4096)(Membership)
 
@@ -37,6 +39,7 @@ def read_membership(
     marks = {**annotations, **labels}
     name, identity = _name(meta, marks, controller)
     key = gang_key(meta.namespace, name, identity)
+    name = name[:_LONGEST_NAME]
     is_plain = controller is not None and identity == controller.uid
     try:
         size = _size(marks, controller, own, is_named=bool(identity))

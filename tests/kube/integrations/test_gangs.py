@@ -69,3 +69,9 @@ def test_all_takes_a_leader_worker_sets_size():
 )
 def test_bad_sizes(options, message):
     assert message in read(**options).error
+
+
+def test_a_long_name_is_cut_for_showing_and_still_tells_gangs_apart():
+    one, other = (read(annotations={"scheduling.k8s.io/group-name": "g" * 300 + end}).gang for end in "ab")
+    assert one.name == other.name == "g" * 253
+    assert one.key != other.key
