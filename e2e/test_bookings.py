@@ -213,6 +213,15 @@ def test_what_the_schema_cannot_check_is_refused_in_the_status(cluster):
     assert "spec.slots[0].requests" in condition_of(nothing, "Booked")["message"]
 
 
+def test_the_largest_booking_is_stored_with_its_grant_and_a_larger_one_is_refused(cluster):
+    cluster.add_nodes(node("a", gpus=8))
+    others = {"matchExpressions": [{"key": "k", "operator": "NotIn", "values": ["n" * 63] * 1000}]}
+    slot = {"requests": {"nvidia.com/gpu": "1"}, "nodeSelector": others}
+    assert cluster.status(cluster.create(booking("largest", slots=[slot] * 7)))["placements"]
+    status = cluster.status(cluster.create(booking("larger", slots=[slot] * 8)))
+    assert "larger than the limit of 512 KiB" in status["conditions"][0]["message"]
+
+
 def test_berth_reserve(cluster, monkeypatch):
     monkeypatch.setenv("TZ", "America/New_York")
     cluster.add_nodes(*(node(name, gpus=8, cpu=64, memory="512Gi") for name in "ab"))
