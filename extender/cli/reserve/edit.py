@@ -60,6 +60,8 @@ async def edit(desk: Desk, flags: Flags, change: Change, old: Manifest) -> Outco
             if error.status != HTTPStatus.CONFLICT or not latest:
                 raise
             continue  # it may have been granted since
+        if latest:
+            await desk.judged(restored)  # or Berth's next write would conflict with the next command's
         advice = "Nothing is left waiting. To have the change made if room appears, add --keep-waiting."
         return Outcome(restored, f"{name} is not changed. {why}\n{advice}", is_refused=True)
 
