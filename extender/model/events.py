@@ -182,6 +182,12 @@ class Awaited(Struct, frozen=True):
     keys: frozenset[str]
 
 
+class RoomShared(Struct, frozen=True):
+    """These pods were owed a hold, but count on what the victims of others' holds will free."""
+
+    uids: frozenset[str]
+
+
 class Progressed(Struct, frozen=True):
     """A hold with no known start has a new least shortfall."""
 
@@ -257,6 +263,7 @@ Event = (
     | MarksTold
     | ClaimsTold
     | Awaited
+    | RoomShared
     | Progressed
     | LimitHeld
     | RivalsListed

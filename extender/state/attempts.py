@@ -47,6 +47,8 @@ class Attempts:
         match event:
             case Refused(_, reasons, at):
                 self.reasons, self.at = reasons, at
+            case NodeBackedOff(_, node, at, by_scheduler=False) if node in self.backed_off(at):
+                pass  # one failed plan is noticed at several steps, and must double nothing
             case NodeBackedOff(_, node, at):
                 last = self.node_backoffs.get(node)
                 length = min(2 * last.length, _LONGEST_BACKOFF) if last else _FIRST_BACKOFF

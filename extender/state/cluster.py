@@ -52,6 +52,7 @@ from extender.model.events import (
     Released,
     Reported,
     RivalsListed,
+    RoomShared,
     TermChanged,
     TurnMissed,
     Upserted,
@@ -148,7 +149,9 @@ class State:
         self.durations = Durations(self.tenants, self.records)
         self._index_nodes()
         self.devices = Devices(self.nodes, self.node_pods, self.pods, self.schedulers)
-        self.usage = Meter(Metering(self.pods, self.nodes, self.node_pods, self.reservations, self.tenants))
+        self.usage = Meter(
+            Metering(self.pods, self.nodes, self.node_pods, self.reservations, self.tenants, self.devices.claims)
+        )
 
         self.workload_caches: dict[str, dict[object, tuple[object, Any]]] = {}
         """The entries of each `WorkloadCache`, by a pod's UID or a gang's key."""
@@ -250,7 +253,14 @@ class State:
                 Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
             ):
                 self._note(change)
-            case WriteReservation() | DeleteReservation() | WriteWindowStatus() | Awaited() | TermChanged():
+            case (
+                WriteReservation()
+                | DeleteReservation()
+                | WriteWindowStatus()
+                | Awaited()
+                | RoomShared()
+                | TermChanged()
+            ):
                 self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(change)
@@ -518,7 +528,7 @@ class State:
             self._take_off_node(uid)
 
     def _change_plans(
-        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | TermChanged
+        self, event: WriteReservation | DeleteReservation | WriteWindowStatus | Awaited | RoomShared | TermChanged
     ) -> None:
         match event:
             case WriteReservation(reservation):
@@ -532,6 +542,8 @@ class State:
                 self.windows.plan(key, progress)
             case Awaited(keys):
                 self.reservations.awaited = keys
+            case RoomShared(uids):
+                self.reservations.sharers = uids
             case TermChanged(at):
                 self.started = at
                 self.usage.reset()

@@ -30,6 +30,8 @@ class Reservations:
         """The same, of all the expired bookings."""
         self.awaited: frozenset[str] = frozenset()
         """The reservations that are due, and that an owner is waiting for."""
+        self.sharers: frozenset[str] = frozenset()
+        """The UIDs of the pods that count on what others' victims free, in place of a hold."""
         self.numbers: dict[str, int] = {}
         """A number for each reservation, by which arrays refer to it."""
         self.numbered: dict[int, Reservation] = {}

@@ -20,6 +20,7 @@ from extender.model.usage import (
 )
 from extender.state.booked_room import BookedRoom, Run
 from extender.state.catch_up import catch_up
+from extender.state.device_claims import DeviceClaims
 from extender.state.ledger import Ledger
 from extender.state.node_pods import NodePods
 from extender.state.nodes import Nodes
@@ -41,6 +42,7 @@ class Metering:
     node_pods: NodePods
     reservations: Reservations
     tenants: Tenants
+    claims: DeviceClaims
 
 
 class Meter:
@@ -167,7 +169,10 @@ class Meter:
         self.is_running = True
         earliest = min([since, *(total.until for total in latest.values() if any(total.rates))])
         self._booked = BookedRoom(earliest)
-        for pod in (*self._sources.pods.values(), *self._finished.values()):
+        # A listing may show a finished pod before its claims, and the state completes only the others again.
+        completed = self._sources.claims.completed
+        finished = (pod if pod.devices.added else completed(pod) for pod in self._finished.values())
+        for pod in (*self._sources.pods.values(), *finished):
             if pod.node:
                 self._note_run(pod, earliest)
         self._record(catch_up(latest, self._changes(now), since, now), now)

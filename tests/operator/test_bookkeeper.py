@@ -1,17 +1,16 @@
 """The meter, the store and the report together, against an API server in memory."""
 
 import asyncio
-import json
 import random
 from collections import Counter
-from itertools import count
 
 import pytest
 from msgspec.structs import replace
 
 from extender.kube import usage_store
-from extender.kube.api.client import ApiError
+from extender.kube.manifests.expand import read_object
 from extender.kube.usage_store import UsageStore
+from extender.model.devices import ClaimReference
 from extender.model.events import Deleted
 from extender.model.pod import Pod
 from extender.model.resources import GPU
@@ -19,37 +18,11 @@ from extender.model.team import Team
 from extender.model.usage import DAY
 from extender.operator.bookkeeper import Bookkeeper
 from extender.placement.queue.metering import meter_usage
-from extender.report.usage import totals_until, usage_rows
-from extender.state.cluster import State
+from extender.sandbox import objects
 from tests.builders import booking, cluster, node, owner, pod, see, team
+from tests.usage_api import Api, gpu_seconds
 
 START = 20_000 * DAY
-
-
-class Api:
-    def __init__(self):
-        self.records, self.writes, self.versions = {}, [], count()
-        self.writes_left = float("inf")
-
-    async def send(self, method, path, body=None, **_):
-        name = body["metadata"]["name"] if body else path.partition("usagerecords/")[2]
-        if not name:
-            return json.dumps({"items": list(self.records.values())})
-        old = self.records.get(name)
-        if method != "POST" and not old:
-            raise ApiError(404, "not found")
-        if method == "GET":
-            return json.dumps(old)
-        if body and old and body["metadata"].get("resourceVersion") != old["metadata"]["resourceVersion"]:
-            raise ApiError(409, "conflict")
-        if self.writes_left < 1:
-            raise ApiError(0, "no answer")
-        self.writes_left -= 1
-        self.writes.append(name)
-        if method == "DELETE":
-            return json.dumps(self.records.pop(name))
-        self.records[name] = body | {"metadata": {"name": name, "resourceVersion": str(next(self.versions))}}
-        return json.dumps(self.records[name])
 
 
 class Replica:
@@ -63,22 +36,6 @@ class Replica:
         for event in meter_usage(self.state, now):
             self.state.apply(event)
         asyncio.run(self.bookkeeper.keep_up(lambda: now))
-
-
-def gpu_seconds(api, now, state: State | None = None, since=0, until=2**40):
-    """Used, booked and idle, by team and namespace."""
-
-    async def read():
-        store = UsageStore(api)
-        return totals_until(now, await store.read_latest(), state) + await store.read_earlier(since, until)
-
-    return {
-        (row.team, row.namespace): tuple(
-            round(3600 * each) for each in (row.used_hours, row.booked_hours, row.idle_hours)
-        )
-        for row in usage_rows(asyncio.run(read()), since, until, by_namespace=True)
-        if row.resource == GPU
-    }
 
 
 def running(name, namespace="x", started=START, gpus=1):
@@ -269,3 +226,10 @@ def test_days_are_deleted_after_400():
     replica.at(START + 405 * DAY + 10, running("q", started=START + 405 * DAY))
     assert len(api.records) == 401 + 1
     assert gpu_seconds(api, START + 405 * DAY + 10) == {("x", "x"): (400 * DAY + 20, 0, 0)}
+
+
+def test_a_finished_pod_that_is_listed_before_its_claim_is_caught_up():
+    done = pod(on="a", started=START, finished=True, stopped=START + 50, device_claims=(ClaimReference("default/c"),))
+    api = Api()
+    replica = Replica(api, START + 100, TEAM, done, read_object(objects.claim("c", 2)))
+    assert gpu_seconds(api, START + 100, replica.state) == {("default", "default"): (100, 0, 0)}

@@ -43,6 +43,7 @@ class Surplus:
         self._state, self._now = state, now
         self._clearings: dict[str, _Clearing] = {}
         self.held_room = HeldRoom({}, set())
+        self.takers: set[str] = set()
 
     def add(self, hold: Reservation) -> None:
         if len(hold.pods) == 1:
@@ -65,6 +66,7 @@ class Surplus:
                     self.held_room.sharers[clearing.hold] = coming[1:]
                 clearing.coming, clearing.victims = coming, victims
                 self.held_room.counted.add(pod.uid)
+                self.takers.add(pod.uid)
                 return True
         return False
 

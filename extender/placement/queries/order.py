@@ -4,8 +4,9 @@ from collections.abc import Container
 
 from extender.model.pod import Pod
 from extender.model.policy import Backfill
+from extender.model.reservation import Kind
 from extender.placement.queries.policy import rules_of
-from extender.placement.queries.workload import Workload
+from extender.placement.queries.workload import Workload, single
 from extender.state.cluster import State
 
 SortKey = tuple[object, ...]
@@ -14,6 +15,16 @@ SortKey = tuple[object, ...]
 def pod_order(pod: Pod) -> SortKey:
     """By priority, then age. kube-scheduler retries single pods so."""
     return -pod.priority, pod.created, pod.path
+
+
+def sharers(state: State) -> list[Workload]:
+    """Those that the last pass gave a part of another's held room."""
+    return [single(state, state.unschedulable[uid]) for uid in state.reservations.sharers if uid in state.unschedulable]
+
+
+def holds_owed(state: State) -> set[str]:
+    """The holds, and those that sharers go without. If a sharer lost its place, pods of one age would trade a hold."""
+    return {*state.reservations.by_kind[Kind.HOLD], *(each.hold_key for each in sharers(state))}
 
 
 def seniority(holds: Container[str], workload: Workload) -> SortKey:

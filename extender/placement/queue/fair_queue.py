@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from extender.placement.queries.order import SortKey, seniority
+from extender.placement.queries.order import SortKey, holds_owed, seniority
 from extender.placement.queries.standings import Standings, Urgency
 from extender.placement.queries.workload import Workload
 from extender.placement.steps import AT_ONCE, Steps, sort_in_steps
@@ -41,7 +41,7 @@ def in_fair_order(
     def plain_key(workload: Workload) -> SortKey:
         return -workload.priority, ranks.usage_of(workload.first.namespace)[2], *within_a_namespace(workload)
 
-    by_age = yield from sort_in_steps(workloads, partial(seniority, state.reservations.live), AT_ONCE)
+    by_age = yield from sort_in_steps(workloads, partial(seniority, holds_owed(state)), AT_ONCE)
     plain = yield from sort_in_steps(by_age, plain_key, AT_ONCE)
     teams: defaultdict[str, tuple[list[Workload], list[Workload]]] = defaultdict(lambda: ([], []))
     for index, order in enumerate((plain, by_age)):

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 
 from extender.model.actions import Action, Pause, RequeueAt
+from extender.model.events import RoomShared
 from extender.model.pod import Pod
-from extender.model.reservation import Kind
 from extender.placement.eviction.reclaim import HeldRoom
 from extender.placement.filters.prefilter import prepare
 from extender.placement.gangs.lifecycle import start_gang
@@ -14,7 +14,7 @@ from extender.placement.gangs.marks import with_their_least_room
 from extender.placement.holds.lifecycle import Holds, withdraw_spent_holds
 from extender.placement.holds.limits import hold_limits
 from extender.placement.queries.gangs import gang_status
-from extender.placement.queries.order import backfill_order, seniority
+from extender.placement.queries.order import backfill_order, holds_owed, seniority, sharers
 from extender.placement.queries.standings import Standings
 from extender.placement.queries.waiting import Waiting, favoured, late_members, waiting_pods
 from extender.placement.queries.workload import Workload, single, whole_gang
@@ -40,6 +40,8 @@ def serve_the_queue(state: State, now: int) -> Steps[HeldRoom]:
     of_gangs = yield from with_their_least_room(state, of_gangs, notes, now)
     yield from hold_limits(state, waiting.by_age + of_gangs, now)
     yield from _Service(state, holds, waiting, of_gangs, notes, now).run()
+    if holds.surplus.takers != state.reservations.sharers:
+        yield RoomShared(frozenset(holds.surplus.takers))
     if not state.is_simulated:
         yield from send_scouts(state, waiting, now)
     return holds.surplus.held_room
@@ -53,7 +55,7 @@ class _Service:
     ) -> None:
         self._state, self._holds, self._notes, self._now = state, holds, notes, now
         self._waiting, self._of_gangs = waiting, of_gangs
-        self._seniority = partial(seniority, set(state.reservations.by_kind[Kind.HOLD]))
+        self._seniority = partial(seniority, holds_owed(state))
         """By the holds that the pass began with."""
         samples = [alike[0].workload for alike in waiting.by_form.values()] + of_gangs if state.tenants else []
         namespaces = {workload.first.namespace for workload in samples}
@@ -99,7 +101,7 @@ class _Service:
             everyone = singles + self._of_gangs
             return (yield from in_fair_order(state, everyone, self._ranks, lambda _: (), self._holds.has_one_for))
         # Only a holder's place differs from that by age.
-        holders = {pod.uid: single(state, pod) for pod in favoured(state)}
+        holders = {pod.uid: single(state, pod) for pod in favoured(state)} | {each.key: each for each in sharers(state)}
         few = yield from sort_in_steps([*holders.values(), *self._of_gangs], self._seniority, AT_ONCE)
         return heapq.merge(few, (each for each in singles if each.key not in holders), key=self._seniority)
 

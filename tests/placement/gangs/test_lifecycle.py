@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, Nominate, PostEvent, WriteReservation
-from extender.model.events import Deleted
+from extender.model.events import Deleted, NodeBackedOff
 from extender.model.node import Node
 from extender.model.pod import HostPort, Pod
 from extender.model.records import DisruptionBudget
@@ -221,3 +221,10 @@ def test_replacements_start_when_the_rest_of_their_plan_has_already_succeeded():
     see(state, *(replace(each, uid=f"new-{each.uid}", name=f"new-{each.name}") for each in members[2:]))
     run_pass(state, 20)
     assert set(state.assumed) == {"new-g-2", "new-g-3"}
+
+
+def test_one_failed_plan_closes_a_node_for_one_back_off():
+    state = cluster(node("a"), *gang(2))
+    for _ in range(3):
+        state.apply(NodeBackedOff("g-0", "a", 5, by_scheduler=False))
+    assert state.attempts["g-0"].backed_off(5) == {"a": 15}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from extender.model.actions import Evict, Nominate, PostEvent, RequeueAt
+from extender.model.actions import Evict, Nominate, PostEvent, RequeueAt, WriteReservation
 from extender.model.events import Deleted, Refused
 from extender.model.pod import Controller, Pod
 from extender.model.reservation import Kind
@@ -177,3 +177,11 @@ def test_an_owner_is_not_told_that_its_own_endless_booking_bars_it_for_ever():
     see(state, waiting("mine", gpus=8, labels={"run": "big"}), waiting("stranger", gpus=8))
     told = {each.pod.name: "holds no node" in each.message for each in run_pass(state, 1, PostEvent)}
     assert told == {"mine": False, "stranger": True}
+
+
+def test_pods_of_one_age_do_not_trade_a_hold_while_a_victim_exits():
+    running = pod(cpu=8, on="a", grace=30, berth={"interruptible": "true"}), timed(500, cpu=8, on="b")
+    state = cluster(eager(), node("a"), node("b"), *running, *(waiting(name, cpu=4) for name in "xyz"))
+    assert len(run_pass(state, 1, Evict)) == 1
+    run_pass(state, 1)
+    assert run_pass(state, 1, WriteReservation) == []
