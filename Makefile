@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak fuzz e2e-images e2e-kind e2e-kind-offline manifests constraints
+.PHONY: demo test lint bench soak histories fuzz e2e-images e2e-kind e2e-kind-offline manifests constraints
 
 demo: .venv/ready
 	$(BIN)/berth demo
@@ -26,6 +26,9 @@ bench: .venv/ready
 # About 45 minutes.
 soak: .venv/ready
 	$(BIN)/python -m e2e.soak
+
+histories: .venv/ready
+	$(BIN)/python -m tests.histories
 
 fuzz: .venv/ready
 	$(BIN)/pip install --quiet atheris

@@ -1,0 +1,47 @@
+"""A few histories, and the command that runs many."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.histories.__main__ import main
+from tests.histories.history import FEATURES, History
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_promises_hold(seed):
+    findings = History(seed).run()
+    assert findings.violations == {}
+    assert findings.figures["bindings"] > 10
+
+
+def test_the_promises_hold_with_everything_at_once():
+    assert History(0, FEATURES).run().violations == {}
+
+
+def test_a_seed_replays_alike_whatever_python_hashes_to():
+    script = (
+        "from tests.histories.history import *; h = History(2, FEATURES); print(h.run().figures, h.checker.bindings)"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": each})
+        for each in "12"
+    )
+    assert first == second
+    assert b"deaths of Berth" in first
+
+
+def test_a_failure_prints_its_seed_and_the_run_goes_on(monkeypatch, capsys):
+    monkeypatch.setattr("extender.simulate.clock.plan", lambda *_: 1 / 0)
+    assert main(["--first", "7", "--count", "2"]) == 1
+    output = capsys.readouterr().out
+    assert "Seed 7 failed" in output
+    assert "python -m tests.histories --first 8 --count 1" in output
+    assert "2 histories, 2 failed" in output
+
+
+def test_the_run_stops_when_its_time_is_up(capsys):
+    assert main(["--minutes", "0"]) == 0
+    assert "1 histories, 0 failed" in capsys.readouterr().out
