@@ -48,6 +48,9 @@ def test_every_dump_loads_and_takes_a_new_pod_and_ctrl_c_leaves_nothing(tmp_path
 
             until(lambda: all(nodes()[each["metadata"]["name"]].startswith(name) for name, each in suited.items()))
             assert len(nodes()) == 11 + 25 + 3
+            doctor = subprocess.check_output([*BERTH, "doctor", "--kubeconfig", kubeconfig], text=True)
+            assert "ok      sandbox: Berth runs as a plain process" in doctor
+            assert "ok      teams" in doctor
             started = children(box.pid)
         finally:
             box.send_signal(signal.SIGINT)

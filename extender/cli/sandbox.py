@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from extender.cli.terminal import err, say
 from extender.kube.manifests.files import read_manifests
 from extender.kube.wire import Manifest
+from extender.model.names import SANDBOX_MARK
 from extender.sandbox.binaries import SandboxError
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ def run_sandbox(*, files: list[Path] | None) -> None:
         with err.status("Starting the control plane"):
             box.start_all()
             load(box.api, manifests)
+            mark = {"metadata": {"annotations": {SANDBOX_MARK: "true"}}}
+            box.api.request("PATCH", "/api/v1/namespaces/kube-system", mark)
         say(f"The sandbox is up, with {len(manifests)} objects loaded. Ctrl-C ends it. In another terminal:\n")
         say(f"export KUBECONFIG={box.kubeconfig}")
         say(f"export PATH=$PATH:{box.bin}:{sysconfig.get_path('scripts')}")

@@ -35,6 +35,10 @@ GUARD_MARK = PREFIX + "scale-down-guards"
 """On a node: which of the guards Berth set, and so may remove."""
 
 
+SANDBOX_MARK = "sandbox.berth.dev/cluster"
+"""On the namespace kube-system, in a cluster that `berth sandbox` runs."""
+
+
 SCHEDULER_NAME = "berth"
 HOME_NAMESPACE = "berth-system"
 """Where Berth is taken to run, unless the Lease that it follows says otherwise."""

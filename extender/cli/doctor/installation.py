@@ -9,13 +9,13 @@ import aiohttp
 import msgspec
 
 from extender.cli.doctor.finding import Finding, Level, listed
-from extender.kube.api.client import ApiError, Client
+from extender.kube.api.client import ApiError, Client, unless
 from extender.kube.api.lease import read_lease
 from extender.kube.api.resource import collection_path
 from extender.kube.install.permissions import PERMISSIONS, Permission
 from extender.kube.kinds import API_VERSION, GROUP, SOURCES, TEAMS, USAGE_RECORDS
 from extender.kube.wire import Manifest
-from extender.model.names import SCHEDULER_NAME
+from extender.model.names import SANDBOX_MARK, SCHEDULER_NAME
 from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)
@@ -28,6 +28,13 @@ _INSTALL = "Install or upgrade the chart, as in docs/install.md."
 async def find_deployment(client: Client, namespace: str | None) -> Manifest | None:
     found = await client.get(collection_path("apps/v1", "deployments", namespace or ""), labelSelector=_SELECTOR)
     return next(iter(found["items"]), None)
+
+
+async def is_sandbox(client: Client) -> bool:
+    with unless(HTTPStatus.NOT_FOUND), unless(HTTPStatus.FORBIDDEN):
+        namespace = await client.get("/api/v1/namespaces/kube-system")
+        return SANDBOX_MARK in namespace["metadata"].get("annotations", {})
+    return False
 
 
 async def check_versions(client: Client, deployment: Manifest | None) -> Finding:
@@ -83,7 +90,7 @@ async def check_permissions(client: Client, deployment: Manifest | None) -> Find
 
 
 async def check_leader(client: Client, namespace: str) -> Finding:
-    advice = f"Read `kubectl -n {namespace} logs deployment/berth -c kube-scheduler`. Until then no pod is placed."
+    advice = f"Read `kubectl -n {namespace} logs deployment/berth -c kube-scheduler`. Berth's pods wait for a leader."
     try:
         lease = await read_lease(client, namespace, SCHEDULER_NAME)
     except ApiError as error:

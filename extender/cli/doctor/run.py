@@ -16,6 +16,7 @@ from extender.cli.terminal import one_line, say
 from extender.kube.api.client import ApiError, Client
 
 _STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.ERROR: "red"}
+_SANDBOX = Finding("sandbox", Level.OK, "Berth runs as a plain process here, so no role, Lease or pod is checked.")
 
 
 def run_doctor(
@@ -47,19 +48,24 @@ def run_doctor(
 async def _check(client: Client, namespace: str | None, url: str | None, schedulers: list[str]) -> list[Finding]:
     deployment = await installation.find_deployment(client, namespace)
     home = deployment["metadata"]["namespace"] if deployment else namespace or "berth-system"
-    viewer = await find_viewer(client, home)
+    in_sandbox = await installation.is_sandbox(client)
+    viewer = None if in_sandbox else await find_viewer(client, home)
     checks = {"versions": installation.check_versions(client, deployment), "crds": installation.check_crds(client)}
     if deployment or not (viewer and is_trial(viewer)):
+        if not in_sandbox:
+            checks["permissions"] = installation.check_permissions(client, deployment)
+            checks["leader"] = installation.check_leader(client, home)
+        if url or not in_sandbox:
+            checks["watches"] = installation.check_watches(client, home, url)
         checks |= {
-            "permissions": installation.check_permissions(client, deployment),
-            "leader": installation.check_leader(client, home),
-            "watches": installation.check_watches(client, home, url),
             "claimed nodes": bookings.check_exposure(client, schedulers),
             "bookings": bookings.check_risks(client),
             "booked room": bookings.check_intruders(client, schedulers),
             "teams": check_teams(client),
         }
     findings = [await _attempt(name, check) for name, check in checks.items()]
+    if in_sandbox:
+        findings.append(_SANDBOX)
     return [*findings, check_viewer(viewer)] if viewer else findings
 
 
