@@ -78,7 +78,7 @@ def parse_moment(text: str, now: int, zone: tzinfo | None = None) -> int:
         moment = datetime.fromisoformat(re.sub(r"\s+(?=[+-])", "", zoned[1] if zoned else text).upper())
     except ValueError:
         raise InputError(
-            f"{quoted(text)} is not a time; write it like '2027-01-15 20:00', with a zone or not, or like +2h"
+            f"{quoted(text)} is not a time; write it like 'tomorrow 9:00', '2027-01-15 20:00' or +2h"
         ) from None
     checked_time(moment.replace(tzinfo=UTC).timestamp() - 86400, text)
     if moment.tzinfo and zoned:

@@ -12,7 +12,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+    stop = "" if text.endswith("?") else "."
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}{stop}"
 
 
 def roughly(seconds: int) -> str:

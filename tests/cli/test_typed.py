@@ -1,6 +1,9 @@
+from dataclasses import fields
+
 import pytest
 
-from extender.cli.typed import parse_moment
+from extender.cli.reserve.flags import Flags
+from extender.cli.typed import parse_moment, parse_start
 from extender.kube.manifests.selectors import parse_selector
 from extender.model.errors import InputError
 from extender.model.times import format_time
@@ -34,3 +37,15 @@ def test_selectors():
     assert [each["operator"] for each in selector["matchExpressions"]] == ["NotIn", "In", "DoesNotExist", "Exists"]
     with pytest.raises(InputError, match="empty"):
         parse_selector(" ")
+
+
+def test_a_misspelt_day_is_shown_a_day_that_works():
+    with pytest.raises(InputError, match="like 'tomorrow 9:00'"):
+        parse_start("tommorow 9:00", now=0)
+
+
+@pytest.mark.parametrize(("owners", "is_warned"), [("alice", True), ("run=paper", False), (None, False)])
+def test_owners_that_look_like_a_user_get_a_warning(owners, is_warned, capsys):
+    unset = dict.fromkeys(field.name for field in fields(Flags))
+    Flags(**unset | {"name": "paper", "owners": owners}).tell_terms({}, "default")
+    assert ("not a user" in capsys.readouterr().out) == is_warned

@@ -68,7 +68,7 @@ def test_it_leads_with_the_answer_and_agrees_with_the_queue(text):
     assert (report.reason, report.expected_start, report.position) == (row.reason, row.expected_start, 1)
     lines = text(report).splitlines()
     assert lines[0].startswith("job/batch waits. Expected start: ")
-    assert "(1970-01-01T00:25:00Z), in 8m20s, on a" in lines[0]
+    assert "(1970-01-01T00:25:00Z), in 8m20s, with the first pod on a" in lines[0]
     assert "  - pod/busy in lab, with 8 GPUs on a, until 1970-01-01T00:25:00Z" in lines
     assert "  - 1 node had too little nvidia.com/gpu free" in lines
 
@@ -224,3 +224,8 @@ def test_a_claim_in_the_same_file_does_not_count_as_missing():
     assert ask(state, manifests=[job]).reason == "Its volume claim 'data' does not exist."
     assert ask(state, manifests=[claim, job]).starting_now == 1
     assert not state.pods
+
+
+def test_a_reason_that_ends_in_a_question_gets_no_full_stop():
+    typed = objects.pod("w", berth={"duraton": "2h"})
+    assert ask(cluster(node("a")), manifests=[typed]).reason.endswith("did you mean 'berth.dev/duration'?")

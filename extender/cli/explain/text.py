@@ -71,11 +71,12 @@ def _answer(report: Report) -> str:
         return f"{waits} No start can be foreseen: something that it waits for has no known end."
     start = parse_time(report.expected_start)
     when = "now" if start <= now else f"{describe_moment(start)}, in {roughly(start - now)}"
+    where = f"{'with the first pod ' if report.pods > 1 else ''}on {report.expected_node}"
     if report.why is Why.OTHER_SCHEDULER:
-        return f"{name} is not Berth's to place. If it were, it would start {when}, on {report.expected_node}."
+        return f"{name} is not Berth's to place. If it were, it would start {when}, {where}."
     if start <= now:
-        return f"{name} can start now, on {report.expected_node}."
-    return f"{waits} Expected start: {when}, on {report.expected_node}, if stated durations are kept."
+        return f"{name} can start now, {where}."
+    return f"{waits} Expected start: {when}, {where}, if stated durations are kept."
 
 
 def _print_nodes(report: Report) -> None:

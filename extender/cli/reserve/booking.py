@@ -58,7 +58,7 @@ async def book(desk: Desk, flags: Flags) -> Outcome:
         lines.append(f"In slots of {size}, it fits from {describe_moment(starts[0].status.starts_at)}.")
     if not flags.dry_run:
         awaited = "its team's limits come to allow it" if status.reason == "OverLimit" else "room appears"
-        lines.append(f"It is booked if {awaited}; delete it to give up.")
+        lines.append(f"It is booked if {awaited}.")
         lines.append(f"To try another time or size, run the command again. To delete it: {flags.command('--cancel')}")
     return Outcome(manifest, "\n".join(lines), is_refused=True)
 

@@ -9,7 +9,7 @@ from extender.cli.spoken import parse_zone
 from extender.cli.typed import describe_moment, parse_start, read_length
 from extender.kube.manifests.selectors import parse_selector
 from extender.kube.wire import Manifest
-from extender.model.errors import InputError, within
+from extender.model.errors import InputError, quoted, within
 from extender.model.times import FOREVER, format_duration, format_time
 from extender.questions.request import BookingRequest
 
@@ -86,6 +86,11 @@ class Flags(BookingRequest):
         return spec
 
     def tell_terms(self, spec: Manifest, namespace: str) -> None:
+        if self.owners and not _is_selector(self.owners):
+            self.tell(
+                f"--owners names a label of pods, not a user. Only pods with the label {quoted(self.owners)}, "
+                f"of any value, may use it. The usual form is --owners run={self.name}."
+            )
         if spec.get("sharedWith"):
             which = "labelled " if _is_selector(self.share or "") else ""
             path = f"{namespace}/{self.name}"
