@@ -9,7 +9,7 @@ demo: .venv/ready
 # The tests start Berth hundreds of times, and Python may have been told to keep no bytecode.
 test: .venv/ready
 	$(BIN)/python -m compileall -q extender
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/ready
 	$(BIN)/ruff check .

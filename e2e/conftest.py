@@ -3,19 +3,21 @@ from itertools import count
 import pytest
 
 from e2e.chart import ChartSandbox
-from e2e.harness import Cluster
+from e2e.harness import ROOT, Cluster
 from e2e.proxy import Proxy
 from e2e.thrift import GO_SETTINGS, thrifty_process
 from extender.sandbox.cluster import Sandbox
 
 _serial = count()
+_LONGEST = ["usage", "soak", "drains", "gang_faults", "failover", "repeating", "sandbox", "upgrade", "teams"]
 # They need Docker, so they run only when named.
 collect_ignore = ["kind"]
 
 
 def pytest_collection_modifyitems(items):
     """The long, quiet files go first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_soak.py", "test_failover.py", "test_gang_faults.py"))
+    ranks = {ROOT / "e2e" / f"test_{name}.py": rank for rank, name in enumerate(_LONGEST)}
+    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
 
 
 def check_logs(box):

@@ -134,7 +134,10 @@ def test_only_the_bookers_role_lets_a_user_book(cluster):
     until(lambda: "berth.dev" in str(cluster.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin")))
     assert "no" in cluster.kubectl(*may_book, check=False)
     cluster.kubectl("create", "rolebinding", "booker", "--clusterrole=berth-booker", "--user=someone")
-    assert "yes" in cluster.kubectl(*may_book)
+    asked = {"verb": "create", "group": "berth.dev", "resource": "reservations", "namespace": cluster.namespace}
+    review = {"spec": {"user": "someone", "resourceAttributes": asked}}
+    path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+    until(lambda: cluster.api.request("POST", path, review)["status"]["allowed"], "the role to be in force")
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not on the PATH")

@@ -47,7 +47,8 @@ def test_a_replica_that_leads_again_does_not_act_on_its_old_view():
         one.proxy.paused.add("reservations")
         box.processes["one-scheduler"].stop(signal.SIGTERM)
         until(two.leads)
-        assert not one.leads()
+        # Each reads the Lease on its own, twice a second.
+        until(lambda: not one.leads(), "the first to step down", seconds=3)
         younger = cluster.book("z-booked-by-two")
         one.start_scheduler(box.account)
         box.processes["two-scheduler"].stop(signal.SIGTERM)

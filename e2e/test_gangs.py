@@ -137,7 +137,7 @@ def test_a_gang_holds_a_short_pod_backfills_and_the_hold_goes_with_the_gang(clus
     slots(cluster, 3)
     cluster.run("running", berth={"duration": "1h"})
     wide = cluster.create(job("wide", 3, berth=ALL))
-    assert len(cluster.reserved("hold")["placements"]) == 3
+    until(lambda: len(cluster.reserved("hold")["placements"]) == 3, "a hold on all three nodes")
     cluster.run("short", berth={"duration": "5m"})
     cluster.finish("short")
     cluster.create(job("younger", 2, berth=ALL, run_for=600))

@@ -59,9 +59,9 @@ def test_gated_pods_and_gangs_start_in_turn_through_a_restart(cluster):
 
 
 def test_a_gated_pod_of_a_higher_priority_still_preempts(cluster):
+    cluster.kubectl("create", "priorityclass", "urgent", "--value=1000")
     cluster.add_nodes(node("a", gpus=8))
     cluster.run("low", gpus=8)
-    cluster.kubectl("create", "priorityclass", "urgent", "--value=1000")
     assert cluster.run("high", gpus=8, priorityClassName="urgent") == "a"
 
 

@@ -87,12 +87,12 @@ def test_usage_agrees_with_the_pods_own_times_through_a_kill_and_a_failover():
 def test_idle_bookings_are_counted_and_an_idle_cluster_is_not_written_to(cluster, proxy):
     cluster.add_nodes(node("a", gpus=16))
     cluster.create(custom("Team", "default"))
-    booked = cluster.book("class", gpus=8, start=soon(2), duration="12s")
+    booked = cluster.book("class", gpus=8, start=soon(5), duration="20s")
     cluster.status(booked, lambda status: status["phase"] == "Active")
     cluster.create(batch("owner", 3, gpus=6, labels={"run": "big"}))
     used = own_gpu_seconds(cluster)
     cluster.status(booked, lambda status: status["phase"] == "Expired")
-    assert gpu_seconds(cluster, "namespace")[cluster.namespace] == [used, 8 * 12, 8 * 12 - used]
+    assert gpu_seconds(cluster, "namespace")[cluster.namespace] == [used, 8 * 20, 8 * 20 - used]
 
     cluster.run("endless", gpus=2)
     until(lambda: stored_gpus(cluster)[1] == 2, "the endless pod to be stored", seconds=130)
@@ -108,7 +108,7 @@ def test_idle_bookings_are_counted_and_an_idle_cluster_is_not_written_to(cluster
     report = json.loads(done.stdout)
     row = next(row for row in report["rows"] if (row["team"], row["resource"]) == (cluster.namespace, GPU))
     assert 3600 * row["usedHours"] == pytest.approx(used + 2 * (parse_time(report["until"]) - started), rel=0.001)
-    assert 3600 * row["idleHours"] == pytest.approx(8 * 12 - used, rel=0.001)
+    assert 3600 * row["idleHours"] == pytest.approx(8 * 20 - used, rel=0.001)
     assert "estimated" in done.stderr
 
 
