@@ -58,7 +58,8 @@ class Idleness:
             if self._holds(workload, idle):
                 why = condition(workload.pod, "PodScheduled").get("message")
                 self._findings.fail("left waiting", f"{workload.name} beside {' '.join(idle)}: {why}")
-                self._since |= {(workload.name, node): inf for node in idle}
+                self.forget()
+                return
 
     def _seats(self, now, pod, free, reservations, node):
         """How many such pods the node has room for, in their own booking or else for their whole run."""
