@@ -12,7 +12,7 @@ from e2e.soak.checks.checker import Checker
 
 API_SERVER_FLAGS = ("--storage-media-type=application/json",)
 _SAME = ("pods", "namespaces", "poddisruptionbudgets", "resourceslices", "reservations", "maintenancewindows", "teams")
-_KINDS = {"minions": "nodes", **{kind: kind for kind in _SAME}}
+_KINDS = {"minions": "nodes", **{kind: kind for kind in (*_SAME, "usagerecords")}}
 
 
 @contextmanager

@@ -60,6 +60,6 @@ class Replicas:
         return max(int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) for status in statuses) // 1024
 
     def tracebacks(self):
-        """Not those of kopf, which logs one for each failed request."""
+        """Those that pass through Berth's code. kopf logs one of its own for each failed request."""
         logs = ((self._box.folder / f"{each.name}.log").read_text() for each in self.both)
-        return [line for log in logs for line in log.splitlines() if "Traceback" in line and '"kopf' not in line]
+        return [line for log in logs for line in log.splitlines() if "Traceback" in line and "/extender/" in line]

@@ -13,6 +13,8 @@ from e2e.soak.checks.starvation import Starvation
 from e2e.soak.checks.usage import Usage
 
 _MARKS = ("berth.dev", "scale-down", "do-not-disrupt")
+_WRITTEN_LATE = ("poddisruptionbudgets", "usagerecords")
+"""Kubernetes' controllers tidy budgets minutes later, as they do finished pods. Usage is stored within a minute."""
 
 
 class Findings:
@@ -45,8 +47,7 @@ class Checker:
         """One change. `thing` is None for a deletion."""
         mirror, findings = self.mirror, self.findings
         old = mirror.apply(now, kind, name, thing)
-        # Kubernetes' own controllers tidy budgets and finished pods, minutes later.
-        if kind not in ("poddisruptionbudgets", "namespaces") and (kind != "pods" or (thing and is_live(thing))):
+        if kind not in _WRITTEN_LATE and (kind != "pods" or (thing and is_live(thing))):
             self.last_change, self._last_changed = now, name
         if kind == "pods":
             self.usage.observe(now, old, thing)
