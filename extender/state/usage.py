@@ -19,7 +19,7 @@ from extender.model.usage import (
     first_day_kept,
 )
 from extender.state.booked_room import BookedRoom, Run
-from extender.state.catch_up import catch_up
+from extender.state.catch_up import LONGEST_LAG, catch_up
 from extender.state.device_claims import DeviceClaims
 from extender.state.ledger import Ledger
 from extender.state.node_pods import NodePods
@@ -167,7 +167,7 @@ class Meter:
 
     def _start(self, latest: Mapping[Subject, DailyTotal], since: int, now: int) -> None:
         self.is_running = True
-        earliest = min([since, *(total.until for total in latest.values() if any(total.rates))])
+        earliest = min([since, *(total.until - LONGEST_LAG for total in latest.values() if any(total.rates))])
         self._booked = BookedRoom(earliest)
         # A listing may show a finished pod before its claims, and the state completes only the others again.
         completed = self._sources.claims.completed

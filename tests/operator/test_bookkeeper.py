@@ -135,6 +135,16 @@ def test_a_pod_that_vanished_during_an_outage_counts_until_berth_is_back():
     assert gpu_seconds(api, START + DAY) == {("x", "x"): (500 + 10 * 50, 0, 0)}
 
 
+def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_own_time():
+    api, lasting = Api(), (TEAM, booking(gpus=6, on="a", namespace="x", start=START + 90, duration=900))
+    replica = Replica(api, START, *lasting, running("p"), running("q", gpus=10))
+    for now in (10, 90, 100):
+        replica.at(START + now)
+    ended = replace(running("q", gpus=10), finished=True, stopped=START + 60)
+    later = Replica(api, START + 200, *lasting, running("p"), ended)
+    assert gpu_seconds(api, START + 200, later.state) == {("x", "x"): (200 + 10 * 60, 6 * 110, 6 * 110)}
+
+
 def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
     api, standby = Api(), cluster(node("a", cpu=1000, gpus=1000), TEAM)
     Replica(api, START, TEAM, running("p")).at(START + 10)
