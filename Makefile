@@ -23,9 +23,9 @@ bench: .venv/ready
 	$(BIN)/python -m bench.packing --schedulers berth --claims
 	for name in throughput deep commands filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
 
-# About 45 minutes.
+# About 55 minutes.
 soak: .venv/ready
-	$(BIN)/python -m e2e.soak
+	GOGC=400 $(BIN)/python -m e2e.soak
 
 histories: .venv/ready
 	$(BIN)/python -m tests.histories

@@ -1,4 +1,4 @@
-"""Settings that halve the CPU that the tests' sandboxes use. The benchmarks and `make soak` run without them."""
+"""Settings that halve the CPU that the tests' sandboxes use. The benchmarks run without them."""
 
 import os
 

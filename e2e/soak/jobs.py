@@ -10,7 +10,10 @@ from extender.model.selectors import HOSTNAME
 from extender.sandbox import objects
 
 _USERS = ("vision", "vision-dev", "speech", "physics", "students")
-_GATED = "speech"
+_GATED = ("vision", "speech", "students", "rogue")
+"""kube-scheduler goes through all other waiting pods whenever one ends. On two cores, 450 would take it 20 s."""
+_AUDITED = ("vision", "vision-dev", "physics", "students")
+"""A finalizer keeps the record of their pods, evicted ones too, so that their usage is never in doubt."""
 _KEPT_FOR = 240
 
 
@@ -24,9 +27,11 @@ class Jobs:
     def submit(self, namespace, size, gpus, *, name=None, pool=GPU_POOL, **options):
         """Gives the number of pods."""
         asked = {"template": f"gpus-{gpus}"} if pool == DRA_POOL else {"gpus": gpus}
-        gates = {"schedulingGates": [{"name": GATE}]} if namespace == _GATED else {}
+        gates = {"schedulingGates": [{"name": GATE}]} if namespace in _GATED else {}
         job = objects.job(name or self.new_name(), size, nodeSelector=pool, **asked, **gates, **options)
         job["spec"] |= {"ttlSecondsAfterFinished": _KEPT_FOR, "backoffLimit": 100, "podReplacementPolicy": "Failed"}
+        if namespace in _AUDITED:
+            job["spec"]["template"]["metadata"]["finalizers"] = ["soak.berth.dev/audit"]
         self._api.create(inside(namespace, job))
         return size
 

@@ -1,10 +1,15 @@
-"""Each namespace's GPU usage is reported within 1%."""
+"""Each namespace's GPU usage is reported within 1%.
+
+A pod that ends and is deleted while Berth cannot see it is in doubt. Where pods went soon after their ends, the error
+is only measured.
+"""
 
 from collections import Counter
 
 from e2e.soak.checks.objects import condition, gpus, is_live, namespace_of, seconds, uid
 
 _TOLERANCE = 0.01
+_SOON = 120
 _JUDGED_WITH = {"students": "vision"}
 """What guests use of a shared booking is charged to the namespace that shares it."""
 
@@ -14,14 +19,20 @@ class Usage:
         self._findings = findings
         self._used = Counter()
         """GPU-seconds of the pods that have ended, by namespace."""
-        self._ended = set()
+        self._ends = {}
+        """By UID."""
+        self._in_doubt = set()
 
     def observe(self, now, old, new):
         pod = new or old
-        if pod and not (new and is_live(new)) and "startTime" in pod["status"] and uid(pod) not in self._ended:
-            self._ended.add(uid(pod))
-            end = now if is_live(pod) else seconds(condition(pod, "Ready")["lastTransitionTime"])
-            self._used[_account(namespace_of(pod))] += gpus(pod) * (end - seconds(pod["status"]["startTime"]))
+        if not (pod and "startTime" in pod["status"] and gpus(pod)) or (new and is_live(new)):
+            return
+        account = _account(namespace_of(pod))
+        if uid(pod) not in self._ends:
+            end = self._ends[uid(pod)] = now if is_live(pod) else seconds(condition(pod, "Ready")["lastTransitionTime"])
+            self._used[account] += gpus(pod) * (end - seconds(pod["status"]["startTime"]))
+        if not new and now < self._ends[uid(pod)] + _SOON:
+            self._in_doubt.add(account)
 
     def check(self, reported):
         """Call it once no pod with a GPU runs. `reported` has GPU-seconds by namespace."""
@@ -31,6 +42,10 @@ class Usage:
         for namespace in sorted(self._used | charged):
             used, said = self._used[namespace], charged[namespace]
             error = abs(said - used) / max(used, 1)
+            if namespace in self._in_doubt:
+                self._findings.note_most("largest error of usage in doubt, %", 100 * error)
+                continue
+            self._findings.count("namespaces with usage judged")
             self._findings.note_most("largest error of usage, %", 100 * error)
             if error > _TOLERANCE:
                 self._findings.fail("usage wrong", f"{namespace} used {used:.0f} GPU-seconds, not {said:.0f}")
