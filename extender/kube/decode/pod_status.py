@@ -15,6 +15,8 @@ def stop_of(status: PodStatus) -> int | None:
 
     They show no end if the kubelet lost them or never started them, or if the node died while they ran.
     """
+    if was_rejected(status):
+        return read_time(status.start_time)
     containers = (*(status.container_statuses or ()), *(status.init_container_statuses or ()))
     states = [each.state for each in containers if each.state and (each.state.terminated or each.state.running)]
     ends = [read_time(state.terminated.finished_at) if state.terminated else None for state in states]

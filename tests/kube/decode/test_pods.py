@@ -102,3 +102,10 @@ def test_when_a_pod_stopped(phase, unready, states, stopped):
     }
     body = msgspec.json.encode({"metadata": {"name": "p"}, "spec": {"nodeName": "a"}, "status": status})
     assert read_pod(msgspec.json.decode(body, type=WirePod)).stopped == stopped
+
+
+def test_a_pod_that_its_kubelet_refused_stopped_as_it_started():
+    status = {"phase": "Failed", "reason": "UnexpectedAdmissionError", "startTime": format_time(5)}
+    body = msgspec.json.encode({"metadata": {"name": "p"}, "spec": {"nodeName": "a"}, "status": status})
+    pod = read_pod(msgspec.json.decode(body, type=WirePod))
+    assert pod.started == pod.stopped == 5
