@@ -1,5 +1,6 @@
 """`berth free` and `berth reserve`, as a researcher types them."""
 
+import asyncio
 import json
 import shlex
 import time
@@ -7,6 +8,9 @@ import time
 import pytest
 
 from e2e.harness import condition_of, soon, until
+from extender.cli.reserve.desk import Desk
+from extender.kube.api.access import Access
+from extender.kube.api.client import ApiError, connect
 from extender.model.resources import GPU
 from extender.model.times import format_time, parse_time
 from extender.sandbox.objects import node, pod, team
@@ -123,6 +127,23 @@ def test_a_shared_booking_is_used_from_another_namespace(cluster):
     assert guest.run("student", gpus=1, labels={"run": "big"}, berth={"booking": f"{cluster.namespace}/lab"}) == "a"
     assert "has begun" in run(cluster, "reserve lab --move +2h", check=False)
     guest.clear()
+
+
+def test_an_edit_conflicts_with_another_edit_but_not_with_a_new_status(cluster):
+    cluster.add_nodes(node("a", gpus=8))
+    run(cluster, f"reserve paper --gpus 4 --start +1h --for 1h {OWNERS}")
+    old = stored(cluster, "paper") | {"apiVersion": "berth.dev/v1alpha1", "kind": "Reservation"}
+    cluster.kubectl("cordon", "a")
+    until(lambda: stored(cluster, "paper")["status"] != old["status"])
+
+    async def edit(duration):
+        async with connect(Access(str(cluster.box.kubeconfig))) as client:
+            await Desk(client, cluster.namespace).respecify(old, old["spec"] | {"duration": duration})
+
+    asyncio.run(edit("30m"))
+    with pytest.raises(ApiError, match="has been modified"):
+        asyncio.run(edit("20m"))
+    assert stored(cluster, "paper")["spec"]["duration"] == "30m"
 
 
 def test_a_weekly_series_from_a_later_start(cluster):

@@ -24,6 +24,7 @@ from extender.questions.sizing import Sizing
 
 BOOKING, SERIES = "Reservation", "CronReservation"
 VERDICT_SECONDS = 30
+_SPEC_VERSION = ("uid", "generation")
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
 
@@ -77,6 +78,19 @@ class Desk:
     async def rewrite(self, old: Manifest, spec: Manifest) -> Manifest:
         """It fails with a conflict if the object has changed since it was read."""
         return await self._send("PUT", self._path_of(old), old | {"spec": spec})
+
+    async def respecify(self, old: Manifest, spec: Manifest) -> Manifest:
+        """It fails with a conflict only if the spec has changed: Berth may write the status at any moment."""
+        while True:
+            try:
+                return await self.rewrite(old, spec)
+            except ApiError as error:
+                if error.status != HTTPStatus.CONFLICT:
+                    raise
+                latest: Manifest = await self._client.get(self._path_of(old))
+                if latest == old or any(latest["metadata"][key] != old["metadata"][key] for key in _SPEC_VERSION):
+                    raise
+                old = latest
 
     async def delete(self, old: Manifest, *same: str) -> None:
         """`same` names more fields of its metadata that must not have changed."""

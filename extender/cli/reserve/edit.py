@@ -40,7 +40,8 @@ async def edit(desk: Desk, flags: Flags, change: Change, old: Manifest) -> Outco
     spec = without_nulls(spec | await changed_terms(desk, flags, change, held))
     if spec == old["spec"] == held:
         flags.tell("That changes nothing.")
-    written = await desk.rewrite(old, spec)
+    # If an earlier edit waits, a new status may be its grant, which this spec would undo.
+    written = await (desk.respecify if old["spec"] == held else desk.rewrite)(old, spec)
     if flags.dry_run:
         return await _foreseen(desk, old | {"spec": spec})
     while True:

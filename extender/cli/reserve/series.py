@@ -80,7 +80,7 @@ async def edit_series(desk: Desk, flags: Flags, change: Change, old: Manifest) -
     timing, _ = _timing(flags, spec.get("timeZone"), now)
     spec = without_nulls(spec | timing | {"template": without_nulls(template)})
     _tell(flags, spec, read_cron_spec(spec), now)
-    written = await desk.rewrite(old, spec)
+    written = await desk.respecify(old, spec)
     if flags.dry_run:
         return Outcome(written, "Dry run: nothing was changed. The edit is valid; each run is judged once it is made.")
     return await _settled(desk, flags, written, 0)
