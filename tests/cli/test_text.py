@@ -92,7 +92,7 @@ def test_in_usage():
 
 def test_in_a_simulation(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "400")
+    monkeypatch.setattr("extender.cli.terminal.out._width", 400)
     (tmp_path / "nodes.json").write_text(json.dumps(objects.node("a")))
     with (tmp_path / "jobs.csv").open("w", newline="") as file:
         csv.writer(file).writerows(
