@@ -73,9 +73,8 @@ def run_drain(
 
     async def run(client: Client) -> None:
         created = WINDOWS.decode(await client.send("POST", WINDOWS.path, manifest)).name
-        remark(
-            f"Created MaintenanceWindow {created}. Ctrl-C leaves it running; deleting it undoes its cordons.", output
-        )
+        fate = "Ctrl-C leaves it running" if wait else "It runs by itself"
+        remark(f"Created MaintenanceWindow {created}. {fate}; deleting it undoes its cordons.", output)
         if wait:
             await _follow(client, created, output)
         if output:
