@@ -1,4 +1,4 @@
-"""The long soak: for each seed, about 11 minutes and 250 faults."""
+"""The long soak: for each seed, about 13 minutes and 250 faults."""
 
 import argparse
 import logging

@@ -1,4 +1,4 @@
-# Two workers that start together, in one zone, inside the booking.
+# Two workers that start together, in one zone. Their label lets them use a booking for run=big.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: train}
