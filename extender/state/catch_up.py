@@ -38,7 +38,12 @@ def catch_up(
 
 
 def _unseen(changes: list[RateChange], excess: float, checkpoint: int) -> list[RateChange]:
-    """The last starts and ends before a checkpoint, if the stored rate is just what it would be without them."""
+    """The last starts and ends before a checkpoint, if the stored rate is just what it would be without them.
+
+    Only a booking moves a checkpoint while the watch of pods is stalled. Had a pod moved it, these would have been seen.
+    """
+    if not any(change.by.booked and change.at == checkpoint for change in changes):
+        return []
     recent = (change for change in changes if change.by.used and change.at > checkpoint - LONGEST_LAG)
     backwards = sorted(recent, key=attrgetter("at"), reverse=True)
     sums = list(accumulate((change.by.used for change in backwards), initial=0))

@@ -145,6 +145,13 @@ def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_ow
     assert gpu_seconds(api, START + 200, later.state) == {("x", "x"): (200 + 10 * 60, 6 * 110, 6 * 110)}
 
 
+def test_a_pod_that_vanished_is_not_mistaken_for_one_of_its_size_that_ended_before_it_started():
+    api, ended = Api(), replace(running("p"), finished=True, stopped=START + 50)
+    Replica(api, START, TEAM, running("p")).at(START + 70, ended, running("q", started=START + 60))
+    later = Replica(api, START + 5000, TEAM, ended)
+    assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (50 + 4940, 0, 0)}
+
+
 def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
     api, standby = Api(), cluster(node("a", cpu=1000, gpus=1000), TEAM)
     Replica(api, START, TEAM, running("p")).at(START + 10)
