@@ -100,6 +100,7 @@ class Pods:
     def _start(self, uid):
         if pod := self._staying(uid):
             self._cluster.put(replace(pod, starting=False))
+            self._checker.on_start()
             self._count_budget(pod)
 
     def _refuse(self, uid):

@@ -13,7 +13,8 @@ def print_change(store, change):
     if isinstance(change, Deleted):
         print(store.now - START, change.kind.__name__, change.key, "is deleted")
     else:
-        print(store.now - START, type(change.value).__name__, change.value.key, _describe(store, change.value))
+        stored = store.objects[type(change.value)][change.value.key]
+        print(store.now - START, type(change.value).__name__, change.value.key, _describe(store, stored))
 
 
 def _describe(store, value):

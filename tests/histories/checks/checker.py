@@ -60,6 +60,10 @@ class Checker:
     def on_pass(self):
         self._evictions.check_need()
 
+    def on_start(self):
+        """A pod that was slow to start now runs."""
+        self._gangs.follow()
+
     def on_stop(self, pod):
         self._gangs.follow()
         self._usage.note_stop(pod)
