@@ -40,7 +40,7 @@ def catch_up(
 def _unseen(changes: list[RateChange], excess: float, checkpoint: int) -> list[RateChange]:
     """The last starts and ends before a checkpoint, if the stored rate is just what it would be without them.
 
-    Only a booking moves a checkpoint while the watch of pods is stalled. Had a pod moved it, these would have been seen.
+    Only a booking moves a checkpoint while the watch of pods is stalled. Had a pod moved it, none is unseen.
     """
     if not any(change.by.booked and change.at == checkpoint for change in changes):
         return []
