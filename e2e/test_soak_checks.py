@@ -156,6 +156,20 @@ def test_room_stands_idle_before_a_booking(history, duration, broken):
     assert history.broken == broken
 
 
+@pytest.mark.parametrize(("later", "broken"), [(PATIENCE, []), (PATIENCE + 1, ["left waiting"])])
+def test_room_stands_idle_for_a_gang_from_when_its_last_member_fits(history, later, broken):
+    for name in "bcd":
+        history.add_pod(f"on-{name}", 8, on=name)
+    in_the_way = history.add_pod("on-a", 4, on="a")
+    for name in ("first", "second"):
+        history.add_pod(name, 4, labels={"berth.dev/gang": "pair"}, berth={"gang-size": "2"})
+    history.checker.idleness.check(history.now - 100)
+    history.finish(in_the_way)
+    for now in (history.now, history.now + later):
+        history.checker.idleness.check(now)
+    assert history.broken == broken
+
+
 @pytest.mark.parametrize(("more", "broken"), [(0, []), (1, ["starved"])])
 def test_younger_pods_keep_passing_the_oldest(history, more, broken):
     history.add_pod("oldest", 8)

@@ -29,7 +29,7 @@ class Idleness:
     def __init__(self, mirror, findings):
         self._mirror, self._findings = mirror, findings
         self._since = {}
-        """By workload and node: since when there has been room for it there, without a break."""
+        """By workload and node: since when there has been room there for its first pod, its second, and so on."""
 
     def forget(self):
         self._since = {}
@@ -49,17 +49,24 @@ class Idleness:
                 if all(workload.gpus <= most for nodes, most in left[namespace_of(workload.pod)] if node in nodes)
             ]
             seats = {node: count for node in allowed if (count := self._seats(now, workload.pod, *rooms[node], node))}
-            self._since |= {(workload.name, node): earlier.get((workload.name, node), now) for node in seats}
-            idle = {node: count for node, count in seats.items() if now > self._since[workload.name, node] + PATIENCE}
-            if self._holds(workload, seats):
-                self._findings.note_most(
-                    "longest idle, s", max(now - self._since[workload.name, node] for node in seats)
-                )
-            if self._holds(workload, idle):
+            for node, count in seats.items():
+                self._since[workload.name, node] = [*earlier.get((workload.name, node), ()), *[now] * count][:count]
+            since, idle = self._held_since(workload, seats, now)
+            self._findings.note_most("longest idle, s", now - since)
+            if now > since + PATIENCE:
                 why = condition(workload.pod, "PodScheduled").get("message")
                 self._findings.fail("left waiting", f"{workload.name} beside {' '.join(idle)}: {why}")
                 self.forget()
                 return
+
+    def _held_since(self, workload, nodes, now):
+        """When enough seats for the whole workload had come free, and those seats."""
+        seats, freed = Counter(), sorted((since, node) for node in nodes for since in self._since[workload.name, node])
+        for since, node in freed:
+            seats[node] += 1
+            if self._holds(workload, seats):
+                return since, seats
+        return now, {}
 
     def _seats(self, now, pod, free, reservations, node):
         """How many such pods the node has room for, in their own booking or else for their whole run."""
