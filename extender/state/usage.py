@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from extender.model.events import Metered, UsageAddedUp, UsageRestored
 from extender.model.pod import Pod
 from extender.model.resources import PODS, Resources
@@ -30,6 +32,8 @@ from extender.state.tenants import Tenants
 
 _WHEN_SETTLED = FOREVER
 """The time of a change that the pod does not date."""
+_LONGEST_LEAD = 60
+"""Seconds by which a node's clock may be ahead. The ledger keeps the pod's own time, since a restart goes by that."""
 _DELETED_KEPT = 2000
 
 
@@ -204,7 +208,7 @@ class Meter:
     def _changes(self, now: int) -> list[RateChange]:
         sources = self._sources
         changes = [
-            RateChange(min(at, now), namespace, resource, Amounts(used=amount * count))
+            RateChange(at if at <= now + _LONGEST_LEAD else now, namespace, resource, Amounts(used=amount * count))
             for (at, namespace, requests), count in self._pod_changes.items()
             for resource, amount in requests
             if count and resource != PODS
@@ -214,7 +218,7 @@ class Meter:
 
     def _record(self, changes: Iterable[RateChange], now: int) -> None:
         for change in sorted(changes, key=attrgetter("at")):
-            self._charge(change)
+            self._charge(replace(change, at=now) if change.at > now else change)
             if self.ledger:
                 self._assign(change.namespace, now)
                 self.ledger.pending.append(change)

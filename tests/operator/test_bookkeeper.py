@@ -152,6 +152,15 @@ def test_a_pod_that_vanished_is_not_mistaken_for_one_of_its_size_that_ended_befo
     assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (50 + 4940, 0, 0)}
 
 
+def test_a_pod_from_a_node_whose_clock_is_ahead_counts_once_after_a_restart():
+    api, early = Api(), running("p", started=START + 12)
+    replica = Replica(api, START, TEAM)
+    replica.at(START + 10, early)
+    replica.at(START + 100)
+    later = Replica(api, START + 5000, TEAM, early)
+    assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (4988, 0, 0)}
+
+
 def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
     api, standby = Api(), cluster(node("a", cpu=1000, gpus=1000), TEAM)
     Replica(api, START, TEAM, running("p")).at(START + 10)
