@@ -10,7 +10,7 @@ import numpy as np
 
 from extender.model.pod import Pod
 from extender.model.reasons import Cause, Reason
-from extender.model.reservation import Assignment, Reservation, Slot, by_node
+from extender.model.reservation import Assignment, Kind, Reservation, Slot, by_node
 from extender.model.resources import PODS
 from extender.model.times import after
 from extender.placement.bookings.limits import SlotLimits
@@ -33,7 +33,7 @@ from extender.placement.queries.maintenance import maintenance_schedule
 from extender.placement.queries.visibility import for_booking
 from extender.placement.steps import Steps, map_in_steps
 from extender.placement.timeline.reader import TimelineReader
-from extender.state.arrays import Ints
+from extender.state.arrays import Ints, Mask
 from extender.state.cluster import State
 from extender.state.nodes import Nodes
 
@@ -140,9 +140,8 @@ class SlotSearch:
         while True:
             yield from self._reader.read()
             room, version = read_room(), self._state.profiles.version
-            pod_sets = yield from map_in_steps(
-                partial(self._ranked, room, start > self._now), self._pod_sets, SETS_AT_ONCE
-            )
+            ranked = partial(self._ranked, room, start > self._now, self._held_during(start, end))
+            pod_sets = yield from map_in_steps(ranked, self._pod_sets, SETS_AT_ONCE)
             solve = partial(find_solution, room, domains=self._topology(), budget=budget)
             if limited_tenant(self._state, self._booking.namespace):
                 solution = yield from solve_within_limits(self._nodes, room, pod_sets, solve, check)
@@ -174,8 +173,13 @@ class SlotSearch:
                 demand = demand_of_slot(self._nodes, booking.slots[assignment.slot])
                 room[:, row] -= demand[:, min(row, demand.shape[1] - 1)] * assignment.count
 
-    def _ranked(self, room: Ints, is_future: bool, pod_set: PodSet) -> PodSet:
-        """Its present nodes, then those with no sign of going away, the tightest fit, and no eviction needed.
+    def _held_during(self, start: int, end: int) -> Mask:
+        holds = (hold.status for hold in self._state.reservations.by_kind[Kind.HOLD].values())
+        meeting = (hold for hold in holds if (hold.start or 0) < end and start < hold.end)
+        return self._nodes.mask(self._nodes.find(node for hold in meeting for node in hold.nodes))
+
+    def _ranked(self, room: Ints, is_future: bool, held: Mask, pod_set: PodSet) -> PodSet:
+        """Its present nodes, then those with no sign of going away, no hold, the tightest fit, and no eviction needed.
 
         Before the fit, a future booking prefers the nodes that others have booked most of, at any time. The rest of the
         cluster then stays open to pods with no end.
@@ -187,7 +191,8 @@ class SlotSearch:
         shared = np.minimum(
             how_many_fit(self._state.bounds.current().booked, pod_set.demand), how_many_fit(room, pod_set.demand)
         )
-        keys = [nodes.name_ranks(), occupied, how_many_fit(room, pod_set.demand), -shared * is_future, doomed, ~present]
+        seats = how_many_fit(room, pod_set.demand)
+        keys = [nodes.name_ranks(), occupied, seats, -shared * is_future, held, doomed, ~present]
         return replace(pod_set, nodes=rows[np.lexsort([key[rows] for key in keys])], wanted=self._for_owners(pod_set))
 
     def _for_owners(self, pod_set: PodSet) -> Ints | None:

@@ -1,3 +1,4 @@
+import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict, RequeueAt, SyncScaleDownGuards, WriteReservation
@@ -72,6 +73,17 @@ def test_small_bookings_share_a_node_so_that_a_large_one_fits():
     state = cluster(node("a", gpus=8), node("b", gpus=8), *small, booking(created=9))
     run_pass(state, 0)
     assert booked_nodes(state) == ["b"]
+
+
+@pytest.mark.parametrize(("start", "duration", "chosen"), [(1200, 100, "b"), (5000, 100, "a")])
+def test_a_booking_spares_a_node_while_it_is_held(start, duration, chosen):
+    running = [timed(1000, gpus=1, on="a"), timed(1100, gpus=1, on="b")]
+    state = cluster(node("a", gpus=8), node("b", gpus=8), *running, waiting(gpus=8, berth={"duration": "600"}))
+    run_pass(state, 200)
+    assert list(state.reservations.on) == ["a"]
+    see(state, booking(gpus=2, start=start, duration=duration))
+    run_pass(state, 201)
+    assert booked_nodes(state) == [chosen]
 
 
 def test_a_whole_node_leaves_room_for_daemons_only():
