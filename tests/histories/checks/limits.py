@@ -9,11 +9,12 @@ from tests.histories.checks.facts import (
     has_labels,
     is_interruptible,
     is_staying,
+    lasts,
     least_load,
     moments,
     owns,
+    room,
 )
-from tests.histories.checks.room import gain
 
 
 def limits_of(store, namespace):
@@ -45,12 +46,17 @@ def _follows_earlier_members(store, pod):
 def check_limits_at_grant(store, findings, old, new):
     for most, nodes in limits_of(store, new.namespace):
         for moment in moments(store, store.bookings()):
-            if gained := {name for node in nodes for name in gain(store, old, new, node, moment)}:
+            if gained := set(_booked(store, new, nodes, moment) - _booked(store, old, nodes, moment)):
                 findings.count("grants under a limit")
                 before = _load(store, new.namespace, nodes, moment, instead=old)
                 load = _load(store, new.namespace, nodes, moment)
                 if over := sorted(gained.intersection(excess(before, load, most))):
                     findings.fail("granted past a limit", f"{new.name} makes it {load[over[0]]} {over[0]}")
+
+
+def _booked(store, booking, nodes, moment):
+    """On all these nodes together, so that a move among them is no gain."""
+    return sum((room(store, booking, node) for node in nodes if lasts(booking, moment)), Counter())
 
 
 def _load(store, namespace, nodes, moment, without=None, instead=None):

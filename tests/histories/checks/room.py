@@ -31,7 +31,7 @@ def check_room_at_grant(store, findings, old, new):
         bookings = bookings_on(store, node)
         earlier = [each for each in bookings if each is not new] + [old]
         for moment in moments(store, bookings):
-            if gained := gain(store, old, new, node, moment):
+            if gained := _gain(store, old, new, node, moment):
                 findings.count("grants of room")
                 there = _surely_there(store, node, bookings, moment)
                 loads = (least_load(store, node, there, each, moment) for each in (earlier, bookings))
@@ -39,7 +39,7 @@ def check_room_at_grant(store, findings, old, new):
                     findings.fail("booked room given away", f"{new.name} is granted room on {node} that is taken")
 
 
-def gain(store, old, new, node, moment):
+def _gain(store, old, new, node, moment):
     had, has = (room(store, each, node if lasts(each, moment) else None) for each in (old, new))
     return has - had
 
