@@ -203,6 +203,12 @@ class LimitHeld(Struct, frozen=True):
     hold: LimitHold | None
 
 
+class HoldsMadeFirm(Struct, frozen=True):
+    """These workloads hold before all others of their priority, in this order."""
+
+    keys: tuple[str, ...]
+
+
 class Metered(Struct, frozen=True):
     """Usage is settled up to this time."""
 
@@ -266,6 +272,7 @@ Event = (
     | RoomShared
     | Progressed
     | LimitHeld
+    | HoldsMadeFirm
     | RivalsListed
     | TurnMissed
     | Metered

@@ -40,6 +40,7 @@ from extender.model.events import (
     EvictionRefused,
     Forgotten,
     GangJudged,
+    HoldsMadeFirm,
     LimitHeld,
     MarksTold,
     Metered,
@@ -264,7 +265,7 @@ class State:
                 self._change_plans(change)
             case Evict() | EvictionRefused() | EvictionForgotten():
                 self._change_eviction(change)
-            case LimitHeld() | RivalsListed() | TurnMissed():
+            case LimitHeld() | HoldsMadeFirm() | RivalsListed() | TurnMissed():
                 self.contest.note(change)
             case PlanFailed() | GangJudged() | BindsInWaves():
                 self.gangs.note(change)

@@ -1,6 +1,6 @@
 """What the last pass found out about the teams that wait, and who has lately wasted a turn."""
 
-from extender.model.events import LimitHeld, RivalsListed, TurnMissed
+from extender.model.events import HoldsMadeFirm, LimitHeld, RivalsListed, TurnMissed
 from extender.model.pod import Pod
 from extender.model.team import LimitHold, Rival
 from extender.state.attempts import BackOff
@@ -18,6 +18,7 @@ class Contest:
         self._tenants = tenants
         self.limit_holds: dict[str, LimitHold] = {}
         """By tenant."""
+        self.firm: tuple[str, ...] = ()
         self.rivals: tuple[Rival, ...] = ()
         self.is_known = False
         """Whether a pass has listed the rivals since this process began."""
@@ -25,12 +26,14 @@ class Contest:
         self._teams: dict[str, BackOff] = {}
         """A back-off for each pod alone would let a team with many pods that cannot start keep room idle for ever."""
 
-    def note(self, event: LimitHeld | RivalsListed | TurnMissed) -> None:
+    def note(self, event: LimitHeld | HoldsMadeFirm | RivalsListed | TurnMissed) -> None:
         match event:
             case LimitHeld(tenant, None):
                 self.limit_holds.pop(tenant, None)
             case LimitHeld(tenant, LimitHold() as hold):
                 self.limit_holds[tenant] = hold
+            case HoldsMadeFirm(keys):
+                self.firm = keys
             case RivalsListed(rivals):
                 self.rivals = rivals
                 self.is_known = True

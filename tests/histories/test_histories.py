@@ -17,8 +17,9 @@ def test_the_promises_hold(seed):
     assert findings.figures["bindings"] > 10
 
 
-def test_namespaces_of_one_team_do_not_trade_a_hold_while_one_holds_the_limit():
-    assert History(305).run().violations == {}
+@pytest.mark.parametrize("seed", [305, 824, 881])
+def test_namespaces_of_one_team_do_not_trade_a_hold_while_one_holds_the_limit(seed):
+    assert History(seed).run().violations == {}
 
 
 def test_the_promises_hold_with_everything_at_once():

@@ -135,19 +135,7 @@ class Holds:
         """The holds whose nodes it cannot take."""
         live = self._state.reservations.live
         clearing = (key for key, priority in self._clearing.items() if priority >= workload.priority)
-        kept = (*clearing, *self._of_limit_holder(workload))
-        return self._picked | {key: live[key] for key in kept if key in live and key != workload.hold_key}
-
-    def _of_limit_holder(self, workload: Workload) -> list[str]:
-        """The hold of the older workload that holds its team's limit.
-
-        Without its nodes that one would hold the limit from an earlier time, and so take them back with the next pass.
-        """
-        state = self._state
-        held = state.contest.limit_holds.get(state.tenants.of(workload.first.namespace).name)
-        if held is None or held.seniority >= workload.seniority:
-            return []
-        return [key for key, hold in state.reservations.by_kind[Kind.HOLD].items() if held.first in hold.status.node_of]
+        return self._picked | {key: live[key] for key in clearing if key in live and key != workload.hold_key}
 
     def _stands(self, workload: Workload, old: Reservation | None) -> bool:
         """Whether a hold that is still to start was picked in the same circumstances."""

@@ -56,6 +56,10 @@ class Standings:
             return Urgency.STARVED
         return Urgency.OVERDUE if running < tenant.spec.weight / self._weights else Urgency.PLAIN
 
+    def urgency_of(self, workload: Workload) -> Urgency:
+        is_old = workload.members[-1].created <= self.old_before
+        return self.urgency(self.usage_of(workload.first.namespace)[0]) if is_old else Urgency.PLAIN
+
     def count(self, workload: Workload) -> None:
         """Work that has just been given nodes, which the meter has yet to see."""
         if self._state.is_bound(workload.first.uid):

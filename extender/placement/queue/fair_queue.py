@@ -36,10 +36,17 @@ def in_fair_order(
     within_a_namespace: Callable[[Workload], SortKey],
     is_served: Callable[[str], bool] = lambda _: False,
 ) -> Steps[Iterator[Workload]]:
-    """Within a priority, the work of a team that `is_served` comes after every other team's."""
+    """Within a priority, the work of a team that `is_served` comes after every other team's.
+
+    What holds a team's limit is the first of that team. If a younger one took its hold on nodes, it would hold the
+    limit from an earlier time, and so take the hold back with the next pass.
+    """
+    hold_a_limit = {each.first for each in state.contest.limit_holds.values()}
 
     def plain_key(workload: Workload) -> SortKey:
-        return -workload.priority, ranks.usage_of(workload.first.namespace)[2], *within_a_namespace(workload)
+        first = workload.first
+        usage = ranks.usage_of(first.namespace)[2]
+        return -workload.priority, first.uid not in hold_a_limit, usage, *within_a_namespace(workload)
 
     by_age = yield from sort_in_steps(workloads, partial(seniority, holds_owed(state)), AT_ONCE)
     plain = yield from sort_in_steps(by_age, plain_key, AT_ONCE)

@@ -19,6 +19,7 @@ from extender.placement.queries.standings import Standings
 from extender.placement.queries.waiting import Waiting, favoured, late_members, waiting_pods
 from extender.placement.queries.workload import Workload, single, whole_gang
 from extender.placement.queue.fair_queue import in_fair_order
+from extender.placement.queue.firm_holds import firm_first, make_firm
 from extender.placement.queue.gates import send_scouts
 from extender.placement.queue.requeue import Waker
 from extender.placement.queue.rivals import lacks_only_room, list_rivals
@@ -65,6 +66,7 @@ class _Service:
         state, holds = self._state, self._holds
         holders = yield from self._give_holds()
         yield from holds.withdraw_the_rest()
+        yield from make_firm(state, holders, self._ranks)
 
         # The holds have changed, and so may any refusal.
         waker, in_order = Waker(state, self._now, is_contested=self._ranks is not None), list(holders)
@@ -98,8 +100,7 @@ class _Service:
     def _by_seniority(self) -> Steps[Iterable[Workload]]:
         state, singles = self._state, self._waiting.by_age
         if self._ranks:
-            everyone = singles + self._of_gangs
-            return (yield from in_fair_order(state, everyone, self._ranks, lambda _: (), self._holds.has_one_for))
+            return (yield from firm_first(state, singles + self._of_gangs, self._ranks, self._holds.has_one_for))
         # Only a holder's place differs from that by age.
         holders = {pod.uid: single(state, pod) for pod in favoured(state)} | {each.key: each for each in sharers(state)}
         few = yield from sort_in_steps([*holders.values(), *self._of_gangs], self._seniority, AT_ONCE)

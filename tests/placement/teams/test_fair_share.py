@@ -78,6 +78,17 @@ def test_a_team_takes_a_second_hold_only_when_no_other_wants_one():
     assert sorted(each.pods[0] for each in state.reservations.live.values()) == ["a-0", "b-0", "c-0"]
 
 
+@pytest.mark.parametrize(("waited", "holder"), [(DAY - 300, "light-0"), (DAY, "heavy-0")])
+def test_work_that_has_waited_too_long_keeps_its_node_when_another_team_comes_to_be_ahead(waited, holder):
+    state = used(team(), nodes=2, heavy=9)
+    running = [timed("1h", gpus=7, on="n0", started=NOW), timed("2h", gpus=8, on="n1", started=NOW)]
+    see(state, *running, *queue("heavy", 1, gpus=8, since=NOW - waited))
+    run_pass(state, NOW)
+    see(state, *queue("light", 1, since=NOW - DAY))
+    run_pass(state, NOW + 1)
+    assert [each.pods[0] for each in state.reservations.on_node("n0")] == [holder]
+
+
 def test_the_lighter_teams_gang_starts_first():
     state = used(team(), flood=5)
     see(
