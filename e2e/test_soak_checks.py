@@ -35,8 +35,8 @@ class History:
         self.checker.observe(self.now, kind, name, thing)
         return thing
 
-    def add_pod(self, name, gpus, on=None, **options):
-        made = pod(name, nodeName=on, nodeSelector=POOL, priority=0, **options)
+    def add_pod(self, name, gpus, on=None, priority=0, **options):
+        made = pod(name, nodeName=on, nodeSelector=POOL, priority=priority, **options)
         made["spec"]["containers"][0]["resources"]["requests"]["nvidia.com/gpu"] = str(gpus)
         status = {"phase": "Running", "startTime": format_time(self.now)} if on else {"phase": "Pending"}
         return self.show("pods", made, **status)
@@ -178,6 +178,20 @@ def test_younger_pods_keep_passing_the_oldest(history, more, broken):
         history.finish(history.add_pod(f"younger-{number}", 8, on="a"))
     history.checker.starvation.check()
     assert history.broken == broken
+
+
+@pytest.mark.parametrize("excuse", ["priority", "bookings"])
+def test_priorities_and_bookings_may_keep_the_oldest_waiting(history, excuse):
+    history.add_pod("oldest", 8)
+    if excuse == "priority":
+        history.add_pod("urgent", 8, priority=9)
+    else:
+        history.book("night", on="b")
+        history.show("teams", team("lab", "lab", gpus=15))
+    for number in range(TURNOVERS * 4 + 1):
+        history.finish(history.add_pod(f"younger-{number}", 8, on="a", berth=GUEST))
+    history.checker.starvation.check()
+    assert history.broken == []
 
 
 @pytest.mark.parametrize(("reported", "broken"), [(808, []), (809, ["usage wrong"]), (791, ["usage wrong"])])

@@ -146,7 +146,7 @@ class _Soak:
         """Until every Job is done, and nothing has changed for a while."""
         self._site.withdraw()
         self._load.jobs.withdraw(self._course.kept)
-        began, checker = time.monotonic(), self._checker
+        began, checker, last_busy = time.monotonic(), self._checker, time.time()
         while time.monotonic() < began + _LONGEST_CALM:
             time.sleep(0.5)
             self._replicas.keep_running()
@@ -154,7 +154,10 @@ class _Soak:
             with self._paused():
                 busy = [pod for pod in checker.mirror.running() if gpus(pod)] + waiting_pods(checker.mirror)
                 left = [*checker.leftovers(), *(pod["metadata"]["name"] for pod in busy)]
-                if not left and time.time() > checker.last_change + 11:
+                if left:
+                    last_busy = time.time()
+                # A Team's figures follow its last pod by up to 5 s.
+                elif time.time() > max(checker.last_change + 11, last_busy + 7):
                     return
         self._findings.fail("never settled", left[:10])
 

@@ -123,7 +123,8 @@ class Evictions:
         node, present = node_of(victim), self._mirror.pods
         pods = {uid(pod): pod for pod in self._versions("pods") if node_of(pod) == node and is_staying(pod)}
         staying = {key: pod for key, pod in pods.items() if not is_evicted(present.get(name_of(pod), pod))}
-        wanted = staying | {uid(victim): victim} | {uid(pod): pod for pod, _ in gainers}
+        nominees = (pod for pod in present.values() if is_waiting(pod) and _nomination(pod) == node)
+        wanted = staying | {uid(pod): pod for pod in (victim, *nominees, *(pod for pod, _ in gainers))}
         return not sum(map(requests, wanted.values()), Counter()) - self._mirror.capacity(node)
 
     def _is_still_clearing(self, victim, holder, since):
@@ -131,6 +132,10 @@ class Evictions:
         is_contested = any(share.get("pods") != [holder] for _, share in self._shares(node))
         is_unchanged = max(self._upset[node], self._mirror.disturbed[node]) <= since
         return present and is_live(present) and not is_contested and is_unchanged
+
+
+def _nomination(pod):
+    return pod["status"].get("nominatedNodeName")
 
 
 def _standing(pod):

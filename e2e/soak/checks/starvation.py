@@ -2,7 +2,18 @@
 
 from collections import Counter
 
-from e2e.soak.checks.objects import GPU, annotation, condition, gpus, label, namespace_of, node_of
+from e2e.soak.checks.limits import limits_of
+from e2e.soak.checks.objects import (
+    GPU,
+    annotation,
+    booked_gpus,
+    condition,
+    gpus,
+    is_booking,
+    label,
+    namespace_of,
+    node_of,
+)
 from e2e.soak.checks.workloads import waiting_workloads
 
 TURNOVERS = 8
@@ -13,9 +24,9 @@ class Starvation:
     def __init__(self, mirror, findings):
         self._mirror, self._findings = mirror, findings
         self._given = Counter()
-        """GPUs, by pool."""
-        self._first_since = {}
-        """By workload: how many its pool had given when it came to be the oldest."""
+        """GPUs since the last check, by pool."""
+        self._passed_by = {}
+        """GPUs, by workload."""
 
     def note_binding(self, pod):
         if node := self._mirror.nodes.get(node_of(pod)):
@@ -29,15 +40,33 @@ class Starvation:
             if workload.gpus and not annotation(workload.pod, "interruptible"):
                 oldest.setdefault(namespace_of(workload.pod), workload)
         names = {each.name for each in waiting}
-        self._first_since = {name: given for name, given in self._first_since.items() if name in names}
+        self._passed_by = Counter({name: given for name, given in self._passed_by.items() if name in names})
         for workload in oldest.values():
             pool = workload.pod["spec"]["nodeSelector"]["pool"]
-            since = self._first_since.setdefault(workload.name, self._given[pool])
-            size = sum(mirror.capacity(node)[GPU] for node in mirror.selected({"pool": pool}))
-            turnovers = (self._given[pool] - since) / max(size, 1)
+            nodes = mirror.selected({"pool": pool})
+            if not (_is_outranked(mirror, workload, waiting) or _is_booked_out(mirror, workload, nodes)):
+                self._passed_by[workload.name] += self._given[pool]
+            turnovers = self._passed_by[workload.name] / max(sum(mirror.capacity(node)[GPU] for node in nodes), 1)
             self._findings.note_most("most turnovers waited", turnovers)
             if turnovers > TURNOVERS:
                 self._findings.fail(
                     "starved", f"{workload.name}: {condition(workload.pod, 'PodScheduled').get('message')}"
                 )
-                self._first_since[workload.name] = float("inf")
+                self._passed_by[workload.name] = 0
+        self._given.clear()
+
+
+def _is_outranked(mirror, workload, waiting):
+    """By work of its own namespace, which then has the team's hold."""
+    kin = (each.pod for each in waiting if namespace_of(each.pod) == namespace_of(workload.pod))
+    return any(pod["spec"]["priority"] > workload.pod["spec"]["priority"] for pod in kin)
+
+
+def _is_booked_out(mirror, workload, nodes):
+    """Bookings go first, for as long as they keep coming. Its team's may leave too little of a limit."""
+    return any(
+        sum(booked_gpus(each, limit.nodes) for each in limit.reservations if is_booking(each)) + workload.gpus
+        > limit.most
+        for limit in limits_of(mirror, namespace_of(workload.pod))
+        if nodes <= limit.nodes
+    )
