@@ -5,7 +5,7 @@
 | a pod | its own hold and plan, and holds of a lower priority | interruptible pods |
 | an interruptible pod | also every reservation that no owner waits for | nobody |
 | an owner, in its booking | that booking and all holds | interruptible pods |
-| a hold | all holds | those that its `Rights` let it evict |
+| a hold | all holds, and the plans of interruptible gangs that it may evict | those that its `Rights` let it evict |
 | a gang | as a pod, by its lowest priority | those that its `Rights` let it evict |
 | a gang, in its booking | that booking, its plan and all holds | those that its `Rights` let it evict |
 | a booking | itself and all holds | interruptible pods and, once it is booked, overdue ones |
@@ -84,7 +84,8 @@ def for_owner(state: State, pod: Pod, bookings: Ints, departed: Mask) -> Assumpt
 
 
 def for_hold(state: State, rights: Rights, blackouts: Sequence[Blackout] = ()) -> Assumptions:
-    return Assumptions(_holds(state), rights.may_evict, evicts_overdue=True, spares=rights.spares, blackouts=blackouts)
+    ignored = _holds(state) | _plans_of_guests(state, rights.may_evict)
+    return Assumptions(ignored, rights.may_evict, evicts_overdue=True, spares=rights.spares, blackouts=blackouts)
 
 
 def for_gang(
@@ -127,6 +128,15 @@ def _has_had_its_round(state: State, pods: Sequence[Pod], attempts: list[Attempt
 
 def _holds(state: State) -> set[str]:
     return set(state.reservations.by_kind[Kind.HOLD])
+
+
+def _plans_of_guests(state: State, priority: int) -> set[str]:
+    """Of interruptible gangs, up to that priority. They may take held room, and must not drive the hold off."""
+    return {
+        key
+        for key, plan in state.reservations.by_kind[Kind.GANG].items()
+        if all(pod.is_interruptible and pod.priority <= priority for pod in holders(state, plan))
+    }
 
 
 def _own_plan(state: State, pod: Pod) -> set[str]:
