@@ -307,3 +307,14 @@ def test_a_failed_bind_or_an_outage_of_kube_scheduler_costs_a_gang_none_of_its_r
     for each in members:
         on_filter(state, state.apply, each, ["a"], 2001)
     assert evicted(state, 2002) == {"x", "y"}
+
+
+def test_an_interruptible_gang_that_goes_in_waves_does_not_drive_a_hold_off():
+    running = [timed(1000, gpus=4, on="A0"), timed(5000, gpus=8, on="A1")]
+    state = cluster(*zoned("AA", gpus=8), *running, waiting("wide", gpus=8))
+    run_pass(state, 200)
+    together = PodRules(affinity=(term("g"),))
+    see(state, *gang(2, gpus=2, since=200, berth={"interruptible": "true"}, rules=together, **app("g")))
+    for now in (201, 202):
+        run_pass(state, now)
+    assert {each.kind for each in state.reservations.on_node("A0")} == {Kind.HOLD, Kind.GANG}

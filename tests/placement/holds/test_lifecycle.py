@@ -13,7 +13,6 @@ from tests.builders import (
     booking,
     cluster,
     feasible,
-    gang,
     node,
     owner,
     pod,
@@ -186,13 +185,3 @@ def test_pods_of_one_age_do_not_trade_a_hold_while_a_victim_exits():
     assert len(run_pass(state, 1, Evict)) == 1
     run_pass(state, 1)
     assert run_pass(state, 1, WriteReservation) == []
-
-
-def test_the_plan_of_an_interruptible_gang_does_not_drive_a_hold_off():
-    running = [timed(1000, gpus=4, on="a"), timed(5000, gpus=8, on="b")]
-    state = cluster(node("a", gpus=8), node("b", gpus=8), *running, waiting("wide", gpus=8))
-    run_pass(state, 200)
-    see(state, *gang(2, gpus=2, since=200, berth={"interruptible": "true"}))
-    for now in (201, 202):
-        run_pass(state, now)
-    assert {each.kind for each in state.reservations.on_node("a")} == {Kind.HOLD, Kind.GANG}
