@@ -15,9 +15,9 @@ def catch_up(
 ) -> Iterator[RateChange]:
     """`history` starts from nothing. The part of a stored rate that it does not explain has vanished, and ends now.
 
-    What had no rate when it was stored is counted from `since`.
+    What had no rate when it was stored is counted from `since` at the earliest.
     """
-    checkpoints = {subject: total.until for subject, total in latest.items() if any(total.rates)}
+    checkpoints = {subject: total.until for subject, total in latest.items() if any(total.rates) or total.until > since}
     earlier: dict[Subject, list[RateChange]] = {subject: [] for subject in checkpoints}
     for change in history:
         if change.at > checkpoints.get(change.subject, since):

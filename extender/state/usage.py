@@ -152,9 +152,8 @@ class Meter:
 
     def _restore(self, stored: StoredUsage, now: int, half_life: int) -> None:
         self.reset()
-        since = max(
-            first_day_kept(now), min(self._sources.tenants.since, now), *(total.until for total in stored.totals)
-        )
+        all_seen = (total.until - LONGEST_LAG for total in stored.totals)
+        since = max(first_day_kept(now), min(self._sources.tenants.since, now), *all_seen)
         first_day = min((total.day for total in stored.totals), default=since)
         self.ledger = Ledger(stored.totals, first_day)
         self.shares = Shares(stored.decayed)

@@ -145,6 +145,18 @@ def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_ow
     assert gpu_seconds(api, START + 200, later.state) == {("x", "x"): (200 + 10 * 60, 6 * 110, 6 * 110)}
 
 
+def test_a_whole_run_that_a_stalled_watch_hid_from_the_last_write_is_made_up():
+    api, lasting = Api(), (TEAM, booking(gpus=6, on="a", namespace="y", start=START + 90, duration=900))
+    seen = replace(running("p"), finished=True, stopped=START + 20)
+    replica = Replica(api, START, *lasting, running("p"))
+    replica.at(START + 20, seen)
+    for now in (90, 100):
+        replica.at(START + now)
+    hidden = replace(running("q", started=START + 50), finished=True, stopped=START + 60)
+    later = Replica(api, START + 200, *lasting, seen, hidden)
+    assert gpu_seconds(api, START + 200, later.state)["x", "x"] == (30, 0, 0)
+
+
 def test_a_pod_that_vanished_is_not_mistaken_for_one_of_its_size_that_ended_before_it_started():
     api, ended = Api(), replace(running("p"), finished=True, stopped=START + 50)
     Replica(api, START, TEAM, running("p")).at(START + 70, ended, running("q", started=START + 60))
