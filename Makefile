@@ -23,7 +23,7 @@ bench: .venv/ready
 	$(BIN)/python -m bench.packing --schedulers berth --claims
 	for name in throughput deep commands filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
 
-# About 55 minutes.
+# About an hour.
 soak: .venv/ready
 	GOGC=400 $(BIN)/python -m e2e.soak
 
