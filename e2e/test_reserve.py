@@ -46,7 +46,8 @@ def test_reserve_grants_what_free_offers_in_smaller_slots(cluster):
     for name in "abc":
         cluster.run(f"on-{name}", gpus=1, berth={"duration": "5h"}, nodeSelector={"kubernetes.io/hostname": name})
     assert "2 x 4 GPUs" in run(cluster, "free --gpus 8 --for 04:00:00")
-    small, whole = free(cluster, f"big --gpus 8 --for 04:00:00 {OWNERS}")["options"]
+    # If the pods started in different seconds, pairs are offered between these two.
+    small, *_, whole = free(cluster, f"big --gpus 8 --for 04:00:00 {OWNERS}")["options"]
     second_early = format_time(parse_time(whole["start"]) - 1)
     asked = f"reserve big --gpus 8 --for 4h {OWNERS} --slot-size 4 --dry-run --start"
     assert "would be Pending" in run(cluster, f"{asked} {second_early}", check=False)
