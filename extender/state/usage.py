@@ -205,12 +205,13 @@ class Meter:
         self._pod_changes[at, pod.namespace, pod.requests] += sign
 
     def _changes(self, now: int) -> list[RateChange]:
+        """An end and a start that cancel out are a change too. Unless it is stored, a restart finds only the start."""
         sources = self._sources
         changes = [
             RateChange(at if at <= now + _LONGEST_LEAD else now, namespace, resource, Amounts(used=amount * count))
             for (at, namespace, requests), count in self._pod_changes.items()
             for resource, amount in requests
-            if count and resource != PODS
+            if resource != PODS
         ]
         self._pod_changes.clear()
         return changes + self._booked.changes(sources.reservations, sources.nodes, sources.node_pods, now)

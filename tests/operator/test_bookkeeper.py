@@ -157,6 +157,16 @@ def test_a_whole_run_that_a_stalled_watch_hid_from_the_last_write_is_made_up():
     assert gpu_seconds(api, START + 200, later.state)["x", "x"] == (30, 0, 0)
 
 
+def test_a_deleted_pod_whose_place_was_taken_in_the_same_second_is_not_charged_for_a_later_outage():
+    api, ended = Api(), replace(running("p"), finished=True, stopped=START + 100)
+    replica, successor = Replica(api, START, TEAM, running("p")), running("q", started=START + 100)
+    replica.at(START + 70)
+    replica.at(START + 100, ended, successor)
+    replica.at(START + 170)
+    later = Replica(api, START + 300, TEAM, successor)
+    assert gpu_seconds(api, START + 300, later.state) == {("x", "x"): (300, 0, 0)}
+
+
 def test_a_pod_that_vanished_is_not_mistaken_for_one_of_its_size_that_ended_before_it_started():
     api, ended = Api(), replace(running("p"), finished=True, stopped=START + 50)
     Replica(api, START, TEAM, running("p")).at(START + 70, ended, running("q", started=START + 60))
