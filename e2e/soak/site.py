@@ -40,7 +40,7 @@ class Site:
             labels = STUDENTS if name == "students" else {}
             api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
             api.create_all([inside(name, objects.claim_template(f"gpus-{size}", size)) for size in SIZES])
-        holds, fair_share = {"after": "3s", "limit": 6, "patience": "60s"}, {"halfLife": "2m", "maxWait": "2m"}
+        holds, fair_share = {"after": "3s", "limit": 6, "patience": "60s"}, {"halfLife": "2m", "maxWait": "1m"}
         api.create(objects.custom("PlacementPolicy", "default", holds=holds, fairShare=fair_share))
         vision = objects.team("vision", "vision", "vision-dev", gpus=48, weight=2)
         vision["spec"]["limits"].append(

@@ -207,6 +207,8 @@ class HoldsMadeFirm(Struct, frozen=True):
     """These workloads hold before all others of their priority, in this order."""
 
     keys: tuple[str, ...]
+    first_held: dict[str, int]
+    """When each waiting workload first had a hold, by the UID of its first pod."""
 
 
 class Metered(Struct, frozen=True):

@@ -19,6 +19,7 @@ class Contest:
         self.limit_holds: dict[str, LimitHold] = {}
         """By tenant."""
         self.firm: tuple[str, ...] = ()
+        self.first_held: dict[str, int] = {}
         self.rivals: tuple[Rival, ...] = ()
         self.is_known = False
         """Whether a pass has listed the rivals since this process began."""
@@ -32,8 +33,8 @@ class Contest:
                 self.limit_holds.pop(tenant, None)
             case LimitHeld(tenant, LimitHold() as hold):
                 self.limit_holds[tenant] = hold
-            case HoldsMadeFirm(keys):
-                self.firm = keys
+            case HoldsMadeFirm(keys, first_held):
+                self.firm, self.first_held = keys, first_held
             case RivalsListed(rivals):
                 self.rivals = rivals
                 self.is_known = True

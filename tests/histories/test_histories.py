@@ -17,8 +17,8 @@ def test_the_promises_hold(seed):
     assert findings.figures["bindings"] > 10
 
 
-@pytest.mark.parametrize("seed", [305, 824, 881])
-def test_namespaces_of_one_team_do_not_trade_a_hold_while_one_holds_the_limit(seed):
+@pytest.mark.parametrize("seed", [42, 305, 387, 442, 824, 881])
+def test_workloads_of_one_team_do_not_trade_a_hold_while_one_holds_the_limit(seed):
     assert History(seed).run().violations == {}
 
 

@@ -33,23 +33,12 @@ def in_fair_order(
     state: State,
     workloads: list[Workload],
     ranks: Standings,
-    within_a_namespace: Callable[[Workload], SortKey],
+    within_a_team: Callable[[Workload], SortKey],
     is_served: Callable[[str], bool] = lambda _: False,
 ) -> Steps[Iterator[Workload]]:
-    """Within a priority, the work of a team that `is_served` comes after every other team's.
-
-    What holds a team's limit is the first of that team. If a younger one took its hold on nodes, it would hold the
-    limit from an earlier time, and so take the hold back with the next pass.
-    """
-    hold_a_limit = {each.first for each in state.contest.limit_holds.values()}
-
-    def plain_key(workload: Workload) -> SortKey:
-        first = workload.first
-        usage = ranks.usage_of(first.namespace)[2]
-        return -workload.priority, first.uid not in hold_a_limit, usage, *within_a_namespace(workload)
-
+    """Within a priority, the work of a team that `is_served` comes after every other team's."""
     by_age = yield from sort_in_steps(workloads, partial(seniority, holds_owed(state)), AT_ONCE)
-    plain = yield from sort_in_steps(by_age, plain_key, AT_ONCE)
+    plain = yield from sort_in_steps(by_age, lambda each: (-each.priority, *within_a_team(each)), AT_ONCE)
     teams: defaultdict[str, tuple[list[Workload], list[Workload]]] = defaultdict(lambda: ([], []))
     for index, order in enumerate((plain, by_age)):
         for workload in order:

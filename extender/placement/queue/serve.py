@@ -14,7 +14,7 @@ from extender.placement.gangs.marks import with_their_least_room
 from extender.placement.holds.lifecycle import Holds, withdraw_spent_holds
 from extender.placement.holds.limits import hold_limits
 from extender.placement.queries.gangs import gang_status
-from extender.placement.queries.order import backfill_order, holds_owed, seniority, sharers
+from extender.placement.queries.order import SortKey, backfill_order, holds_owed, seniority, sharers
 from extender.placement.queries.standings import Standings
 from extender.placement.queries.waiting import Waiting, favoured, late_members, waiting_pods
 from extender.placement.queries.workload import Workload, single, whole_gang
@@ -66,7 +66,7 @@ class _Service:
         state, holds = self._state, self._holds
         holders = yield from self._give_holds()
         yield from holds.withdraw_the_rest()
-        yield from make_firm(state, holders, self._ranks)
+        yield from make_firm(state, holders, self._ranks, self._now)
 
         # The holds have changed, and so may any refusal.
         waker, in_order = Waker(state, self._now, is_contested=self._ranks is not None), list(holders)
@@ -120,8 +120,12 @@ class _Service:
 
     def _as_backfill(self, workloads: list[Workload]) -> Steps[Iterable[Workload]]:
         key = partial(backfill_order, self._state)
-        if self._ranks:
-            return (yield from in_fair_order(self._state, workloads, self._ranks, key))
+        if ranks := self._ranks:
+
+            def within_a_team(workload: Workload) -> SortKey:
+                return ranks.usage_of(workload.first.namespace)[2], *key(workload)
+
+            return (yield from in_fair_order(self._state, workloads, ranks, within_a_team))
         return (yield from sort_in_steps(workloads, lambda each: key(each) + self._seniority(each), AT_ONCE))
 
     def _is_first_behind_another_team(self, workload: Workload, leaders: dict[int, str], seen: set[str]) -> bool:

@@ -78,14 +78,15 @@ def test_a_team_takes_a_second_hold_only_when_no_other_wants_one():
     assert sorted(each.pods[0] for each in state.reservations.live.values()) == ["a-0", "b-0", "c-0"]
 
 
-@pytest.mark.parametrize(("waited", "holder"), [(DAY - 300, "light-0"), (DAY, "heavy-0")])
-def test_work_that_has_waited_too_long_keeps_its_node_when_another_team_comes_to_be_ahead(waited, holder):
+@pytest.mark.parametrize(("held", "holder"), [(2 * DAY - 1, "light-0"), (2 * DAY, "heavy-0")])
+def test_work_that_has_held_for_long_keeps_its_node_when_another_team_comes_to_be_ahead(held, holder):
     state = used(team(), nodes=2, heavy=9)
-    running = [timed("1h", gpus=7, on="n0", started=NOW), timed("2h", gpus=8, on="n1", started=NOW)]
-    see(state, *running, *queue("heavy", 1, gpus=8, since=NOW - waited))
+    running = [timed("3d", gpus=7, on="n0", started=NOW), timed("4d", gpus=8, on="n1", started=NOW)]
+    see(state, *running, *queue("heavy", 1, gpus=8, since=NOW - 300))
     run_pass(state, NOW)
+    run_pass(state, NOW + held)
     see(state, *queue("light", 1, since=NOW - DAY))
-    run_pass(state, NOW + 1)
+    run_pass(state, NOW + held + 1)
     assert [each.pods[0] for each in state.reservations.on_node("n0")] == [holder]
 
 
