@@ -180,6 +180,18 @@ def test_younger_pods_keep_passing_the_oldest(history, more, broken):
     assert history.broken == broken
 
 
+@pytest.mark.parametrize(("younger_by", "broken"), [(0, []), (1, ["starved"])])
+def test_work_of_the_same_second_may_go_first(history, younger_by, broken):
+    history.add_pod("oldest", 8)
+    history.now += younger_by
+    history.add_pod("other", 8)
+    for number in range(TURNOVERS * 4 + 1):
+        history.checker.starvation.check()
+        history.finish(history.add_pod("other" if number == 4 else f"younger-{number}", 8, on="a"))
+    history.checker.starvation.check()
+    assert history.broken == broken
+
+
 @pytest.mark.parametrize("excuse", ["priority", "bookings"])
 def test_priorities_and_bookings_may_keep_the_oldest_waiting(history, excuse):
     history.add_pod("oldest", 8)

@@ -81,6 +81,11 @@ class Jobs:
             with suppress(ApiError):
                 self._api.request("DELETE", path, {"propagationPolicy": "Background"})
 
+    def unfinished(self):
+        """A Job that backs off has no pod for minutes."""
+        jobs = self._api.get("/apis/batch/v1/jobs")["items"]
+        return [job["metadata"]["name"] for job in jobs if not job["status"].get("conditions")]
+
 
 def _term(name, key):
     return {"labelSelector": {"matchLabels": {"app": name}}, "topologyKey": key}

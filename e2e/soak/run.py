@@ -151,9 +151,10 @@ class _Soak:
             time.sleep(0.5)
             self._replicas.keep_running()
             self._check_idleness(is_fair=time.monotonic() > began + _RECOVERY and self._is_led())
+            unfinished = self._load.jobs.unfinished()
             with self._paused():
                 busy = [pod for pod in checker.mirror.running() if gpus(pod)] + waiting_pods(checker.mirror)
-                left = [*checker.leftovers(), *(pod["metadata"]["name"] for pod in busy)]
+                left = [*checker.leftovers(), *unfinished, *(pod["metadata"]["name"] for pod in busy)]
                 if left:
                     last_busy = time.time()
                 # A Team's figures follow its last pod by up to 5 s.

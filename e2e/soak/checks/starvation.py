@@ -27,6 +27,8 @@ class Starvation:
         """GPUs since the last check, by pool."""
         self._passed_by = {}
         """GPUs, by workload."""
+        self._twins = {}
+        """By workload: those of its namespace that were created in the same second. Any of them may be the oldest."""
 
     def note_binding(self, pod):
         if node := self._mirror.nodes.get(node_of(pod)):
@@ -44,6 +46,9 @@ class Starvation:
         for workload in oldest.values():
             pool = workload.pod["spec"]["nodeSelector"]["pool"]
             nodes = mirror.selected({"pool": pool})
+            if self._twins.get(workload.name, set()) - names:
+                self._passed_by[workload.name] = 0
+            self._twins[workload.name] = {each.name for each in waiting if _birth(each) == _birth(workload)}
             if not (_is_outranked(mirror, workload, waiting) or _is_booked_out(mirror, workload, nodes)):
                 self._passed_by[workload.name] += self._given[pool]
             turnovers = self._passed_by[workload.name] / max(sum(mirror.capacity(node)[GPU] for node in nodes), 1)
@@ -54,6 +59,10 @@ class Starvation:
                 )
                 self._passed_by[workload.name] = 0
         self._given.clear()
+
+
+def _birth(workload):
+    return namespace_of(workload.pod), workload.created
 
 
 def _is_outranked(mirror, workload, waiting):
