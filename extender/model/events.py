@@ -204,11 +204,11 @@ class LimitHeld(Struct, frozen=True):
 
 
 class HoldsMadeFirm(Struct, frozen=True):
-    """These workloads hold before all others of their priority, in this order."""
+    """These workloads hold before all others of their priority, in this order. Each goes by its first pod's UID."""
 
-    keys: tuple[str, ...]
+    firm: tuple[str, ...]
     first_held: dict[str, int]
-    """When each waiting workload first had a hold, by the UID of its first pod."""
+    """When each waiting workload first had a hold, the earliest first."""
 
 
 class Metered(Struct, frozen=True):

@@ -33,8 +33,8 @@ class Contest:
                 self.limit_holds.pop(tenant, None)
             case LimitHeld(tenant, LimitHold() as hold):
                 self.limit_holds[tenant] = hold
-            case HoldsMadeFirm(keys, first_held):
-                self.firm, self.first_held = keys, first_held
+            case HoldsMadeFirm(firm, first_held):
+                self.firm, self.first_held = firm, first_held
             case RivalsListed(rivals):
                 self.rivals = rivals
                 self.is_known = True

@@ -23,9 +23,9 @@ def firm_first(
     state: State, workloads: list[Workload], ranks: Standings, has_a_hold: Callable[[str], bool]
 ) -> Steps[Iterator[Workload]]:
     """The order in which holds are given."""
-    rest = {each.key: each for each in workloads}
-    firm = sorted((rest.pop(key) for key in state.contest.firm if key in rest), key=lambda each: -each.priority)
-    served = {state.tenants.of(each.first.namespace).name for each in firm}
+    rest = {each.first.uid: each for each in workloads}
+    firm = sorted((rest.pop(uid) for uid in state.contest.firm if uid in rest), key=lambda each: -each.priority)
+    served = {_team_of(state, each) for each in firm if each.hold_key in state.reservations.live}
 
     def within_a_team(workload: Workload) -> SortKey:
         """A limit is held by age. If nodes were held in another order, each would undo the other in every pass."""
@@ -39,17 +39,21 @@ def firm_first(
 
 
 def make_firm(state: State, holders: list[Workload], ranks: Standings | None, now: int) -> Iterator[HoldsMadeFirm]:
-    """One to a team, from when the team runs less than its share until the workload starts or can hold nothing."""
-    contest, waiting = state.contest, {each.key: each for each in holders if each.is_waiting(state)}
+    """Of a team's holders, one is firm. It stays so until it starts, even if a fault leaves it no hold for a time."""
+    contest, waiting = state.contest, [each for each in holders if state.tenants and each.is_waiting(state)]
     first_held = {uid: at for uid, at in contest.first_held.items() if uid in state.pods and not state.is_bound(uid)}
-    firm = [waiting[key] for key in contest.firm if key in waiting]
+    firm = first_held.keys() & contest.firm
+    served = {_team_of(state, each) for each in waiting if each.first.uid in firm}
     long_ago = now - _FIRM_AFTER * rules_of(state).fair_share.max_wait
-    for workload in waiting.values() if state.tenants else ():
-        since = first_held.setdefault(workload.first.uid, now)
-        if since <= long_ago and not (ranks and ranks.urgency_of(workload) is Urgency.PLAIN):
-            firm.append(workload)
-    by_team: dict[str, str] = {}
-    for workload in firm:
-        by_team.setdefault(state.tenants.of(workload.first.namespace).name, workload.key)
-    if (keys := tuple(by_team.values())) != contest.firm or first_held != contest.first_held:
-        yield HoldsMadeFirm(keys, first_held)
+    for workload in waiting:
+        is_due = first_held.setdefault(workload.first.uid, now) <= long_ago and _team_of(state, workload) not in served
+        if is_due and not (ranks and ranks.urgency_of(workload) is Urgency.PLAIN):
+            firm.add(workload.first.uid)
+            served.add(_team_of(state, workload))
+    # Whoever held first is first.
+    if (in_order := tuple(filter(firm.__contains__, first_held))) != contest.firm or first_held != contest.first_held:
+        yield HoldsMadeFirm(in_order, first_held)
+
+
+def _team_of(state: State, workload: Workload) -> str:
+    return state.tenants.of(workload.first.namespace).name

@@ -90,6 +90,20 @@ def test_work_that_has_held_for_long_keeps_its_node_when_another_team_comes_to_b
     assert [each.pods[0] for each in state.reservations.on_node("n0")] == [holder]
 
 
+def test_a_firm_place_outlasts_a_pass_in_which_no_node_can_be_held():
+    state, later = used(team(), heavy=9), NOW + 2 * DAY
+    see(state, timed("3d", gpus=7, on="n0", started=NOW), *queue("heavy", 1, gpus=8, since=NOW - 300))
+    for now in (NOW, later):
+        run_pass(state, now)
+    sound = state.nodes.get("n0")
+    see(state, replace(sound, cordoned=True))
+    run_pass(state, later + 1)
+    assert not state.reservations.live
+    see(state, sound, *queue("light", 1, since=NOW - DAY))
+    run_pass(state, later + 2)
+    assert [each.pods[0] for each in state.reservations.on_node("n0")] == ["heavy-0"]
+
+
 def test_the_lighter_teams_gang_starts_first():
     state = used(team(), flood=5)
     see(
