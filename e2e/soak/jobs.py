@@ -77,14 +77,20 @@ class Jobs:
             job for job in jobs if job["metadata"]["name"] not in started and job["metadata"]["namespace"] != "rogue"
         ]
         for job in unstarted[keep:] + [job for job in jobs if job["metadata"]["namespace"] == "rogue"]:
-            path = f"/apis/batch/v1/namespaces/{job['metadata']['namespace']}/jobs/{job['metadata']['name']}"
-            with suppress(ApiError):
-                self._api.request("DELETE", path, {"propagationPolicy": "Background"})
+            self._delete(job)
 
-    def unfinished(self):
-        """A Job that backs off has no pod for minutes."""
+    def delete_unfinished(self):
+        """A Job that backs off makes its next pod up to ten minutes later. Gives whether there was any."""
         jobs = self._api.get("/apis/batch/v1/jobs")["items"]
-        return [job["metadata"]["name"] for job in jobs if not job["status"].get("conditions")]
+        unfinished = [job for job in jobs if not job["status"].get("conditions")]
+        for job in unfinished:
+            self._delete(job)
+        return bool(unfinished)
+
+    def _delete(self, job):
+        path = f"/apis/batch/v1/namespaces/{job['metadata']['namespace']}/jobs/{job['metadata']['name']}"
+        with suppress(ApiError):
+            self._api.request("DELETE", path, {"propagationPolicy": "Background"})
 
 
 def _term(name, key):

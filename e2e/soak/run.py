@@ -151,15 +151,14 @@ class _Soak:
             time.sleep(0.5)
             self._replicas.keep_running()
             self._check_idleness(is_fair=time.monotonic() > began + _RECOVERY and self._is_led())
-            unfinished = self._load.jobs.unfinished()
             with self._paused():
                 busy = [pod for pod in checker.mirror.running() if gpus(pod)] + waiting_pods(checker.mirror)
-                left = [*checker.leftovers(), *unfinished, *(pod["metadata"]["name"] for pod in busy)]
-                if left:
-                    last_busy = time.time()
-                # A Team's figures follow its last pod by up to 5 s.
-                elif time.time() > max(checker.last_change + 11, last_busy + 7):
-                    return
+                left = [*checker.leftovers(), *(pod["metadata"]["name"] for pod in busy)]
+            if left or self._load.jobs.delete_unfinished():
+                last_busy = time.time()
+            # A Team's figures follow its last pod by up to 5 s.
+            elif time.time() > max(checker.last_change + 11, last_busy + 7):
+                return
         self._findings.fail("never settled", left[:10])
 
     def _judge_the_end(self):

@@ -33,7 +33,7 @@ class Evictions:
         """By holder: when it last evicted, and whom."""
 
     def observe(self, now, kind, old, new):
-        if kind == "pods" and new and is_evicted(new) and not (old and is_evicted(old)):
+        if kind == "pods" and new and is_evicted(new) and not (old and (is_evicted(old) or not is_live(old))):
             self._check(now, new)
         if kind == "pods" and old and is_live(old) and not is_evicted(old) and _standing(old) != _standing(new):
             self._lately[kind][uid(old), node_of(old)] = now, old
