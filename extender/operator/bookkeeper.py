@@ -11,6 +11,7 @@ from extender.model.errors import InputError
 from extender.model.events import UsageAddedUp
 from extender.model.usage import DAY, StoredUsage, midnight
 from extender.placement.queue.metering import restored
+from extender.state.catch_up import LONGEST_LAG
 from extender.state.cluster import State
 
 log = logging.getLogger(__name__)
@@ -70,11 +71,15 @@ class Bookkeeper:
         if usage.ledger is None or abs(now - written) < pause:
             return False
         if usage.ledger.pending:
-            return any(change.at <= now - _WATCH_LAG for change in usage.ledger.pending)
+            return any(change.at <= self._certain_until(now) for change in usage.ledger.pending)
         return usage.version != self._stored_version
 
+    def _certain_until(self, now: int) -> int:
+        """Bookings start and end while the watch of pods is stalled. What is stored must not pass an unseen end."""
+        return min(now - _WATCH_LAG, max(self._state.usage.pods_known_until, now - LONGEST_LAG))
+
     async def _write(self, now: int) -> None:
-        usage, until = self._state.usage, now - _WATCH_LAG
+        usage, until = self._state.usage, self._certain_until(now)
         self._state.apply(UsageAddedUp(until, self._closed_before))
         version, self._stored_version = usage.version, -1
         totals = usage.ledger.totals.values() if usage.ledger else ()

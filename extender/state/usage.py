@@ -73,6 +73,8 @@ class Meter:
         self._booked = BookedRoom(0)
         self._pod_changes: Counter[tuple[int, str, Resources]] = Counter()
         """By time, namespace and requests: how many more pods run."""
+        self.pods_known_until = 0
+        """The watch of pods has come at least this far."""
         self._rates: dict[Subject, Amounts] = {}
         self._measured_by = (-1, 0)
         self._grouped_by = -1
@@ -169,8 +171,8 @@ class Meter:
             self._settle(now, half_life)
 
     def _start(self, latest: Mapping[Subject, DailyTotal], since: int, now: int) -> None:
-        self.is_running = True
-        earliest = min([since, *(total.until - LONGEST_LAG for total in latest.values() if any(total.rates))])
+        self.is_running, self.pods_known_until = True, now
+        earliest = min([since, *(total.until for total in latest.values() if any(total.rates))])
         self._booked = BookedRoom(earliest)
         # A listing may show a finished pod before its claims, and the state completes only the others again.
         completed = self._sources.claims.completed
@@ -181,7 +183,7 @@ class Meter:
         self._record(catch_up(latest, self._changes(now), since, now), now)
 
     def _stop(self, now: int) -> None:
-        self.is_running = False
+        self.is_running, self.pods_known_until = False, now
         self._record([RateChange(now, *key, NOTHING.plus(rates, -1)) for key, rates in self._rates.items()], now)
 
     def _measure(self, now: int, half_life: int) -> None:
@@ -214,6 +216,7 @@ class Meter:
             if resource != PODS
         ]
         self._pod_changes.clear()
+        self.pods_known_until = max([self.pods_known_until, *(change.at for change in changes)])
         return changes + self._booked.changes(sources.reservations, sources.nodes, sources.node_pods, now)
 
     def _record(self, changes: Iterable[RateChange], now: int) -> None:

@@ -145,6 +145,15 @@ def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_ow
     assert gpu_seconds(api, START + 200, later.state) == {("x", "x"): (200 + 10 * 60, 6 * 110, 6 * 110)}
 
 
+def test_an_end_that_a_stalled_watch_hid_is_booked_at_its_own_time_when_the_booking_has_gone():
+    api = Api()
+    replica = Replica(api, START, TEAM, running("p"), booking(gpus=6, on="a", namespace="x", start=START + 90))
+    for now in (10, 90, 100):
+        replica.at(START + now)
+    later = Replica(api, START + 200, TEAM, replace(running("p"), finished=True, stopped=START + 60))
+    assert gpu_seconds(api, START + 200, later.state)["x", "x"][0] == 60
+
+
 def test_a_whole_run_that_a_stalled_watch_hid_from_the_last_write_is_made_up():
     api, lasting = Api(), (TEAM, booking(gpus=6, on="a", namespace="y", start=START + 90, duration=900))
     seen = replace(running("p"), finished=True, stopped=START + 20)
