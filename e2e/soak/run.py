@@ -85,10 +85,11 @@ class _Soak:
             self._storm(self._faults.storm(course.faults, course.outages, spare_berth=is_spared))
             log.info("storm %d of %d is over", number + 1, course.storms)
             self._lull()
-            if number > 0 and number >= course.storms - 3:
+            if is_spared:
                 self._memory.append(self._replicas.resident_mib())
         log.info("the load ends")
         self._calm()
+        self._memory.append(self._replicas.resident_mib())
         self._judge_the_end()
         self._sum_up()
 
@@ -184,6 +185,6 @@ class _Soak:
         figures["fewest waiting"], figures["median waiting"] = min(self._depths), statistics.median(self._depths)
         figures["GPUs allocated, %"] = round(100 * statistics.mean(self._allocations))
         if len(self._memory) > 1:
-            early, late = figures["MiB"] = self._memory[0], self._memory[-1]
+            early, late = figures["MiB"] = self._memory[0], max(self._memory[1:])
             if late > early * _FLAT:
                 self._findings.fail("memory grew", f"from {early} to {late} MiB")
