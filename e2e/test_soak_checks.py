@@ -192,6 +192,22 @@ def test_work_of_the_same_second_may_go_first(history, younger_by, broken):
     assert history.broken == broken
 
 
+@pytest.mark.parametrize(("taker", "broken"), [("booking", []), ("fault", []), ("rival", ["starved"])])
+def test_the_wait_begins_again_only_if_a_booking_or_a_fault_takes_the_held_node(history, taker, broken):
+    history.add_pod("oldest", 8)
+    history.hold("oldest", on="b")
+    for number in range(TURNOVERS * 4 + 1):
+        if number == 4:
+            {
+                "booking": lambda: history.book("night", on="b"),
+                "fault": lambda: history.show("nodes", node("b", gpus=8, labels=POOL, unschedulable=True)),
+                "rival": lambda: (history.hold("rival", on="b"), history.hold("oldest", on="c")),
+            }[taker]()
+        history.finish(history.add_pod(f"younger-{number}", 8, on="a"))
+        history.checker.starvation.check()
+    assert history.broken == broken
+
+
 @pytest.mark.parametrize("excuse", ["priority", "bookings"])
 def test_priorities_and_bookings_may_keep_the_oldest_waiting(history, excuse):
     history.add_pod("oldest", 8)
