@@ -61,7 +61,7 @@ class Meter:
         self._deleted: dict[str, None] = {}
         """The UIDs of those that are gone, the last few. A standby knows of them what the leader had yet to store."""
         self.last_loss = 0
-        """The latest end of a pod that has been deleted. No restart could make up for what is not stored of it."""
+        """The latest end of a pod that has been deleted, or whose claims will be. No restart makes up for that."""
         self.reset()
 
     def reset(self) -> None:
@@ -96,6 +96,8 @@ class Meter:
             if pod.uid in self._finished:
                 return
             self._finished[pod.uid] = pod
+            if old and old.devices.added:
+                self.last_loss = max(self.last_loss, pod.stopped or 0)
         if not self.is_running:
             return
         if old is None or not old.node:

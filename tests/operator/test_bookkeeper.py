@@ -285,6 +285,15 @@ def test_days_are_deleted_after_400():
     assert gpu_seconds(api, START + 405 * DAY + 10) == {("x", "x"): (400 * DAY + 20, 0, 0)}
 
 
+def test_the_end_of_a_pod_with_a_claim_is_stored_soon():
+    api, claimed = Api(), pod(on="a", started=START, device_claims=(ClaimReference("default/c"),))
+    replica = Replica(api, START, TEAM, read_object(objects.claim("c", 2)), claimed)
+    replica.at(START + 10)
+    replica.at(START + 19, replace(claimed, finished=True, stopped=START + 19))
+    replica.at(START + 30)
+    assert gpu_seconds(api, START + 500) == {("default", "default"): (38, 0, 0)}
+
+
 def test_a_finished_pod_that_is_listed_before_its_claim_is_caught_up():
     done = pod(on="a", started=START, finished=True, stopped=START + 50, device_claims=(ClaimReference("default/c"),))
     api = Api()
