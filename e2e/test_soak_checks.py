@@ -124,7 +124,20 @@ def test_a_pod_is_evicted(history, victim, held, broken):
     history.add_pod("holder", 4)
     history.hold("holder", on=held)
     history.evict(running)
+    history.now += 3
+    history.add_pod("later", 1)
     assert history.broken == broken
+
+
+def test_an_eviction_may_overtake_the_binding_that_made_it_needed(history):
+    running = history.add_pod("victim", 4, on="a", berth=GUEST)
+    history.add_pod("holder", 4)
+    history.hold("holder", on="a")
+    history.evict(running)
+    history.add_pod("counted", 1, on="a")
+    history.now += 3
+    history.add_pod("later", 1)
+    assert history.broken == []
 
 
 def test_a_hold_leaves_its_victim_exiting_and_evicts_another(history):

@@ -164,8 +164,8 @@ class _Soak:
 
     def _judge_the_end(self):
         idle, writes = time.time(), len(self._proxy.writes())
-        rows = json.loads(self._judge.berth("usage", "--since=2d", "--by=namespace", "-o", "json"))["rows"]
         until(lambda: time.time() > idle + 8)
+        rows = json.loads(self._judge.berth("usage", "--since=2d", "--by=namespace", "-o", "json"))["rows"]
         with self._paused():
             self._checker.usage.check(
                 {row["namespace"]: row["usedHours"] * 3600 for row in rows if row["resource"] == GPU}

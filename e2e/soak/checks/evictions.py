@@ -19,6 +19,11 @@ from e2e.soak.checks.objects import (
     uid,
 )
 
+_IN_FLIGHT = 2
+"""Seconds by which an eviction may overtake the nomination or binding of a pod that Berth had already counted."""
+_STUCK = 4
+"""Berth evicts for a hold that it has failed to store for 5 s. An unanswered write stops all such writes."""
+
 
 class Evictions:
     """Berth's watch may lag, so what was true at any time in the last SLACK seconds can justify an eviction."""
@@ -31,8 +36,16 @@ class Evictions:
         """By node: when a pod last came to it, which may rightly send a hold elsewhere."""
         self._victims = {}
         """By holder: when it last evicted, and whom."""
+        self._suspects = []
+        """Victims whose node had room already: when each went, the pods that were counted, and the room left."""
+        self._hold_written = 0
 
     def observe(self, now, kind, old, new):
+        self._judge_suspects(now)
+        if kind == "reservations" and not is_booking(new or old):
+            self._hold_written = now
+        if kind == "pods" and new and is_live(new):
+            self._note_arrival(new)
         if kind == "pods" and new and is_evicted(new) and not (old and (is_evicted(old) or not is_live(old))):
             self._check(now, new)
         if kind == "pods" and old and is_live(old) and not is_evicted(old) and _standing(old) != _standing(new):
@@ -41,6 +54,18 @@ class Evictions:
             self._lately[kind][uid(old), str(old.get("status"))] = now, old
         if kind == "pods" and new and is_staying(new) and _standing(old) != _standing(new):
             self._upset[node_of(new)] = now
+
+    def _judge_suspects(self, now):
+        while self._suspects and now > self._suspects[0][0] + _IN_FLIGHT:
+            _, victim, _, spare = self._suspects.pop(0)
+            if min(spare.values()) >= 0:
+                self._findings.fail("needless eviction", f"{name_of(victim)}: its node had room already")
+
+    def _note_arrival(self, pod):
+        for _, victim, counted, spare in self._suspects:
+            if node_of(victim) == (node_of(pod) or _nomination(pod)) and uid(pod) not in counted:
+                counted.add(uid(pod))
+                spare.subtract(requests(pod))
 
     def _check(self, now, pod):
         mirror, node = self._mirror, node_of(pod)
@@ -86,9 +111,13 @@ class Evictions:
         node = node_of(victim)
         gainers = self._gainers(node)
         if not gainers:
-            return "nobody waits for its node"
-        if self._has_room_without(victim, gainers):
-            return "its node had room already"
+            has_holds = not all(map(is_booking, self._mirror.reservations.values()))
+            return "" if has_holds and now > self._hold_written + _STUCK else "nobody waits for its node"
+        wanted, spare = self._wanted_beside(victim, gainers), self._mirror.capacity(node)
+        spare.subtract(sum(map(requests, wanted.values()), Counter()))
+        if min(spare.values()) >= 0:
+            self._suspects.append((now, victim, {*wanted, *map(uid, self._mirror.on(node))}, spare))
+            return ""
         [(holder, kind), *others] = [(uid(pod), kind) for pod, kind in gainers]
         if others or kind != "hold":
             return ""
@@ -119,13 +148,12 @@ class Evictions:
                     found[uid(pod)] = pod, label(reservation, "berth.dev/kind")
         return list(found.values())
 
-    def _has_room_without(self, victim, gainers):
+    def _wanted_beside(self, victim, gainers):
         node, present = node_of(victim), self._mirror.pods
         pods = {uid(pod): pod for pod in self._versions("pods") if node_of(pod) == node and is_staying(pod)}
         staying = {key: pod for key, pod in pods.items() if not is_evicted(present.get(name_of(pod), pod))}
         nominees = (pod for pod in present.values() if is_waiting(pod) and _nomination(pod) == node)
-        wanted = staying | {uid(pod): pod for pod in (victim, *nominees, *(pod for pod, _ in gainers))}
-        return not sum(map(requests, wanted.values()), Counter()) - self._mirror.capacity(node)
+        return staying | {uid(pod): pod for pod in (victim, *nominees, *(pod for pod, _ in gainers))}
 
     def _is_still_clearing(self, victim, holder, since):
         node, present = node_of(victim), self._mirror.pods.get(name_of(victim))
