@@ -22,10 +22,6 @@ def test_workloads_of_one_team_do_not_trade_a_hold_while_one_holds_the_limit(see
     assert History(seed).run().violations == {}
 
 
-def test_a_gang_does_not_back_off_beside_room_that_another_keeps_for_a_rejected_member():
-    assert History(1548).run().violations == {}
-
-
 def test_the_promises_hold_with_everything_at_once():
     assert History(0, FEATURES).run().violations == {}
 

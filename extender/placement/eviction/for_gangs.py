@@ -8,7 +8,7 @@ from extender.model.reservation import Reservation, StatusReason
 from extender.placement.eviction.budgets import refuse_beyond_budgets
 from extender.placement.eviction.notices import Clearance, evict_or_report
 from extender.placement.eviction.obstacles import Arrivals, OnNode
-from extender.placement.eviction.room import kept_for_replacements, next_change, victims_for_room
+from extender.placement.eviction.room import next_change, victims_for_room
 from extender.placement.eviction.victims import requests_of
 from extender.placement.queries.gang_waits import is_gang_ruled
 from extender.placement.queries.gangs import gang_status, is_complete
@@ -40,8 +40,7 @@ def clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
 def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
     """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
     coming, free = _coming(state, plan, row), state.nodes.free_on(row)
-    asked = requests_of(coming) + kept_for_replacements(state, plan, row)
-    is_full = any(amount > free[name] for name, amount in asked.items())
+    is_full = any(amount > free[name] for name, amount in requests_of(coming).items())
     return is_full and victims_for_room(state, plan, coming, row, now) is not None
 
 

@@ -1,10 +1,9 @@
 """Whom a due reservation may evict from one of its nodes, and when that changes."""
 
-from collections import Counter
 from collections.abc import Collection
 
 from extender.model.pod import Pod
-from extender.model.reservation import Kind, Phase, Reservation
+from extender.model.reservation import Kind, Reservation
 from extender.model.times import FOREVER
 from extender.placement.eviction.victims import Site, requests_of
 from extender.placement.queries.ownership import own_room
@@ -24,24 +23,11 @@ def victims_for_room(
     else:
         rights = rights_of(state, arriving, now)
     site, asked = Site(state, row, rights, now, going), requests_of(arriving)
-    if reservation.kind is Kind.GANG:
-        asked += kept_for_replacements(state, reservation, row)
     victims = site.victims(asked)
     # A booking learns that it must move only from a refusal.
     return (
         site.victims(asked, despite_budgets=True) if victims is None and reservation.kind is Kind.BOOKING else victims
     )
-
-
-def kept_for_replacements(state: State, plan: Reservation, row: int) -> Counter[str]:
-    """The room that other plans keep on a node for members that have gone. It looks free, and nobody evicts for it."""
-    reservations, kept = state.reservations, Counter[str]()
-    for key, assignments in reservations.on.get(state.nodes.names[row], {}).items():
-        other = reservations.by_kind[Kind.GANG].get(key)
-        if other and key != plan.key and other.status.phase is not Phase.EXPIRED and key not in state.gangs.whole:
-            present = [state.pods[uid] for each in assignments for uid in each.pods if uid in state.pods]
-            kept += other.room_of(assignments) - requests_of(present)
-    return kept
 
 
 def _has_due_booking(state: State, pod: Pod, row: int, now: int) -> bool:
