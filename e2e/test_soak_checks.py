@@ -235,10 +235,10 @@ def test_priorities_and_bookings_may_keep_the_oldest_waiting(history, excuse):
     assert history.broken == []
 
 
-@pytest.mark.parametrize(("reported", "broken"), [(808, []), (809, ["usage wrong"]), (791, ["usage wrong"])])
+@pytest.mark.parametrize(("reported", "broken"), [(16_160, []), (16_161, ["usage wrong"]), (15_839, ["usage wrong"])])
 def test_usage_is_off(history, reported, broken):
     running = history.add_pod("train", 8, on="a")
-    history.now += 100
+    history.now += 2000
     history.finish(running)
     history.checker.usage.check({"lab": reported})
     assert history.broken == broken

@@ -9,6 +9,8 @@ from collections import Counter
 from e2e.soak.checks.objects import condition, gpus, is_live, namespace_of, seconds, uid
 
 _TOLERANCE = 0.01
+_ONE_STEP = 80
+"""GPU-seconds: a pod of 8 that shows no end, while Berth's clock is 10 s off. That is over 1% of a short soak."""
 _SOON = 120
 _JUDGED_WITH = {"students": "vision"}
 """What guests use of a shared booking is charged to the namespace that shares it."""
@@ -47,7 +49,7 @@ class Usage:
                 continue
             self._findings.count("namespaces with usage judged")
             self._findings.note_most("largest error of usage, %", 100 * error)
-            if error > _TOLERANCE:
+            if error > _TOLERANCE and abs(said - used) > _ONE_STEP:
                 self._findings.fail("usage wrong", f"{namespace} used {used:.0f} GPU-seconds, not {said:.0f}")
 
 

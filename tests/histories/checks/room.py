@@ -15,7 +15,9 @@ from tests.histories.checks.facts import (
 
 def check_room_at_binding(store, findings, pod):
     node, bookings = pod.node, bookings_on(store, pod.node)
-    if store.requests(pod) & (store.requests(*store.on(node)) - store.capacity(node)):
+    # Another scheduler may take the same room at the same moment.
+    known = (each for each in store.on(node) if not (each.name.startswith("foreign") and each.started == store.now))
+    if store.requests(pod) & (store.requests(*known) - store.capacity(node)):
         findings.fail("overfilled", f"{pod.name} on {node}")
     findings.count("bindings beside a booking", bool(bookings))
     for moment in moments(store, bookings):

@@ -34,7 +34,7 @@ class Starvation:
         store, first = self._store, self._first
         if not first or is_interruptible(pod) or pod.namespace != first.namespace or pod.priority > first.priority:
             return
-        if pod.created > first.created and suits(store, first, pod.node):
+        if pod.created > first.created and first.uid in store.pods and suits(store, first, pod.node):
             self._findings.count("overtakings")
             if store.now > self._since + LONGEST_WAIT:
                 self._findings.fail("starved", f"{first.name} is still overtaken, by {pod.name}")
