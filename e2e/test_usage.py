@@ -96,6 +96,7 @@ def test_idle_bookings_are_counted_and_an_idle_cluster_is_not_written_to(cluster
 
     cluster.run("endless", gpus=2)
     until(lambda: stored_gpus(cluster)[1] == 2, "the endless pod to be stored", seconds=130)
+    until(lambda: "decayed" in [path for _, path in proxy.writes() if path.startswith(RECORDS)][-1], "its second half")
     writes = proxy.writes()
     assert len([path for _, path in writes if path.startswith(RECORDS)]) <= 6
     time.sleep(65)  # only a whole period without a write shows that there is none
