@@ -37,7 +37,7 @@ class Evictions:
         self._victims = {}
         """By holder: when it last evicted, and whom."""
         self._suspects = []
-        """Victims whose node had room already: when each went, the pods that were counted, and the room left."""
+        """Victims whose node had room already: when each went, the pods counted, the room left and that free."""
         self._hold_written = 0
 
     def observe(self, now, kind, old, new):
@@ -57,15 +57,18 @@ class Evictions:
 
     def _judge_suspects(self, now):
         while self._suspects and now > self._suspects[0][0] + _IN_FLIGHT:
-            _, victim, _, spare = self._suspects.pop(0)
+            _, victim, _, spare, _ = self._suspects.pop(0)
             if min(spare.values()) >= 0:
                 self._findings.fail("needless eviction", f"{name_of(victim)}: its node had room already")
 
     def _note_arrival(self, pod):
-        for _, victim, counted, spare in self._suspects:
-            if node_of(victim) == (node_of(pod) or _nomination(pod)) and uid(pod) not in counted:
+        """Only a pod that fitted before the eviction can have been counted. Any other has gained by it."""
+        for _, victim, counted, spare, free in self._suspects:
+            is_coming = node_of(victim) == (node_of(pod) or _nomination(pod)) and uid(pod) not in counted
+            if is_coming and requests(pod) <= free:
                 counted.add(uid(pod))
                 spare.subtract(requests(pod))
+                free.subtract(requests(pod))
 
     def _check(self, now, pod):
         mirror, node = self._mirror, node_of(pod)
@@ -116,7 +119,8 @@ class Evictions:
         wanted, spare = self._wanted_beside(victim, gainers), self._mirror.capacity(node)
         spare.subtract(sum(map(requests, wanted.values()), Counter()))
         if min(spare.values()) >= 0:
-            self._suspects.append((now, victim, {*wanted, *map(uid, self._mirror.on(node))}, spare))
+            counted = {*wanted, *map(uid, self._mirror.on(node))}
+            self._suspects.append((now, victim, counted, spare, self._mirror.free(node)))
             return ""
         [(holder, kind), *others] = [(uid(pod), kind) for pod, kind in gainers]
         if others or kind != "hold":
