@@ -71,7 +71,8 @@ class Bookkeeper:
         if usage.ledger is None or abs(now - written) < pause:
             return False
         if usage.ledger.pending:
-            return any(change.at <= self._certain_until(now) for change in usage.ledger.pending)
+            until = self._certain_until(now)
+            return any(change.at <= until for change in usage.ledger.pending)
         return usage.version != self._stored_version
 
     def _certain_until(self, now: int) -> int:

@@ -1,6 +1,7 @@
 """Each eviction has a rule, is needed and keeps to the budgets."""
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from e2e.soak.checks.objects import (
     SLACK,
@@ -25,6 +26,19 @@ _STUCK = 4
 """Berth evicts for a hold that it has failed to store for 5 s. An unanswered write stops all such writes."""
 
 
+class _Suspect(NamedTuple):
+    """An eviction from a node that seemed to have room already."""
+
+    at: float
+    victim: dict
+    counted: set
+    """UIDs."""
+    spare: Counter
+    """The room left if the victim had stayed and those that wait had come."""
+    free: Counter
+    """The room that no pod had at the time."""
+
+
 class Evictions:
     """Berth's watch may lag, so what was true at any time in the last SLACK seconds can justify an eviction."""
 
@@ -37,7 +51,6 @@ class Evictions:
         self._victims = {}
         """By holder: when it last evicted, and whom."""
         self._suspects = []
-        """Victims whose node had room already: when each went, the pods counted, the room left and that free."""
         self._hold_written = 0
 
     def observe(self, now, kind, old, new):
@@ -56,10 +69,10 @@ class Evictions:
             self._upset[node_of(new)] = now
 
     def _judge_suspects(self, now):
-        while self._suspects and now > self._suspects[0][0] + _IN_FLIGHT:
-            _, victim, _, spare, _ = self._suspects.pop(0)
-            if min(spare.values()) >= 0:
-                self._findings.fail("needless eviction", f"{name_of(victim)}: its node had room already")
+        while self._suspects and now > self._suspects[0].at + _IN_FLIGHT:
+            suspect = self._suspects.pop(0)
+            if min(suspect.spare.values()) >= 0:
+                self._findings.fail("needless eviction", f"{name_of(suspect.victim)}: its node had room already")
 
     def _note_arrival(self, pod):
         """Only a pod that fitted before the eviction can have been counted. Any other has gained by it."""
@@ -120,7 +133,7 @@ class Evictions:
         spare.subtract(sum(map(requests, wanted.values()), Counter()))
         if min(spare.values()) >= 0:
             counted = {*wanted, *map(uid, self._mirror.on(node))}
-            self._suspects.append((now, victim, counted, spare, self._mirror.free(node)))
+            self._suspects.append(_Suspect(now, victim, counted, spare, self._mirror.free(node)))
             return ""
         [(holder, kind), *others] = [(uid(pod), kind) for pod, kind in gainers]
         if others or kind != "hold":
