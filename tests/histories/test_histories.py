@@ -22,6 +22,11 @@ def test_workloads_of_one_team_do_not_trade_a_hold_while_one_holds_the_limit(see
     assert History(seed).run().violations == {}
 
 
+@pytest.mark.parametrize("seed", [1435, 1548])
+def test_a_gang_does_not_count_on_room_that_another_keeps_for_a_replacement(seed):
+    assert History(seed).run().violations == {}
+
+
 def test_the_promises_hold_with_everything_at_once():
     assert History(0, FEATURES).run().violations == {}
 

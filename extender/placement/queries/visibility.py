@@ -12,7 +12,7 @@
 | a booking's risk | all holds and plans | interruptible, overdue and terminating pods |
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from extender.model.pod import Pod
@@ -35,7 +35,7 @@ class Rights(NamedTuple):
     may_evict: int
     """The highest priority of the interruptible and overdue pods that may go."""
     spares: frozenset[str] = frozenset()
-    """The kin that never goes, since a workload gains nothing by evicting itself."""
+    """The kin that never goes, since evicting it would gain the workload nothing."""
     preempts_below: int = -ANY_PRIORITY
     """Any pod below this priority may go too, as a last resort."""
     is_booked: bool = False
@@ -67,7 +67,8 @@ def rights_of(state: State, pods: Sequence[Pod], now: int, *, is_gang: bool = Fa
     needs = frozenset(pod.rules.affinity for pod in pods if pod.rules.affinity)
     if is_booked:
         return Rights(ANY_PRIORITY, frozenset(), preempts_below, is_booked=True, needs=needs)
-    return Rights(priority, _kin_at_work(state, pods), preempts_below, needs=needs)
+    spares = _kin_at_work(state, pods).union(_starting_gangs(state))
+    return Rights(priority, spares, preempts_below, needs=needs)
 
 
 def for_pod(state: State, pod: Pod, departed: Mask) -> Assumptions:
@@ -157,3 +158,12 @@ def _kin_at_work(state: State, pods: Sequence[Pod]) -> frozenset[str]:
     """Only the kin that has pods on nodes, so that most workloads share one timeline."""
     samples = {(pod.controller, pod.gang): pod for pod in pods}.values()
     return frozenset(key for pod in samples for key in pod.kin if key in state.node_pods.kin)
+
+
+def _starting_gangs(state: State) -> Iterator[str]:
+    """Their plans would keep a victim's room for its replacement. Holds look past the plans of interruptible gangs."""
+    for key, plan in state.reservations.by_kind[Kind.GANG].items():
+        if key in state.node_pods.kin and key not in state.gangs.whole:
+            members = filter(None, map(state.pods.get, plan.status.node_of))
+            if not all(pod.is_interruptible for pod in members):
+                yield key

@@ -134,6 +134,18 @@ def test_a_lost_node_is_replaced_beside_the_bound_members():
     assert planned(state, 2) == {"g-0": "a", "g-1": "c"}
 
 
+@pytest.mark.parametrize("priority", [0, 9], ids=["is overdue", "is of a lower priority"])
+def test_a_starting_gangs_member_is_not_evicted_for_room_that_its_plan_would_keep_though_it(priority):
+    members = gang(2, cpu=8, berth={"duration": "1h" if priority else "10s"})
+    state = cluster(node("a"), node("b"), node("c"), *members)
+    bind(state, members[:1], planned(state))
+    state.apply(Deleted(Pod, "g-1"))
+    see(state, *gang(2, "other", cpu=8, priority=priority))
+    actions = run_pass(state, 100)
+    assert not [each for each in actions if isinstance(each, Evict | Nominate)]
+    assert Kind.GANG not in {each.reservation.kind for each in actions if isinstance(each, WriteReservation)}
+
+
 def test_a_plan_that_lapses_evicts_its_bound_members_and_frees_its_room():
     members = gang(2, cpu=8)
     state = cluster(node("a"), node("b"), *members)
