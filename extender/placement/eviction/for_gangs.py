@@ -11,7 +11,7 @@ from extender.placement.eviction.obstacles import Arrivals, OnNode
 from extender.placement.eviction.room import next_change, victims_for_room
 from extender.placement.eviction.victims import requests_of
 from extender.placement.queries.gang_waits import is_gang_ruled
-from extender.placement.queries.gangs import gang_status, is_complete
+from extender.placement.queries.gangs import gang_status, is_complete, yet_to_come
 from extender.placement.queries.visibility import rights_of
 from extender.placement.steps import Steps, map_in_steps, unless_outdated
 from extender.state.cluster import State
@@ -39,7 +39,7 @@ def clear_for_gang(state: State, key: str, now: int) -> Iterator[Action]:
 
 def can_be_cleared(state: State, plan: Reservation, row: int, now: int) -> bool:
     """Whether a node lacks room for a plan's members now, but will have it once its victims and leavers are gone."""
-    coming, free = _coming(state, plan, row), state.nodes.free_on(row)
+    coming, free = yet_to_come(state, plan, row), state.nodes.free_on(row)
     is_full = any(amount > free[name] for name, amount in requests_of(coming).items())
     return is_full and victims_for_room(state, plan, coming, row, now) is not None
 
@@ -73,7 +73,7 @@ def _room_for_gang(
     state: State, plan: Reservation, absent: list[OnNode], going: Collection[str], now: int
 ) -> Steps[list[Clearance] | None]:
     def read_node(row: int) -> tuple[list[Pod], list[Pod] | None]:
-        coming = _coming(state, plan, row)
+        coming = yet_to_come(state, plan, row)
         return state.node_pods.on(row), victims_for_room(state, plan, coming, row, now, going) if coming else []
 
     rows, clearances = sorted({row for _, row in absent}, key=state.nodes.names.__getitem__), []
@@ -81,11 +81,5 @@ def _room_for_gang(
         victims = chosen if node_pods == state.node_pods.on(row) else read_node(row)[1]
         if victims is None:
             return None
-        clearances.append(Clearance(_coming(state, plan, row), state.nodes.names[row], victims))
+        clearances.append(Clearance(yet_to_come(state, plan, row), state.nodes.names[row], victims))
     return clearances
-
-
-def _coming(state: State, plan: Reservation, row: int) -> list[Pod]:
-    assignments = state.reservations.on.get(state.nodes.names[row], {}).get(plan.key, ())
-    pods = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
-    return [pod for pod in pods if pod and state.node_pods.row_of(pod.uid) is None]

@@ -55,6 +55,13 @@ def planned_node(state: State, pod: Pod) -> str:
     return plan.status.node_of.get(pod.uid, "") if plan and plan.status.phase is not Phase.EXPIRED else ""
 
 
+def yet_to_come(state: State, plan: Reservation, row: int) -> list[Pod]:
+    """The members that are planned for a node, and do not yet count on it."""
+    assignments = state.reservations.on.get(state.nodes.names[row], {}).get(plan.key, ())
+    pods = (state.pods.get(uid) for assignment in assignments for uid in assignment.pods)
+    return [pod for pod in pods if pod and state.node_pods.row_of(pod.uid) is None]
+
+
 def starts_singly(state: State, pod: Pod) -> bool:
     """A plan lasts until all its members run. So a gang with running members and no plan has run whole, and takes more.
 

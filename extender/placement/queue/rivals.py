@@ -9,11 +9,13 @@ import numpy as np
 from extender.model.actions import Action, Pause
 from extender.model.events import RivalsListed
 from extender.model.pod import Pod
+from extender.model.reservation import Kind
 from extender.model.resources import PODS
 from extender.model.team import Rival
+from extender.placement.eviction.victims import requests_of
 from extender.placement.filters.static import static_filters
 from extender.placement.framework import pod_context
-from extender.placement.queries.gangs import planned_node
+from extender.placement.queries.gangs import planned_node, yet_to_come
 from extender.placement.queries.limits import binding_limit, too_long
 from extender.placement.queries.node_requirements import selected, tainted
 from extender.placement.queries.ownership import own_room
@@ -88,7 +90,7 @@ def must_give_way(state: State, pod: Pod, node: str, now: int) -> bool:
     if has_departures := any(amount > free[name] for name, amount in pod.requests):
         free.update(state.nodes.by_resource(state.nodes.leaving[:, row]))
     left = free.copy()
-    left.subtract(dict(pod.requests))
+    left.subtract(requests_of([pod, *_planned_for(state, row)]))
     for rival, first in _ahead_of(state, pod, row, free, now):
         if (tried := tried + 1) > _MOST_TRIED:
             return True
@@ -119,6 +121,12 @@ def is_kept_for_another_team(state: State, pod: Pod, offer: Sequence[str]) -> bo
 def _has_a_right(state: State, pod: Pod, node: str, now: int) -> bool:
     row = state.nodes.rows[node]
     return pod.ignores_reservations or any(where[row] for _, where in own_room(state, pod, now))
+
+
+def _planned_for(state: State, row: int) -> list[Pod]:
+    """A gang with a plan is no rival any more, but its room still looks free."""
+    plans = (each for each in state.reservations.on_node(state.nodes.names[row]) if each.kind is Kind.GANG)
+    return [pod for plan in plans for pod in yet_to_come(state, plan, row) if planned_node(state, pod)]
 
 
 def _ahead_of(state: State, pod: Pod, row: int, free: Counter[str], now: int) -> Iterator[tuple[Rival, Pod]]:

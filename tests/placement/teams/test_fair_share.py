@@ -197,6 +197,15 @@ def test_a_pod_gives_way_in_room_that_kube_scheduler_has_seen_freed_first():
     assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}
 
 
+def test_the_room_of_a_planned_gang_is_not_taken_for_spare():
+    state = used(team(), flood=5)
+    see(state, pod(gpus=2, on="n0"), pod(gpus=6, on="n0", deleted_by=NOW + 30, grace=30))
+    see(state, *queue("flood", 3, gpus=2), *queue("light", 2, gpus=2), *gang(2, gpus=1, namespace="light"))
+    run_pass(state, NOW)
+    assert "light/berth-gang-g" in state.reservations.live
+    assert filtered(state, "flood-0").verdict.own_reasons() == {AHEAD}
+
+
 def test_a_team_with_many_kinds_of_pods_keeps_no_other_team_from_its_turn():
     state = used(team(), flood=5, light=1)
     varied = [waiting(f"varied-{i}", since=NOW, cpu=64, memory=i + 1, namespace="varied") for i in range(300)]
