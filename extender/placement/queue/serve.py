@@ -26,7 +26,8 @@ from extender.placement.queue.rivals import lacks_only_room, list_rivals
 from extender.placement.queue.shortlists import foremost, might_start, worth_serving
 from extender.placement.steps import AT_ONCE, Steps, map_in_steps, sort_in_steps
 from extender.placement.timeline.reader import warm_up
-from extender.state.cluster import WATCH_LAG, State
+from extender.state.cluster import State
+from extender.state.contents import WATCH_LAG
 
 _BEHIND = "Another team is ahead of it by fair share."
 

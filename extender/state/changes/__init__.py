@@ -1,0 +1,1 @@
+"""How each event changes the state. Only `State.apply` calls into this."""
