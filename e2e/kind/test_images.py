@@ -1,5 +1,6 @@
 """What ordinary containers can show of the images. These tests need no privileged container, and no cluster on kind."""
 
+import json
 import subprocess
 import time
 from base64 import b64encode
@@ -87,6 +88,9 @@ def test_berths_image_serves_the_default_scheduler_as_the_static_pod_says(images
             cluster.create(pod("stranger", gpus=1, scheduler=STOCK))
             cluster.refused("stranger", "booked by Reservation training")
             assert cluster.run("owner", gpus=8, scheduler=STOCK, labels={"run": "big"}) == "a"
+            findings = json.loads(cluster.berth("doctor", "--url", box.berth_url, "-o", "json"))["findings"]
+            assert {"permissions", "leader", "watches"} <= {each["check"] for each in findings if each["level"] == "ok"}
+            assert "warning watches: Not checked" in cluster.berth("doctor")
             docker("stop", "--time=40", berth)
             assert docker("wait", berth).strip() == "0"
 

@@ -9,32 +9,19 @@ import aiohttp
 import msgspec
 
 from extender.cli.doctor.finding import Finding, Level, listed
-from extender.kube.api.client import ApiError, Client, unless
+from extender.cli.doctor.setup import SELECTOR, Setup
+from extender.kube.api.client import ApiError, Client
 from extender.kube.api.lease import read_lease
 from extender.kube.api.resource import collection_path
 from extender.kube.install.permissions import PERMISSIONS, Permission
 from extender.kube.kinds import API_VERSION, GROUP, SOURCES, TEAMS, USAGE_RECORDS
 from extender.kube.wire import Manifest
-from extender.model.names import SANDBOX_MARK, SCHEDULER_NAME
 from extender.model.times import parse_time
 
 _TESTED_MINORS = range(30, 35)
-_SELECTOR = "app.kubernetes.io/name=berth"
 _CRDS = [*(source.plural for source in SOURCES if source.api_version == API_VERSION), USAGE_RECORDS]
 _STATUS_PORT = 8080
 _INSTALL = "Install or upgrade the chart, as in docs/install.md."
-
-
-async def find_deployment(client: Client, namespace: str | None) -> Manifest | None:
-    found = await client.get(collection_path("apps/v1", "deployments", namespace or ""), labelSelector=_SELECTOR)
-    return next(iter(found["items"]), None)
-
-
-async def is_sandbox(client: Client) -> bool:
-    with unless(HTTPStatus.NOT_FOUND), unless(HTTPStatus.FORBIDDEN):
-        namespace = await client.get("/api/v1/namespaces/kube-system")
-        return SANDBOX_MARK in namespace["metadata"].get("annotations", {})
-    return False
 
 
 async def check_versions(client: Client, deployment: Manifest | None) -> Finding:
@@ -70,14 +57,12 @@ async def check_crds(client: Client) -> Finding:
     return Finding("crds", Level.OK, f"All {len(_CRDS)} are served.")
 
 
-async def check_permissions(client: Client, deployment: Manifest | None) -> Finding:
-    if deployment is None:
-        return Finding("permissions", Level.ERROR, f"No Deployment has the label {_SELECTOR}.", _INSTALL)
-    account = deployment["spec"]["template"]["spec"].get("serviceAccountName", "default")
-    user = f"system:serviceaccount:{deployment['metadata']['namespace']}:{account}"
+async def check_permissions(client: Client, setup: Setup) -> Finding:
+    if not (user := setup.user):
+        return Finding("permissions", Level.ERROR, f"No Deployment has the label {SELECTOR}.", _INSTALL)
 
     async def is_allowed(permission: Permission) -> bool:
-        spec = {"user": user, "groups": ["system:serviceaccounts"], "resourceAttributes": permission._asdict()}
+        spec = {"user": user, "groups": setup.groups, "resourceAttributes": permission._asdict()}
         reply = await client.send("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
         return bool(msgspec.json.decode(reply)["status"]["allowed"])
 
@@ -89,28 +74,32 @@ async def check_permissions(client: Client, deployment: Manifest | None) -> Find
     return Finding("permissions", Level.OK, f"{user} may do all that Berth needs.")
 
 
-async def check_leader(client: Client, namespace: str) -> Finding:
-    advice = f"Read `kubectl -n {namespace} logs deployment/berth -c kube-scheduler`. Berth's pods wait for a leader."
+async def check_leader(client: Client, setup: Setup) -> Finding:
+    advice = f"Read {setup.logs_of('kube-scheduler')}. Berth's pods wait for a leader."
     try:
-        lease = await read_lease(client, namespace, SCHEDULER_NAME)
+        lease = await read_lease(client, setup.namespace, setup.lease)
     except ApiError as error:
         if error.status != HTTPStatus.NOT_FOUND:
             raise
-        return Finding("leader", Level.ERROR, f"There is no Lease {namespace}/{SCHEDULER_NAME}.", advice)
+        return Finding("leader", Level.ERROR, f"There is no Lease {setup.namespace}/{setup.lease}.", advice)
     if not lease.holder_identity or time.time() - parse_time(lease.renew_time) > 2 * lease.lease_duration_seconds:
         return Finding("leader", Level.ERROR, "Nobody holds and renews the Lease.", advice)
     return Finding("leader", Level.OK, f"{lease.holder_identity.rpartition('_')[0]} leads.")
 
 
-async def check_watches(client: Client, namespace: str, url: str | None) -> Finding:
+async def check_watches(client: Client, setup: Setup, url: str | None) -> Finding:
     """Readiness fails for a watch that has not listed or has stalled, and says which."""
-    advice = f"Read `kubectl -n {namespace} logs deployment/berth -c berth`, and check the API server's health."
+    if setup.is_attached and not url:
+        advice = "On each control-plane node, give --url http://127.0.0.1:8888."
+        return Finding("watches", Level.WARNING, "Not checked: Berth listens only on its nodes' loopback.", advice)
+    namespace = setup.namespace
+    advice = f"Read {setup.logs_of('berth')}, and check the API server's health."
     advice += "" if url else " If the API server cannot reach pods, forward port 8080 and give --url."
     if url:
         risks = {url: await _ask_directly(url)}
     else:
         path = collection_path("v1", "pods", namespace)
-        names = [pod["metadata"]["name"] for pod in (await client.get(path, labelSelector=_SELECTOR))["items"]]
+        names = [pod["metadata"]["name"] for pod in (await client.get(path, labelSelector=SELECTOR))["items"]]
         risks = {name: await _ask_through(client, f"{path}/{name}:{_STATUS_PORT}/proxy/readyz") for name in names}
     if failing := [f"{name}: {trouble}" for name, trouble in risks.items() if trouble]:
         return Finding("watches", Level.ERROR, "; ".join(failing), advice)

@@ -8,6 +8,7 @@ from extender.cli.cluster import with_client
 from extender.cli.doctor import bookings, installation
 from extender.cli.doctor.finding import Finding, Level
 from extender.cli.doctor.leaving import check_leaving
+from extender.cli.doctor.setup import find_deployment, find_setup, is_sandbox
 from extender.cli.doctor.teams import check_teams
 from extender.cli.doctor.viewer import check_viewer, find_viewer, is_trial
 from extender.cli.options import Format
@@ -46,17 +47,17 @@ def run_doctor(
 
 
 async def _check(client: Client, namespace: str | None, url: str | None, schedulers: list[str]) -> list[Finding]:
-    deployment = await installation.find_deployment(client, namespace)
-    home = deployment["metadata"]["namespace"] if deployment else namespace or "berth-system"
-    in_sandbox = await installation.is_sandbox(client)
-    viewer = None if in_sandbox else await find_viewer(client, home)
+    deployment = await find_deployment(client, namespace)
+    setup = await find_setup(client, deployment, namespace)
+    in_sandbox = await is_sandbox(client)
+    viewer = None if in_sandbox else await find_viewer(client, setup.namespace)
     checks = {"versions": installation.check_versions(client, deployment), "crds": installation.check_crds(client)}
-    if deployment or not (viewer and is_trial(viewer)):
+    if setup.user or not (viewer and is_trial(viewer)):
         if not in_sandbox:
-            checks["permissions"] = installation.check_permissions(client, deployment)
-            checks["leader"] = installation.check_leader(client, home)
+            checks["permissions"] = installation.check_permissions(client, setup)
+            checks["leader"] = installation.check_leader(client, setup)
         if url or not in_sandbox:
-            checks["watches"] = installation.check_watches(client, home, url)
+            checks["watches"] = installation.check_watches(client, setup, url)
         checks |= {
             "claimed nodes": bookings.check_exposure(client, schedulers),
             "bookings": bookings.check_risks(client),
