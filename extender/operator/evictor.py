@@ -9,8 +9,9 @@ from extender.kube.api.client import ApiError, Client
 from extender.kube.writes import pods as pod_writes
 from extender.model.actions import Change, Evict
 from extender.model.events import EvictionForgotten, EvictionRefused
-from extender.model.reservation import Kind
+from extender.model.reservation import Kind, Reservation
 from extender.operator.workqueue import NotYetError
+from extender.placement.queries.ownership import holders
 from extender.state.cluster import State
 
 _STORING = 5
@@ -53,9 +54,18 @@ class Evictor:
         node = eviction.room_on or pod.node
         if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(node, ())):
             return False
+        if key and self._has_come_in(reservations.live[key]):
+            return False
         stored = reservations.stored.get(key)
         # An older version may have less on this node, and a restart would go by that.
         is_stored = not key or set(reservations.on[node][key]) <= set(stored.status.assignments if stored else ())
         if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
             raise NotYetError(f"Reservation {key} is not stored")
         return True
+
+    def _has_come_in(self, gainer: Reservation) -> bool:
+        """Whether the pods of a hold or a plan have found other room while the eviction waited to be sent."""
+        state = self._state
+        waiting = (pod.uid for pod in holders(state, gainer))
+        are_binding = all(uid in state.assumed and state.assumed[uid].bind_sent for uid in waiting)
+        return gainer.kind is not Kind.BOOKING and are_binding

@@ -5,10 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 from extender.model.actions import Evict
+from extender.model.events import Assumed, BindSent, Upserted
 from extender.model.reservation import Assignment
 from extender.operator.evictor import Evictor
 from extender.operator.workqueue import NotYetError
-from tests.builders import cluster, gang, node, pod, run_pass, see
+from tests.builders import cluster, gang, node, pod, run_pass, see, waiting
 
 
 def test_an_eviction_waits_until_the_version_of_the_plan_that_needs_it_is_stored():
@@ -24,3 +25,16 @@ def test_an_eviction_waits_until_the_version_of_the_plan_that_needs_it_is_stored
     see(state, plan)
     asyncio.run(evictor.evict(eviction, asked_at=0))
     assert evicted == [eviction]
+
+
+@pytest.mark.parametrize("is_seen", [True, False], ids=["is bound", "is being bound"])
+def test_an_eviction_is_not_sent_once_the_pod_that_would_gain(is_seen):
+    guest, holder = pod("guest", gpus=4, on="a", berth={"interruptible": "true"}), waiting(gpus=8)
+    state, evicted = cluster(node("a", gpus=8), guest, holder), []
+    [eviction] = run_pass(state, 1000, Evict)
+    see(state, state.reservations.live[eviction.reservation], node("b", gpus=8))
+    state.apply(Assumed(holder, "b", 1000))
+    state.apply(Upserted(replace(holder, node="b")) if is_seen else BindSent(holder.uid))
+    asyncio.run(Evictor(state, AsyncMock(), state.apply, evicted.append).evict(eviction, asked_at=0))
+    assert not evicted
+    assert not state.evictions.asked
