@@ -21,6 +21,8 @@ _AFTER_A_DELETION = 10
 _AFTER_A_FAILURE = 10
 _WATCH_LAG = 3
 """What is stored stops this far back, so that a pod's own times tell a restart whether the stored rates include it."""
+_CLOCK_LEAD = 10
+"""Seconds by which this process's clock may be ahead of the nodes'."""
 
 
 class Bookkeeper:
@@ -77,7 +79,9 @@ class Bookkeeper:
 
     def _certain_until(self, now: int) -> int:
         """Bookings start and end while the watch of pods is stalled. What is stored must not pass an unseen end."""
-        return min(now - _WATCH_LAG, max(self._state.usage.pods_known_until, now - LONGEST_LAG))
+        usage = self._state.usage
+        heard = min(usage.pods_heard_at, now - _WATCH_LAG - _CLOCK_LEAD)
+        return min(now - _WATCH_LAG, max(usage.pods_known_until, heard, now - LONGEST_LAG))
 
     async def _write(self, now: int) -> None:
         usage, until = self._state.usage, self._certain_until(now)

@@ -74,7 +74,9 @@ class Meter:
         self._pod_changes: Counter[tuple[int, str, Resources]] = Counter()
         """By time, namespace and requests: how many more pods run."""
         self.pods_known_until = 0
-        """The watch of pods has come at least this far."""
+        """The watch of pods has come at least this far, by the times that pods state."""
+        self.pods_heard_at = 0
+        """When it last showed something with no time of its own. This process's clock may be ahead of theirs."""
         self._rates: dict[Subject, Amounts] = {}
         self._measured_by = (-1, 0)
         self._grouped_by = -1
@@ -173,7 +175,7 @@ class Meter:
             self._settle(now, half_life)
 
     def _start(self, latest: Mapping[Subject, DailyTotal], since: int, now: int) -> None:
-        self.is_running, self.pods_known_until = True, now
+        self.is_running, self.pods_heard_at = True, now
         earliest = min([since, *(total.until for total in latest.values() if any(total.rates))])
         self._booked = BookedRoom(earliest)
         # A listing may show a finished pod before its claims, and the state completes only the others again.
@@ -185,7 +187,7 @@ class Meter:
         self._record(catch_up(latest, self._changes(now), since, now), now)
 
     def _stop(self, now: int) -> None:
-        self.is_running, self.pods_known_until = False, now
+        self.is_running, self.pods_heard_at = False, now
         self._record([RateChange(now, *key, NOTHING.plus(rates, -1)) for key, rates in self._rates.items()], now)
 
     def _measure(self, now: int, half_life: int) -> None:
@@ -217,8 +219,12 @@ class Meter:
             for resource, amount in requests
             if resource != PODS
         ]
+        for at, _, _ in self._pod_changes:
+            if at <= now + _LONGEST_LEAD:
+                self.pods_known_until = max(self.pods_known_until, at)
+            else:
+                self.pods_heard_at = now
         self._pod_changes.clear()
-        self.pods_known_until = max([self.pods_known_until, *(change.at for change in changes)])
         return changes + self._booked.changes(sources.reservations, sources.nodes, sources.node_pods, now)
 
     def _record(self, changes: Iterable[RateChange], now: int) -> None:

@@ -192,6 +192,17 @@ def test_a_pod_from_a_node_whose_clock_is_ahead_counts_once_after_a_restart():
     assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (4988, 0, 0)}
 
 
+def test_a_writer_whose_clock_is_ahead_stores_no_time_in_which_a_pod_may_yet_end():
+    api, lead = Api(), 10
+    replica = Replica(api, START, TEAM, running("p"), running("q", gpus=10))
+    replica.at(START + 20)
+    replica.state.apply(Deleted(Pod, "p"))
+    for now in (100, 104):
+        replica.at(START + now + lead)
+    later = Replica(api, START + 5000, TEAM, replace(running("q", gpus=10), finished=True, stopped=START + 106))
+    assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (5000 + 10 * 106, 0, 0)}
+
+
 def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
     api, standby = Api(), cluster(node("a", cpu=1000, gpus=1000), TEAM)
     Replica(api, START, TEAM, running("p")).at(START + 10)
