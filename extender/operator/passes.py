@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from itertools import chain
 
+from msgspec.structs import replace
+
 from extender.kube.feed import Feed
 from extender.model.actions import Change, Nominate, Unnominate, Wake
 from extender.operator.executor import Executor
@@ -48,6 +50,9 @@ async def run_passes(state: State, feed: Feed, executor: Executor, asked: asynci
 
 async def _one_pass(state: State, executor: Executor, asked: asyncio.Event) -> int:
     def execute(change: Change) -> None:
+        if isinstance(change, Nominate):
+            # Among many verbs a pass can take seconds, which would use up the pod's time to come.
+            change = replace(change, at=int(time.time()))
         executor.execute(change)
         if isinstance(change, Nominate | Unnominate | Wake):
             asked.set()  # the watch may show nothing new of these
