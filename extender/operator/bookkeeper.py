@@ -68,7 +68,7 @@ class Bookkeeper:
 
     def _is_due(self, now: int) -> bool:
         usage, written = self._state.usage, self._store.written
-        pause = _AFTER_A_DELETION if usage.last_loss > written - _WATCH_LAG else _BETWEEN_WRITES
+        pause = _AFTER_A_DELETION if usage.last_loss > written - _WATCH_LAG - _CLOCK_LEAD else _BETWEEN_WRITES
         # The last writer's clock may have been ahead.
         if usage.ledger is None or abs(now - written) < pause:
             return False
@@ -78,10 +78,14 @@ class Bookkeeper:
         return usage.version != self._stored_version
 
     def _certain_until(self, now: int) -> int:
-        """Bookings start and end while the watch of pods is stalled. What is stored must not pass an unseen end."""
+        """Bookings start and end while the watch of pods is stalled. What is stored must not pass an unseen end.
+
+        One pod's end does not show that all the others of that second have come.
+        """
         usage = self._state.usage
-        heard = min(usage.pods_heard_at, now - _WATCH_LAG - _CLOCK_LEAD)
-        return min(now - _WATCH_LAG, max(usage.pods_known_until, heard, now - LONGEST_LAG))
+        by_pods_clocks = min(usage.pods_known_until, now) - _WATCH_LAG
+        by_own_clock = min(max(usage.pods_known_until, usage.pods_heard_at), now - _CLOCK_LEAD - _WATCH_LAG)
+        return max(by_pods_clocks, by_own_clock, now - LONGEST_LAG)
 
     async def _write(self, now: int) -> None:
         usage, until = self._state.usage, self._certain_until(now)

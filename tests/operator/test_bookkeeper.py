@@ -130,7 +130,7 @@ def test_the_count_stops_with_the_last_team_and_goes_on_with_the_next():
 
 def test_a_pod_that_vanished_during_an_outage_counts_until_berth_is_back():
     api = Api()
-    Replica(api, START, TEAM, running("p"), running("q", gpus=10)).at(START + 10)
+    Replica(api, START, TEAM, running("p"), running("q", gpus=10)).at(START + 15)
     Replica(api, START + 500, TEAM, replace(running("q", gpus=10), finished=True, stopped=START + 50)).at(START + 600)
     assert gpu_seconds(api, START + DAY) == {("x", "x"): (500 + 10 * 50, 0, 0)}
 
@@ -138,7 +138,7 @@ def test_a_pod_that_vanished_during_an_outage_counts_until_berth_is_back():
 def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_own_time():
     api, lasting = Api(), (TEAM, booking(gpus=6, on="a", namespace="x", start=START + 90, duration=900))
     replica = Replica(api, START, *lasting, running("p"), running("q", gpus=10))
-    for now in (10, 90, 100):
+    for now in (15, 90, 100):
         replica.at(START + now)
     ended = replace(running("q", gpus=10), finished=True, stopped=START + 60)
     later = Replica(api, START + 200, *lasting, running("p"), ended)
@@ -148,7 +148,7 @@ def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_ow
 def test_an_end_that_a_stalled_watch_hid_is_booked_at_its_own_time_when_the_booking_has_gone():
     api = Api()
     replica = Replica(api, START, TEAM, running("p"), booking(gpus=6, on="a", namespace="x", start=START + 90))
-    for now in (10, 90, 100):
+    for now in (15, 90, 100):
         replica.at(START + now)
     later = Replica(api, START + 200, TEAM, replace(running("p"), finished=True, stopped=START + 60))
     assert gpu_seconds(api, START + 200, later.state)["x", "x"][0] == 60
@@ -178,7 +178,7 @@ def test_a_deleted_pod_whose_place_was_taken_in_the_same_second_is_not_charged_f
 
 def test_a_pod_that_vanished_is_not_mistaken_for_one_of_its_size_that_ended_before_it_started():
     api, ended = Api(), replace(running("p"), finished=True, stopped=START + 50)
-    Replica(api, START, TEAM, running("p")).at(START + 70, ended, running("q", started=START + 60))
+    Replica(api, START, TEAM, running("p")).at(START + 75, ended, running("q", started=START + 60))
     later = Replica(api, START + 5000, TEAM, ended)
     assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (50 + 4940, 0, 0)}
 
@@ -203,9 +203,19 @@ def test_a_writer_whose_clock_is_ahead_stores_no_time_in_which_a_pod_may_yet_end
     assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (5000 + 10 * 106, 0, 0)}
 
 
+def test_a_writer_whose_clock_is_ahead_does_not_take_one_end_for_all_of_its_second():
+    api, pods = Api(), [running("p"), running("q", gpus=10)]
+    first, second = (replace(each, finished=True, stopped=START + 100) for each in pods)
+    replica = Replica(api, START, TEAM, *pods)
+    replica.at(START + 20)
+    replica.at(START + 105, first)
+    later = Replica(api, START + 5000, TEAM, first, second)
+    assert gpu_seconds(api, START + 5000, later.state) == {("x", "x"): (1100, 0, 0)}
+
+
 def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
     api, standby = Api(), cluster(node("a", cpu=1000, gpus=1000), TEAM)
-    Replica(api, START, TEAM, running("p")).at(START + 10)
+    Replica(api, START, TEAM, running("p")).at(START + 15)
     for name, started in (("p", START), ("q", START + 20)):
         see(standby, replace(running(name, started=started), finished=True, stopped=START + 50))
         standby.apply(Deleted(Pod, name))
@@ -217,7 +227,7 @@ def test_a_standby_catches_up_by_the_pods_that_it_saw_end_and_go():
 def test_what_a_deleted_pod_used_is_stored_soon(shows_its_end):
     api = Api()
     replica = Replica(api, START, TEAM, running("p"))
-    replica.at(START + 10)
+    replica.at(START + 15)
     replica.at(START + 19, replace(running("p"), finished=shows_its_end, stopped=START + 19 if shows_its_end else None))
     replica.state.apply(Deleted(Pod, "p"))
     for now in range(START + 19, START + 33):
@@ -248,7 +258,7 @@ def test_a_namespace_is_listed_under_the_team_that_it_had_at_the_time():
 def test_the_kubelets_start_time_replaces_that_of_the_binding():
     api = Api()
     replica = Replica(api, START, TEAM, running("p"))
-    replica.at(START + 10)
+    replica.at(START + 15)
     replica.at(START + 20, running("p", started=START + 15))
     replica.at(START + 100, replace(running("p", started=START + 15), finished=True, stopped=START + 40))
     assert gpu_seconds(api, START + DAY) == {("x", "x"): (25, 0, 0)}
@@ -259,9 +269,9 @@ def test_a_crash_between_the_writes_of_several_days_neither_loses_nor_doubles(wr
     monkeypatch.setattr(usage_store, "LINES_PER_RECORD", 2)
     api, pods = Api(), [running("p"), running("q", "y"), running("r", started=START + 3 * DAY + 5)]
     replica = Replica(api, START, TEAM, *pods[:2])
-    replica.at(START + 10)
+    replica.at(START + 15)
     api.writes_left = writes
-    replica.at(START + 3 * DAY + 10, pods[2])
+    replica.at(START + 3 * DAY + 19, pods[2])
     api.writes_left = float("inf")
     Replica(api, START + 3 * DAY + 20, TEAM, *pods).at(START + 3 * DAY + 100)
     assert gpu_seconds(api, START + 4 * DAY) == {("x", "x"): (5 * DAY - 5, 0, 0), ("y", "y"): (4 * DAY, 0, 0)}
@@ -270,7 +280,7 @@ def test_a_crash_between_the_writes_of_several_days_neither_loses_nor_doubles(wr
 def test_a_deposed_leader_does_not_overwrite_its_successor():
     api = Api()
     old = Replica(api, START, TEAM, running("p"))
-    old.at(START + 10)
+    old.at(START + 15)
     Replica(api, START + 20, TEAM, running("p"), running("q", started=START + 15)).at(START + 80)
     stored = dict(api.records)
     old.at(START + 90, running("r", started=START + 81))
@@ -281,7 +291,7 @@ def test_a_failed_write_is_made_later():
     api = Api()
     replica = Replica(api, START, TEAM, running("p"))
     api.writes_left = 0
-    replica.at(START + 10)
+    replica.at(START + 15)
     api.writes_left = 9
     replica.at(START + 30)
     assert gpu_seconds(api, START + 30) == {("x", "x"): (30, 0, 0)}
@@ -290,18 +300,18 @@ def test_a_failed_write_is_made_later():
 def test_days_are_deleted_after_400():
     api = Api()
     replica = Replica(api, START, TEAM, running("p"))
-    replica.at(START + 10)
-    replica.at(START + 405 * DAY + 10, running("q", started=START + 405 * DAY))
+    replica.at(START + 15)
+    replica.at(START + 405 * DAY + 15, running("q", started=START + 405 * DAY))
     assert len(api.records) == 401 + 1
-    assert gpu_seconds(api, START + 405 * DAY + 10) == {("x", "x"): (400 * DAY + 20, 0, 0)}
+    assert gpu_seconds(api, START + 405 * DAY + 15) == {("x", "x"): (400 * DAY + 30, 0, 0)}
 
 
 def test_the_end_of_a_pod_with_a_claim_is_stored_soon():
     api, claimed = Api(), pod(on="a", started=START, device_claims=(ClaimReference("default/c"),))
     replica = Replica(api, START, TEAM, read_object(objects.claim("c", 2)), claimed)
-    replica.at(START + 10)
+    replica.at(START + 15)
     replica.at(START + 19, replace(claimed, finished=True, stopped=START + 19))
-    replica.at(START + 30)
+    replica.at(START + 34)
     assert gpu_seconds(api, START + 500) == {("default", "default"): (38, 0, 0)}
 
 
