@@ -61,11 +61,11 @@ class _Builder:
         self._sources, self._nodes, self._row, self._now = sources, sources.nodes, row, now
         self._name = sources.nodes.names[row]
         self._pods = sources.node_pods.on(row)
-        self._own_ends = {pod.uid: after(pod.started, run_time(pod, sources.jobs)) for pod in self._pods}
         self._reservations = sources.reservations.on_node(self._name)
         self._is_cleared = any(each.kind is not Kind.BOOKING and each.has_begun(now) for each in self._reservations)
         self._moments: list[int] = []
         """When it must be worked out again."""
+        self._own_ends = {pod.uid: after(self._start_of(pod), run_time(pod, sources.jobs)) for pod in self._pods}
 
     def build(self) -> NodeProfile:
         rooms = {each.key: self._room(each) for each in self._reservations}
@@ -89,6 +89,13 @@ class _Builder:
             charged_to=charged_to,
             lapses=min((time for time in self._moments if time > self._now), default=FOREVER),
         )
+
+    def _start_of(self, pod: Pod) -> int:
+        """A member that waits for the rest of its gang has used none of its time, and so is never overdue."""
+        if pod.node or not pod.gang:
+            return pod.started
+        self._moments.append(self._now + 1)
+        return max(pod.started, self._now)
 
     def _steps_of_end(self, pod: Pod, end: PodEnd, booking: Reservation | None) -> list[list[int]]:
         """What an owner runs on past its booking counts as that booking's, so that it does not block an extension."""

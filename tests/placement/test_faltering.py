@@ -163,3 +163,12 @@ def test_a_booking_fits_between_a_clouds_maintenance_and_an_expiry():
     state = cluster(replace(SOUND, sign=Sign(Mode.SCHEDULED, 500, (500, 900))), expiring, booking(duration=600))
     run_pass(state, 1)
     assert status(state).start == 900
+
+
+def test_a_booking_does_not_move_onto_a_member_that_has_waited_at_the_barrier_for_longer_than_it_will_run():
+    members = [replace(each, annotations=replace(each.annotations, duration=1), grace=1) for each in gang(2, gpus=8)]
+    state = cluster(SOUND, node("b", gpus=8), node("c", gpus=8), booking(on=["a"], start=0, duration=1000), *members)
+    run_pass(state, 100)
+    assert {each.node for each in state.assumed.values()} == {"b", "c"}
+    see(state, pod("foreign", gpus=2, on="a"))
+    assert [after_pass(state, now) for now in (101, 105)] == [(["a"], "CannotMove")] * 2
