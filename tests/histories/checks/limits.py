@@ -45,8 +45,10 @@ def _follows_earlier_members(store, pod):
 
 def check_limits_at_grant(store, findings, old, new):
     for most, nodes in limits_of(store, new.namespace):
+        # A limit on all nodes still counts the slots of one that has just been deleted.
+        had = {*nodes, *old.status.nodes} if len(nodes) == len(store.nodes) else nodes
         for moment in moments(store, store.bookings()):
-            if gained := set(_booked(store, new, nodes, moment) - _booked(store, old, nodes, moment)):
+            if gained := set(_booked(store, new, nodes, moment) - _booked(store, old, had, moment)):
                 findings.count("grants under a limit")
                 before = _load(store, new.namespace, nodes, moment, instead=old)
                 load = _load(store, new.namespace, nodes, moment)
