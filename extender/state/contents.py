@@ -12,6 +12,7 @@ from extender.model.node import Node
 from extender.model.pod import Pod
 from extender.model.records import DaemonSet, Job, Namespace
 from extender.model.team import Team
+from extender.model.times import after
 from extender.state.assumed import AssumedPod
 from extender.state.attempts import Attempts
 from extender.state.cache import Cache
@@ -119,11 +120,12 @@ class Contents:
         return run_time(lasting(pod, self.durations.given(pod)), self.records.all(Job))
 
     def duration_on(self, pod: Pod, node: str, now: int) -> int | None:
-        """What a waiting pod's Team gives it there. An owner in its booking gets none, since it ends with that."""
+        """What a waiting pod's Team gives it there. An owner that would run into its booking ends with that instead."""
         given = self.durations.given(pod)
         for booking in self.reservations.on_node(node) if given and node in self.nodes.rows else ():
             spare = self.profiles.at(now)[self.nodes.rows[node]].spare.get(booking.key)
-            if spare is not None and now < booking.status.end and booking.selects(pod) and fits_in(pod, spare):
+            meets = booking.status.starts_at < after(now, self.run_time(pod)) and now < booking.status.end
+            if spare is not None and meets and booking.selects(pod) and fits_in(pod, spare):
                 return None
         return given
 

@@ -41,11 +41,20 @@ def refuse_reserved(context: PodContext, remaining: Mask) -> Iterator[Refusal]:
     if not len(rows):
         return
     timeline = Timeline(state, rows, context.now, for_pod(state, pod, _departed(context)), context.resource_rows)
-    short = timeline.room(context.now, end)[context.resource_rows] < context.amounts
+    ends = _ends_on(context, rows, end)
+    short = timeline.room(context.now, ends)[context.resource_rows] < context.amounts
     if not context.wants_reasons:
         yield Refusal(_RESERVED, context.nodes.mask(rows[short.any(axis=0)]))
     elif short.any():
-        yield from _blame(context, timeline, short, end)
+        yield from _blame(context, timeline, short, int(ends.max()))
+
+
+def _ends_on(context: PodContext, rows: Rows, end: int) -> Ints:
+    """In its own booking a pod gets no duration from its Team, so there it cannot count on one to end in time."""
+    state, pod = context.state, context.pod
+    if pod.is_interruptible or not context.own_reservations or not state.durations.given(pod):
+        return np.full(len(rows), end)
+    return np.array([end if state.duration_on(pod, node, context.now) else FOREVER for node in state.nodes.named(rows)])
 
 
 def _meets_only_its_plan(context: PodContext) -> bool:

@@ -83,6 +83,22 @@ def test_an_owner_is_exempt_only_inside_its_booking():
     assert recorded(state, owner(gpus=4, **A)) == 3600
 
 
+def test_an_owner_that_would_end_before_its_booking_starts_gets_the_default():
+    theirs = booking("theirs", gpus=8, on=["n"], start=hours(2), duration=hours(1), namespace="other")
+    own = booking(gpus=4, on=["n"], start=hours(4), **A)
+    state = cluster(node("n", gpus=8), team("a", duration=LIMITS), theirs, own)
+    assert recorded(state, owner(gpus=4, **A)) == 3600
+
+
+def test_an_owner_that_gets_no_default_cannot_backfill_by_it():
+    theirs = booking("theirs", gpus=0, cpu=8, on=["n"], start=hours(2), duration=hours(1), namespace="other")
+    own = booking(gpus=4, on=["n"], start=0, duration=hours(4), **A)
+    state = cluster(node("n", cpu=8, gpus=8), team("a", duration=LIMITS), theirs, own)
+    assert where(state, pod(cpu=4, **A), now=100) == "n"
+    assert not where(state, owner(cpu=4, gpus=4, **A), now=100)
+    assert "booked" in messages(state, owner(cpu=4, gpus=4, **A), now=100)
+
+
 def test_a_later_team_gives_a_running_pod_no_end():
     running = pod(on="n", **A)
     state = cluster(node("n"), running, team("a", duration=LIMITS))
