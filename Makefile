@@ -17,7 +17,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# About three hours, on a machine that does nothing else.
+# Two to three hours, on a machine that does nothing else.
 bench: .venv/ready
 	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
 	$(BIN)/python -m bench.packing --schedulers berth --claims

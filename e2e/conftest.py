@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from e2e.chart import ChartSandbox
-from e2e.harness import ROOT, Cluster
+from e2e.harness import ROOT, Cluster, complaints
 from e2e.proxy import Proxy
 from e2e.thrift import GO_SETTINGS, thrifty_process
 from extender.sandbox.cluster import Sandbox
@@ -25,9 +25,7 @@ def check_logs(box):
     for name in {"berth", "berth-scheduler"} & box.processes.keys():
         log = box.processes[name].log.read_text()
         box.processes[name].log.write_text("")
-        assert [line for line in log.splitlines() if "Traceback" in line or "is forbidden: User" in line] == [], log[
-            -1500:
-        ]
+        assert complaints(log) == [], log[-1500:]
 
 
 @pytest.fixture(scope="session", autouse=True)

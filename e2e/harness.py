@@ -50,6 +50,15 @@ def until(condition, what="", seconds=45):
     return value
 
 
+def complaints(log):
+    """The lines that tell of a crash or a lacking right.
+
+    kopf 1.45 fails an assertion of its own, to no effect, if it is stopped while a watch awaits its headers.
+    """
+    lines = (line for line in log.splitlines() if "stream.<locals>.request_cancel_callback" not in line)
+    return [line for line in lines if "Traceback" in line or "is forbidden: User" in line]
+
+
 def soon(seconds):
     return int(time.time()) + seconds
 

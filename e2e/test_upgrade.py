@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from e2e.chart import CHART, HOME, ChartSandbox, Replica
-from e2e.harness import ROOT, soon, until
+from e2e.harness import ROOT, complaints, soon, until
 from e2e.kind.workloads import RealCluster
 from e2e.replicas import on_host
 from e2e.test_drains import reboot
@@ -57,8 +57,7 @@ class Rollout:
         until(self._replicas[0].leads, "the new replica to lead")
 
     def complaints(self):
-        lines = [line for log in self._box.folder.glob("replica-*.log") for line in log.read_text().splitlines()]
-        return [line for line in lines if "Traceback" in line or "is forbidden: User" in line]
+        return [line for log in self._box.folder.glob("replica-*.log") for line in complaints(log.read_text())]
 
 
 def are_grants_stored(cluster):
