@@ -23,6 +23,7 @@ def checked(box):
     """
     checker, lock = Checker(), threading.Lock()
     command = [
+        *("setpriv", "--pdeathsig=KILL"),
         box.bin / "etcdctl",
         f"--endpoints={box.etcd_url}",
         "watch",

@@ -37,6 +37,8 @@ class _Suspect(NamedTuple):
     """The room left if the victim had stayed and those that wait had come."""
     free: Counter
     """The room that no pod had at the time."""
+    is_stuck: bool
+    """Whether Berth may have evicted for a reservation that it had yet to store."""
 
 
 class Evictions:
@@ -75,10 +77,11 @@ class Evictions:
                 self._findings.fail("needless eviction", f"{name_of(suspect.victim)}: its node had room already")
 
     def _note_arrival(self, pod):
-        """Only a pod that fitted before the eviction can have been counted. Any other has gained by it."""
-        for _, victim, counted, spare, free in self._suspects:
+        """Only a pod that fitted before the eviction can have been counted. Any other has gained by it,
+        which shows a need only if its reservation could not be seen."""
+        for _, victim, counted, spare, free, is_stuck in self._suspects:
             is_coming = node_of(victim) == (node_of(pod) or _nomination(pod)) and uid(pod) not in counted
-            if is_coming and requests(pod) <= free:
+            if is_coming and (is_stuck or requests(pod) <= free):
                 counted.add(uid(pod))
                 spare.subtract(requests(pod))
                 free.subtract(requests(pod))
@@ -126,14 +129,15 @@ class Evictions:
     def _why_needless(self, now, victim):
         node = node_of(victim)
         gainers = self._gainers(node)
+        has_holds = not all(map(is_booking, self._mirror.reservations.values()))
+        is_stuck = has_holds and now > self._hold_written + _STUCK
         if not gainers:
-            has_holds = not all(map(is_booking, self._mirror.reservations.values()))
-            return "" if has_holds and now > self._hold_written + _STUCK else "nobody waits for its node"
+            return "" if is_stuck else "nobody waits for its node"
         wanted, spare = self._wanted_beside(victim, gainers), self._mirror.capacity(node)
         spare.subtract(sum(map(requests, wanted.values()), Counter()))
         if min(spare.values()) >= 0:
             counted = {*wanted, *map(uid, self._mirror.on(node))}
-            self._suspects.append(_Suspect(now, victim, counted, spare, self._mirror.free(node)))
+            self._suspects.append(_Suspect(now, victim, counted, spare, self._mirror.free(node), is_stuck))
             return ""
         [(holder, kind), *others] = [(uid(pod), kind) for pod, kind in gainers]
         if others or kind != "hold":
