@@ -132,6 +132,23 @@ def test_a_large_pod_holds_the_limit_against_its_own_teams_small_ones(cluster):
     assert not cluster.node_of("long")
 
 
+def test_a_hold_on_a_node_outlasts_its_own_teams_backfill(cluster):
+    cluster.set_holds(after="0s")
+    cluster.add_nodes(node("a", gpus=8), node("b", gpus=2))
+    set_team(cluster, limits=[gpus(8)])
+    cluster.run("running", berth={"duration": "1h"}, cpu=6, nodeSelector={"kubernetes.io/hostname": "a"})
+    cluster.create(pod("big", gpus=8, cpu=6, berth={"duration": "1h"}))
+    [hold] = until(cluster.reservations).values()
+    cluster.run("short", gpus=1, berth={"duration": "10m"}, nodeSelector={"kubernetes.io/hostname": "b"})
+    cluster.finish("running")
+    # It asks for no GPU, so only the hold can keep it off the node.
+    cluster.create(pod("long", cpu=6, berth={"duration": "2h"}, nodeSelector={"kubernetes.io/hostname": "a"}))
+    cluster.refused("long", "held for a waiting pod")
+    assert [each["metadata"]["uid"] for each in cluster.reservations().values()] == [hold["metadata"]["uid"]]
+    cluster.finish("short")
+    assert cluster.bound("big") == "a"
+
+
 def test_the_duration_is_recorded_at_binding_and_a_longer_one_waits(cluster):
     cluster.add_nodes(node("a"))
     team = set_team(cluster, duration={"default": "12h", "max": "3d"})

@@ -188,6 +188,12 @@ class RoomShared(Struct, frozen=True):
     uids: frozenset[str]
 
 
+class DelayedByLimit(Struct, frozen=True):
+    """The team's limits will have no room for a workload at its hold's start."""
+
+    pod: Pod
+
+
 class Progressed(Struct, frozen=True):
     """A hold with no known start has a new least shortfall."""
 
@@ -273,6 +279,7 @@ Event = (
     | Awaited
     | RoomShared
     | Progressed
+    | DelayedByLimit
     | LimitHeld
     | HoldsMadeFirm
     | RivalsListed

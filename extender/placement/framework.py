@@ -35,6 +35,8 @@ class PodContext(NamedTuple):
     """The pod's reservations, each with the nodes on which it has room for the pod."""
     wants_reasons: bool = True
     """Whether the reasons will be read. If not, a filter may lump them."""
+    limits_from: int = 0
+    """A hold's search judges the team's limits for a start at this time, if it is later than now."""
 
 
 def pod_context(state: State, pod: Pod, now: int, offered: Mask | None = None) -> PodContext:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from extender.model.actions import PostEvent, Wake
-from extender.model.events import Approved, Cleared, NodeBackedOff, Progressed, Refused, Reported
+from extender.model.events import Approved, Cleared, DelayedByLimit, NodeBackedOff, Progressed, Refused, Reported
 from extender.model.reasons import Reason
 
-AttemptEvent = Refused | NodeBackedOff | Approved | Wake | PostEvent | Progressed | Cleared | Reported
+AttemptEvent = Refused | NodeBackedOff | Approved | Wake | PostEvent | Progressed | DelayedByLimit | Cleared | Reported
 _FIRST_BACKOFF = 10
 _LONGEST_BACKOFF = 3600
 _AFTER_A_VAIN_EVICTION = 600
@@ -29,6 +29,8 @@ class Attempts:
     approval: Approved | None = None
     progress: tuple[float, int] | None = None
     """Its hold's least shortfall, and since when."""
+    was_delayed_by_limit: bool = False
+    """If so, its holds let nothing backfill their part of the limits: no limit evicts a pod that overruns."""
     node_backoffs: dict[str, BackOff] = field(default_factory=dict)
     """By node."""
     cleared: set[str] = field(default_factory=set)
@@ -72,6 +74,8 @@ class Attempts:
                 self.told = message
             case Progressed(_, shortfall, at):
                 self.progress = shortfall, at
+            case DelayedByLimit():
+                self.was_delayed_by_limit = True
 
     def backed_off(self, now: int) -> dict[str, int]:
         """The nodes that are closed to it now, and until when."""

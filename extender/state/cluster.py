@@ -21,6 +21,7 @@ from extender.model.events import (
     BindSent,
     BindsInWaves,
     Cleared,
+    DelayedByLimit,
     Deleted,
     EvictionForgotten,
     EvictionRefused,
@@ -73,7 +74,15 @@ class State(Contents):
             case Assumed() | Released() | Forgotten() | BindSent() | Nominate() | Unnominate():
                 change_assumed(self, change)
             case (
-                Refused() | NodeBackedOff() | Approved() | Wake() | PostEvent() | Progressed() | Cleared() | Reported()
+                Refused()
+                | NodeBackedOff()
+                | Approved()
+                | Wake()
+                | PostEvent()
+                | Progressed()
+                | DelayedByLimit()
+                | Cleared()
+                | Reported()
             ):
                 note(self, change)
             case (

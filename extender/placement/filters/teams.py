@@ -50,7 +50,8 @@ def refuse_over_limits(context: PodContext, remaining: Mask) -> Iterator[Refusal
     if pod.gang and planned_node(state, pod):
         yield from _refuse_planned(context, tenant, pod.gang.key)
         return
-    end = after(now, state.run_time(pod))
+    start = max(now, context.limits_from)
+    end = after(start, state.run_time(pod))
     for allowance in allowances_for(state, Workload((pod,)), now):
         elsewhere = allowance.pool
         for booking, where in context.own_reservations:
@@ -58,7 +59,7 @@ def refuse_over_limits(context: PodContext, remaining: Mask) -> Iterator[Refusal
                 elsewhere = elsewhere & ~where
                 yield from _refusal(_owners_breach(allowance, pod, booking, now), allowance.pool & where)
         if not pod.is_interruptible:
-            yield from _refusal(allowance.breach(dict(pod.requests), allowance.left(now, end)), elsewhere)
+            yield from _refusal(allowance.breach(dict(pod.requests), allowance.left(start, end)), elsewhere)
 
 
 def _owners_breach(allowance: Allowance, pod: Pod, booking: Reservation, now: int) -> Breach | None:

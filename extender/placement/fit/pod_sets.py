@@ -54,10 +54,12 @@ class Wishes(NamedTuple):
 class FitProblem:
     """Made by `build`."""
 
-    def __init__(self, state: State, workload: Workload, now: int, judge: Judge) -> None:
+    def __init__(self, state: State, workload: Workload, now: int, judge: Judge, limits_from: int) -> None:
         self._state, self._nodes, self._workload, self._now, self._judge = state, state.nodes, workload, now, judge
         self._is_of_now = judge is filter_ignoring_capacity
         """If not, back-offs and running siblings do not count."""
+        self.earliest = max(now, limits_from)
+        """The start for which the team's limits are judged."""
         self.chunk_sets = chunk_sets_of(state, workload)
         self.levels = levels_of(state, workload.members) if workload.gang else ()
         self._states_levels = any(pod.annotations.gang_topology for pod in workload.members)
@@ -70,9 +72,9 @@ class FitProblem:
 
     @classmethod
     def build(
-        cls, state: State, workload: Workload, now: int, judge: Judge = filter_ignoring_capacity
+        cls, state: State, workload: Workload, now: int, judge: Judge = filter_ignoring_capacity, limits_from: int = 0
     ) -> Steps["FitProblem"]:
-        problem = cls(state, workload, now, judge)
+        problem = cls(state, workload, now, judge, limits_from)
         problem.pod_sets = yield from map_in_steps(problem._pod_set, problem.chunk_sets, 1)
         yield from problem._read_tiers()
         return problem
@@ -144,11 +146,11 @@ class FitProblem:
         return (yield from solve_within_limits(self._nodes, free, pod_sets, solve, self._check_limits, self._booked))
 
     def _check_limits(self, solution: Solution) -> tuple[Breach | None, list[Budget]]:
-        state, now = self._state, self._now
-        limits, end = allowances_for(state, self._workload, now), after(now, self._workload.run_time(state))
-        breach = breach_on(state, limits, self.pod_nodes(solution, lambda _: None), now, end, now) if limits else None
+        state, now, start = self._state, self._now, self.earliest
+        limits, end = allowances_for(state, self._workload, now), after(start, self._workload.run_time(state))
+        breach = breach_on(state, limits, self.pod_nodes(solution, lambda _: None), start, end, now) if limits else None
         self._met_a_limit |= breach is not None
-        return breach, [Budget(each, each.left(now, end)) for each in limits]
+        return breach, [Budget(each, each.left(start, end)) for each in limits]
 
     def _booked(self, pod_set: PodSet) -> Ints:
         requests = +self._nodes.by_resource(pod_set.demand[: len(self._nodes.resources), 0])
@@ -175,7 +177,7 @@ class FitProblem:
         # One pod more than any node takes is enough to show that a chunk fits on none.
         most = int(nodes.allocatable[nodes.resources[PODS]].max(initial=0)) + 1
         sample = chunks[0][:most]
-        contexts = [pod_context(state, pod, self._now) for pod in sample]
+        contexts = [pod_context(state, pod, self._now)._replace(limits_from=self.earliest) for pod in sample]
         verdicts = list(map(self._judge, contexts))
         self.contexts.append(contexts[0])
         self.verdicts += verdicts

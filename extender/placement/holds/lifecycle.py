@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from extender.model.actions import Action, DeleteReservation, Pause, RequeueAt, WriteReservation
+from extender.model.events import DelayedByLimit
 from extender.model.pod import Pod
 from extender.model.reasons import Cause
 from extender.model.reservation import Kind, Phase, Reservation, ReservationStatus, StatusReason, own_reservation
@@ -18,7 +19,7 @@ from extender.placement.holds.search import Pick, pick_hold
 from extender.placement.queries.caches import WorkloadCache
 from extender.placement.queries.capacity import room_ever
 from extender.placement.queries.likeness import likeness
-from extender.placement.queries.limits import allowances_for, binding_limit, breach_on
+from extender.placement.queries.limits import allowances_for, allows_backfill, binding_limit, breach_on, opening_for
 from extender.placement.queries.ownership import holders
 from extender.placement.queries.policy import rules_of
 from extender.placement.queries.workload import Workload, search_inputs
@@ -90,11 +91,9 @@ class Holds:
             yield RequeueAt(since + self._rules.after)
             return False
         alike = (None if workload.gang else likeness(state, workload.first, now)) or workload.key
-        if alike not in self._limited:
-            self._limited[alike] = binding_limit(state, workload, now) is not None
-        if self._limited[alike]:
-            return False
         hold = old = state.reservations.live.get(workload.hold_key)
+        if (earliest := (yield from self._earliest_by_limits(workload, alike, old))) is None:
+            return False
         if not (old and old.key in self._clearing):
             if self._is_hopeless(workload, alike):
                 return False
@@ -102,7 +101,7 @@ class Holds:
                 self.deferred[workload.key] = workload
                 return False
             if workload.first.uid not in state.assumed and not self._stands(workload, old):
-                hold = yield from self._pick(workload, alike, old)
+                hold = yield from self._pick(workload, alike, old, earliest)
         if hold is None:
             yield Pause()
             return False
@@ -117,6 +116,19 @@ class Holds:
     def withdraw_the_rest(self) -> Iterator[Action]:
         for key in self._state.reservations.by_kind[Kind.HOLD].keys() - self._picked.keys():
             yield DeleteReservation(key)
+
+    def _earliest_by_limits(self, workload: Workload, alike: Hashable, old: Reservation | None) -> Steps[int | None]:
+        """None if it waits for a limit. Its team's backfill, which ends by its hold's start, is no such wait."""
+        state, now = self._state, self._now
+        if old and workload.first.uid not in state.assumed:
+            opening = opening_for(state, workload, old, now)
+            if now < opening <= (old.status.start or now):
+                return opening
+            if now < opening and allows_backfill(state, workload):
+                yield DelayedByLimit(workload.first)
+        if alike not in self._limited:
+            self._limited[alike] = binding_limit(state, workload, now) is not None
+        return None if self._limited[alike] else now
 
     def _suits_no_node(self, workload: Workload) -> bool:
         """One that is too large is searched for all the same, so that it is told."""
@@ -166,7 +178,9 @@ class Holds:
         if hold.status.start is not None and hold.status.start > self._now:
             yield RequeueAt(hold.status.start)
 
-    def _pick(self, workload: Workload, alike: Hashable, old: Reservation | None) -> Steps[Reservation | None]:
+    def _pick(
+        self, workload: Workload, alike: Hashable, old: Reservation | None, earliest: int
+    ) -> Steps[Reservation | None]:
         state, nodes, now = self._state, self._state.nodes, self._now
         if has_too_many_shapes(state, workload):
             return None
@@ -179,7 +193,7 @@ class Holds:
         began_in = self._search_inputs(workload)
         found = yield from unless_outdated(
             state,
-            pick_hold(state, workload, now, held),
+            pick_hold(state, workload, now, earliest, held),
             lambda: workload.is_waiting(state) and workload.first.uid not in state.assumed,
         )
         if found is None:

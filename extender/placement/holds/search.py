@@ -47,9 +47,9 @@ def shortfall(asked: Ints, free: Ints) -> Floats:
     return (np.maximum(asked - free, 0) / np.maximum(asked, 1)).sum(axis=0)
 
 
-def pick_hold(state: State, workload: Workload, now: int, held: Mask) -> Steps[tuple[Pick, Rows]]:
+def pick_hold(state: State, workload: Workload, now: int, earliest: int, held: Mask) -> Steps[tuple[Pick, Rows]]:
     """With the nodes that the workload could use. `held` are those of senior holds."""
-    problem = yield from FitProblem.build(state, workload, now)
+    problem = yield from FitProblem.build(state, workload, now, limits_from=earliest)
     return (yield from _Search(state, workload, problem, now, held).pick()), problem.rows
 
 
@@ -111,7 +111,7 @@ class _Search:
 
     def _soonest(self, reader: TimelineReader) -> Steps[Pick | None]:
         nodes, problem, run_time = self._nodes, self._problem, self._workload.run_time(self._state)
-        openings = Openings(nodes, reader, problem.pod_sets, self._now, run_time)
+        openings = Openings(nodes, reader, problem.pod_sets, problem.earliest, run_time)
 
         def last_to_free_up(index: int) -> list[Scores]:
             """So that idle nodes stay usable. Of those that are free now, one that needs no eviction is best."""

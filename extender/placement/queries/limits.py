@@ -12,7 +12,7 @@ from extender.model.pod import Pod
 from extender.model.reservation import Assignment, Kind, Reservation
 from extender.model.resources import PODS, Resources, resources
 from extender.model.team import Limit, LimitHold, Tenant
-from extender.model.times import after, format_duration
+from extender.model.times import FOREVER, after, format_duration
 from extender.placement.queries.caches import StateCache, WorkloadCache, on_nodes, on_records, on_reservations
 from extender.placement.queries.gangs import planned_node
 from extender.placement.queries.node_requirements import selected, tainted
@@ -145,10 +145,28 @@ def _of_node_holds(state: State, tenant: Tenant) -> list[LimitHold]:
         pod = next(holders(state, hold), None)
         if pod and (workload := workload_of(state, pod)):
             amounts = tuple((limit, _held_in(state, hold, limit)) for limit in tenant.spec.limits)
-            found.append(
-                LimitHold(workload.first.uid, workload.seniority, amounts, hold.status.start, workload.run_time(state))
-            )
+            start = hold.status.start if allows_backfill(state, workload) else None
+            found.append(LimitHold(workload.first.uid, workload.seniority, amounts, start, workload.run_time(state)))
     return found
+
+
+def allows_backfill(state: State, workload: Workload) -> bool:
+    """Whether younger work may use its part of the limits until its hold on nodes starts."""
+    attempts = state.attempts.get(workload.first.uid)
+    return not (attempts and attempts.was_delayed_by_limit)
+
+
+def opening_for(state: State, workload: Workload, hold: Reservation, now: int) -> int:
+    """From when the limits have room for the workload on the nodes that it holds. FOREVER if that is unknown."""
+    if not (limits := allowances_for(state, workload, now)) or own_bookings(state, workload.first, now):
+        return now
+    starts = _changes(limits, now)
+    for each in limits:
+        asked = each.vector(dict(_held_in(state, hold, each.limit)))
+        starts = starts[~_is_short(asked, each.headroom.least(starts, workload.run_time(state)))]
+        if not len(starts):
+            return FOREVER
+    return int(starts[0])
 
 
 def _held_in(state: State, hold: Reservation, limit: Limit) -> Resources:
@@ -222,8 +240,7 @@ def is_blocked(shapes: Sequence[Shape], limits: Sequence[Allowance], lefts: Sequ
     """For each column of what is left: whether no choice of nodes could keep within the limits."""
     blocked = np.zeros(lefts[0].shape[1], dtype=np.bool_)
     for each, left in zip(limits, lefts, strict=True):
-        confined = each.vector(_confined(shapes, each.pool))
-        blocked |= ((confined > left) & (confined > 0)).any(axis=0)
+        blocked |= _is_short(each.vector(_confined(shapes, each.pool)), left)
     pools = [(each, left) for each, left in zip(limits, lefts, strict=True) if each.limit.pool]
     for shape in shapes if len(pools) > 1 else ():
         most = shape.capacity[~np.logical_or.reduce([each.pool for each, _ in pools])].sum()
@@ -235,8 +252,16 @@ def is_blocked(shapes: Sequence[Shape], limits: Sequence[Allowance], lefts: Sequ
 
 def open_starts(shapes: Sequence[Shape], limits: Sequence[Allowance], earliest: int, duration: int) -> Ints:
     """The times from which the limits may hold a run. Between two changes, a later start never has more."""
-    starts = np.unique(np.concatenate([each.headroom.times for each in limits]).clip(earliest))
+    starts = _changes(limits, earliest)
     return starts[~is_blocked(shapes, limits, [each.headroom.least(starts, duration) for each in limits])]
+
+
+def _changes(limits: Sequence[Allowance], earliest: int) -> Ints:
+    return np.unique(np.concatenate([each.headroom.times for each in limits]).clip(earliest))
+
+
+def _is_short(asked: Ints, left: Ints) -> Mask:
+    return np.asarray(((asked > left) & (asked > 0)).any(axis=0))
 
 
 def copies_within(left: Ints, asked: Ints) -> Ints:

@@ -196,6 +196,57 @@ def test_a_hold_on_nodes_keeps_its_part_of_the_limit():
     assert where(state, timed("10m", gpus=1, created=50, **A), now=200)
 
 
+def behind_other_teams(big, *limits):
+    """It holds the nodes that are free first, at 1 h."""
+    others = [timed(f"{hour}h", gpus=4, on=f"n{i}") for i, hour in enumerate((1, 1, 2, 3))]
+    state = lab(*others, *big, limits=list(limits))
+    run_pass(state, 200)
+    return state
+
+
+def held(state):
+    return [(sorted(each.status.nodes), each.status.start) for each in state.reservations.live.values()]
+
+
+@pytest.mark.parametrize(
+    ("big", "limit"),
+    [
+        ([waiting("big", gpus=8, **A)], gpu_limit(8)),
+        (gang(2, "big", gpus=8, **A), gpu_limit(16)),
+        (gang(2, "big", gpus=8, **A), gpu_limit(16, pool="h100")),
+    ],
+)
+def test_a_hold_on_nodes_stays_while_its_teams_backfill_has_the_limit(big, limit):
+    state = behind_other_teams(big, limit)
+    before = held(state)
+    see(state, timed("10m", gpus=1, on="n1", started=200, **A))
+    run_pass(state, 201)
+    assert held(state) == before != []
+    assert not {"n0", "n1"} <= set(where(state, timed("2h", gpus=4, created=50), now=201))
+
+
+def test_a_hold_whose_nodes_come_early_starts_when_the_backfill_leaves_the_limit():
+    state = limited(8, timed("1h", name="other", gpus=4, on="n0"), waiting("big", gpus=8, **A), nodes=1)
+    run_pass(state, 200)
+    see(state, small := timed("10m", gpus=1, on="n1", started=200, **A), node("n1", gpus=1))
+    state.apply(Deleted(Pod, "other"))
+    run_pass(state, 201)
+    assert held(state) == [(["n0"], 200 + 600 + small.grace)]
+
+
+def test_once_backfill_has_overrun_a_holder_shares_its_limit_no_more():
+    state = behind_other_teams([waiting("big", gpus=8, **A)], gpu_limit(8))
+    short = timed("10m", gpus=1, created=50, **A)
+    assert where(state, short, now=200)
+    see(state, timed("1m", name="liar", gpus=1, on="n3", started=200, **A))
+    run_pass(state, 500)
+    assert not held(state)
+    state.apply(Deleted(Pod, "liar"))
+    run_pass(state, 600)
+    assert held(state)
+    assert not where(state, short, now=600)
+
+
 def test_lowering_a_limit_evicts_nobody_and_cancels_no_booking():
     state = limited(1, booking(on=["n0"], **A), pod(gpus=8, on="n1", **A))
     assert not run_pass(state, 1, Evict)
