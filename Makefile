@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCH := $(BIN)/python -m bench
+UNTIMED := $(addprefix bench-,kth queueing placement parts topology bursty faster)
 
-.PHONY: demo test lint bench soak histories fuzz e2e-images e2e-kind e2e-kind-offline manifests constraints
+.PHONY: demo test lint bench $(UNTIMED) soak histories fuzz e2e-images e2e-kind e2e-kind-offline manifests constraints
 
 demo: .venv/ready
 	$(BIN)/berth demo
@@ -17,11 +19,26 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Two to three hours, on a machine that does nothing else.
+# About an hour and a half, on a machine that does nothing else. What is timed runs alone, and the rest in pairs.
 bench: .venv/ready
-	$(BIN)/python -m bench.packing --lists default multigpu40 cpu200 gpuspec33
-	$(BIN)/python -m bench.packing --schedulers berth --claims
-	for name in throughput deep commands filter hostile scale devices steps queueing teams topology gang drain reaction calendar failover; do $(BIN)/python -m bench.$$name || exit; done
+	$(MAKE) --jobs=2 --output-sync $(UNTIMED)
+	$(BENCH).throughput --rounds 5
+	$(BENCH).teams --only throughput
+	$(BENCH).devices --rounds 3
+	$(BENCH).calendar --rounds 1
+	for name in deep commands filter hostile scale steps gang reaction failover; do $(BENCH).$$name || exit; done
+
+bench-kth bench-parts bench-bursty bench-faster: bench-%:
+	$(BENCH).teams --only $*
+
+bench-queueing bench-topology: bench-%:
+	$(BENCH).$*
+
+# These share a target so that one control plane runs at a time.
+bench-placement:
+	$(BENCH).packing --lists default multigpu40 cpu200 gpuspec33
+	$(BENCH).packing --schedulers berth --claims
+	$(BENCH).drain
 
 # About an hour.
 soak: .venv/ready
