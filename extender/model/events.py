@@ -189,7 +189,7 @@ class RoomShared(Struct, frozen=True):
 
 
 class DelayedByLimit(Struct, frozen=True):
-    """The team's limits will have no room for a workload at its hold's start."""
+    """The team's limits have no room for a workload at the start that its hold had."""
 
     pod: Pod
 

@@ -93,8 +93,10 @@ class LimitHold(Struct, frozen=True):
     seniority: tuple[int, int, str]
     amounts: tuple[tuple[Limit, Resources], ...]
     start: int | None
-    """0 if the limits have room for it now, and None where work in its way states no end."""
+    """0 if the limits have room for it now. None where work in its way states no end, or it allows no backfill."""
     run_time: int
+    due: int | None = None
+    """The first start that it was known to have."""
 
 
 class Rival(Struct, frozen=True):

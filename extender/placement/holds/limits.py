@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterator
 from operator import attrgetter
 
 import numpy as np
+from msgspec.structs import replace
 
 from extender.model.actions import Action, Pause, RequeueAt
-from extender.model.events import LimitHeld
+from extender.model.events import DelayedByLimit, LimitHeld
 from extender.model.reasons import Cause
 from extender.model.reservation import Kind
 from extender.model.team import LimitHold
@@ -19,6 +20,7 @@ from extender.placement.holds.search import shortfall
 from extender.placement.queries.limits import (
     Allowance,
     allowances_for,
+    allows_backfill,
     binding_limit,
     booked_room,
     in_pool,
@@ -63,9 +65,18 @@ def _first_hold(state: State, queue: list[Workload], tenant: str, now: int) -> S
             continue
         passed.add(workload.equivalence_key)
         if (is_holder or binding_limit(state, workload, now)) and (hold := (yield from _hold(state, workload, now))):
-            return hold
+            return (yield from _with_its_due(state, workload, hold, last.due if last and is_holder else None, now))
         yield Pause()
     return None
+
+
+def _with_its_due(state: State, workload: Workload, hold: LimitHold, due: int | None, now: int) -> Steps[LimitHold]:
+    """Backfill that overruns could put its start off for ever, a little at a time."""
+    if due is None and hold.start is not None:
+        due = hold.start or now
+    if due is not None and due < now and hold.start != 0 and allows_backfill(state, workload):
+        yield DelayedByLimit(workload.first)
+    return replace(hold, due=due, start=hold.start if allows_backfill(state, workload) else None)
 
 
 def _may_hold(state: State, workload: Workload) -> bool:

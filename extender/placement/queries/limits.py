@@ -151,7 +151,7 @@ def _of_node_holds(state: State, tenant: Tenant) -> list[LimitHold]:
 
 
 def allows_backfill(state: State, workload: Workload) -> bool:
-    """Whether younger work may use its part of the limits until its hold on nodes starts."""
+    """Whether younger work may use its part of the limits until its start."""
     attempts = state.attempts.get(workload.first.uid)
     return not (attempts and attempts.was_delayed_by_limit)
 

@@ -247,6 +247,18 @@ def test_once_backfill_has_overrun_a_holder_shares_its_limit_no_more():
     assert not where(state, short, now=600)
 
 
+def test_a_hold_on_the_limit_allows_no_backfill_once_its_start_has_slipped_past():
+    state = limited(8, timed("1h", name="old", gpus=4, on="n0", **A), waiting("big", gpus=8, **A))
+    short = timed("1m", gpus=1, created=50, **A)
+    run_pass(state, 200)
+    see(state, timed("1h", gpus=1, on="n1", started=3000, **A))
+    run_pass(state, 3000)
+    assert where(state, short, now=3000)
+    state.apply(Deleted(Pod, "old"))
+    run_pass(state, 3700)
+    assert not where(state, short, now=3700)
+
+
 def test_lowering_a_limit_evicts_nobody_and_cancels_no_booking():
     state = limited(1, booking(on=["n0"], **A), pod(gpus=8, on="n1", **A))
     assert not run_pass(state, 1, Evict)
