@@ -70,6 +70,20 @@ def test_a_kill_in_the_middle_of_an_edit_loses_nothing_and_gives_nothing_twice(c
     assert cluster.status(late, lambda each: each["phase"] == "Booked")["start"] == format_time(start)
 
 
+def test_room_that_a_booking_gives_up_goes_to_no_pod_until_that_is_stored(cluster, proxy):
+    cluster.add_nodes(node("a", gpus=8), node("b"))
+    mine = cluster.book("mine", start=soon(3600), duration="1h")
+    cluster.create(pod("stranger", gpus=8, berth={"duration": "90m"}))
+    cluster.refused("stranger", "mine")
+    fault = proxy.add("PATCH", "/reservations/mine/status", times=1000)
+    cluster.api.patch(mine, {"spec": {"start": format_time(soon(7200))}})
+    until(lambda: fault.times < 994)
+    assert cluster.run("elsewhere", nodeSelector={"kubernetes.io/hostname": "b"}) == "b"
+    assert not cluster.node_of("stranger")
+    proxy.faults.clear()
+    assert cluster.bound("stranger") == "a"
+
+
 def test_a_no_show_is_warned_and_released_and_one_in_use_is_not(cluster, crash):
     cluster.add_nodes(node("a", gpus=8), node("b", gpus=7))
     cluster.create(pod("owner", gpus=1, labels={"run": "busy"}, nodeSelector={"kubernetes.io/hostname": "b"}))

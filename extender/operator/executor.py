@@ -86,12 +86,15 @@ class Executor:
         elif not isinstance(change, Event):
             self._write(change)
 
+    def is_still_booked(self, node: str) -> bool:
+        return self._order.is_still_booked(node, time.monotonic())
+
     def _change_reservation(self, change: WriteReservation | DeleteReservation) -> None:
         key = change.key if isinstance(change, DeleteReservation) else change.reservation.key
         live = self._state.reservations.live
         old = live.get(key)
         self._state.apply(change)
-        self._order.change(key, old, live.get(key))
+        self._order.change(key, old, live.get(key), time.monotonic())
         self._reservations.put(f"write Reservation {key}", partial(self._store_in_order, key))
 
     def _write(

@@ -33,13 +33,17 @@ class Operator:
     """Set to ask for a planning pass."""
     on_leading: Callable[[bool], None]
     on_eviction: Callable[[str], None]
-    is_leading: bool = False
+    _executor: Executor | None = None
+    """While it leads."""
 
     def why_it_may_not_place(self) -> str:
         """kube-scheduler calls as soon as it has the Lease, and a standby's watches may lag behind a team's load."""
-        if self.is_leading or not self.state.tenants:
+        if self._executor or not self.state.tenants:
             return ""
         return "Berth has yet to take the lead and list the cluster afresh"
+
+    def is_still_booked(self, node: str) -> bool:
+        return self._executor is not None and self._executor.is_still_booked(node)
 
     async def run(self) -> None:
         """Until cancelled."""
@@ -48,7 +52,7 @@ class Operator:
         bookkeeper = Bookkeeper(self.state, UsageStore(self.client))
         if self.state.tenants:
             await bookkeeper.keep_up(lambda: int(time.time()))  # the first pass already needs the teams' usage
-        self.is_leading = True
+        self._executor = executor
         self.on_leading(True)
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -58,7 +62,7 @@ class Operator:
                 tasks.create_task(TeamReporter(self.state, self.client, self.feed).run())
                 tasks.create_task(run_kopf(self.client.access))
         finally:
-            self.is_leading = False
+            self._executor = None
             self.on_leading(False)
 
     async def follow(self, follower: Follower) -> None:

@@ -62,6 +62,7 @@ async def run_server(state: State, access: Access, listeners: Listeners, lease: 
             metrics,
             Barriers(state),
             operator.why_it_may_not_place,
+            operator.is_still_booked,
         )
         for app, address in zip((verbs_app(context), status_app(context), adopt_app()), listeners, strict=True):
             if address:

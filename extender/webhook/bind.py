@@ -17,6 +17,7 @@ from extender.webhook.context import Context, VerbError
 
 DEADLINE = HTTP_TIMEOUT - 5
 """Once `httpTimeout` passes, kube-scheduler gives the room away, and a late binding would overfill the node."""
+_LOOK_EVERY = 0.02
 
 
 class Binding(Struct, rename="pascal"):
@@ -38,6 +39,8 @@ async def bind_pod(context: Context, binding: Binding) -> dict[str, object]:
         raise VerbError("the node no longer suits the pod")
     if pod.gang and not starts_singly(context.state, pod):
         await _meet_the_gang(context, pod.gang.key, assumed)
+    else:
+        await _until_unbooked(context, assumed, deadline)
     await _post(context, assumed, deadline)
     context.metrics.waits.observe(max(context.now() - pod.created, 0))
     return {}
@@ -55,6 +58,15 @@ async def _meet_the_gang(context: Context, key: str, assumed: AssumedPod) -> Non
     if failure := await context.barriers.wait(key, assumed):
         on_failed_binding(context.state, context.record, assumed, context.now(), may_be_written=False)
         raise VerbError(failure)
+
+
+async def _until_unbooked(context: Context, assumed: AssumedPod, deadline: float) -> None:
+    """A gang has no need of this: it waits until its plan is stored, which comes after the booking."""
+    while context.is_still_booked(assumed.node):
+        if asyncio.get_running_loop().time() > deadline:
+            on_failed_binding(context.state, context.record, assumed, context.now(), may_be_written=False)
+            raise VerbError("a booking has left the node, but Berth has yet to store that")
+        await asyncio.sleep(_LOOK_EVERY)
 
 
 async def _post(context: Context, assumed: AssumedPod, deadline: float) -> None:

@@ -27,6 +27,8 @@ class Context:
     barriers: Barriers
     standing_by: Callable[[], str] = str
     """Why this replica may place nothing yet, if it may not."""
+    is_still_booked: Callable[[str], bool] = lambda _: False
+    """Whether a booking has given up room on this node, and that is yet to be stored."""
     binds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(64))
     """Fewer than the client's connections, so that a binding never queues unseen."""
     replies: Cache[Hashable, Raw] = field(default_factory=lambda: Cache(8))
