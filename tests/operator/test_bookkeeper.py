@@ -13,7 +13,9 @@ from extender.kube.usage_store import UsageStore
 from extender.model.devices import ClaimReference
 from extender.model.events import Deleted
 from extender.model.pod import Pod
+from extender.model.records import Namespace
 from extender.model.resources import GPU
+from extender.model.selectors import Labels
 from extender.model.team import Team
 from extender.model.usage import DAY
 from extender.operator.bookkeeper import Bookkeeper
@@ -152,6 +154,17 @@ def test_an_end_that_a_stalled_watch_hid_is_booked_at_its_own_time_when_the_book
         replica.at(START + now)
     later = Replica(api, START + 200, TEAM, replace(running("p"), finished=True, stopped=START + 60))
     assert gpu_seconds(api, START + 200, later.state)["x", "x"][0] == 60
+
+
+@pytest.mark.parametrize("stopped", [None, START + 120])
+def test_a_guest_whose_booking_vanished_during_an_outage_counts_once(stopped):
+    api, shared = Api(), booking(gpus=6, on="a", namespace="x", start=START, shared_with=())
+    guest = owner(gpus=4, on="a", namespace="y", started=START, berth={"booking": "x/b"})
+    Replica(api, START, TEAM, Namespace("y", Labels()), shared, guest).at(START + 15)
+    assert gpu_seconds(api, START + 15)["x", "x"][0] == 4 * 15
+    later = Replica(api, START + 200, TEAM, replace(guest, finished=bool(stopped), stopped=stopped))
+    used = sum(each[0] for each in gpu_seconds(api, START + 200, later.state).values())
+    assert used == 4 * ((stopped or START + 200) - START)
 
 
 def test_a_whole_run_that_a_stalled_watch_hid_from_the_last_write_is_made_up():
