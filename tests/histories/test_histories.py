@@ -27,7 +27,9 @@ def test_a_gang_does_not_count_on_room_that_another_keeps_for_a_replacement(seed
     assert History(seed).run().violations == {}
 
 
-@pytest.mark.parametrize("seed", [2129, 2238, 2314], ids=["a long barrier", "an early owner", "a deleted node"])
+@pytest.mark.parametrize(
+    "seed", [2129, 2238, 2314, 3701], ids=["a long barrier", "an early owner", "a deleted node", "a slow victim"]
+)
 def test_the_promises_hold_in_rare_histories(seed):
     assert History(seed).run().violations == {}
 

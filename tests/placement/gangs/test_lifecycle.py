@@ -18,6 +18,7 @@ from tests.builders import (
     cluster,
     feasible,
     gang,
+    gpu_limit,
     messages,
     node,
     planned,
@@ -25,12 +26,15 @@ from tests.builders import (
     policy,
     run_pass,
     see,
+    team,
     timed,
     waiting,
     where,
+    window,
     zoned,
 )
 
+POOL = {"pool": "new"}
 EAGER = policy(holds={"after": 0, "limit": 1})
 
 
@@ -240,3 +244,28 @@ def test_one_failed_plan_closes_a_node_for_one_back_off():
     for _ in range(3):
         state.apply(NodeBackedOff("g-0", "a", 5, by_scheduler=False))
     assert state.attempts["g-0"].backed_off(5) == {"a": 15}
+
+
+@pytest.mark.parametrize(
+    "ahead",
+    [
+        [booking(on=["a"], start=150, duration=1000)],
+        [window(on=["a"], start=150, duration=1000, lead_time=0)],
+        [
+            node("c", gpus=8, cpu=0, labels=POOL),
+            booking(on=["c"], start=150, duration=1000),
+            team(limits=[gpu_limit(12, **POOL)]),
+        ],
+    ],
+    ids=["a booking", "a window", "its team's booking"],
+)
+@pytest.mark.parametrize(("exit_at", "steered"), [(20, 2), (21, 0)])
+def test_a_member_that_waits_for_the_rest_must_still_end_in_time(ahead, exit_at, steered):
+    guest = pod("guest", gpus=8, on="b", berth={"interruptible": "true"})
+    members = gang(2, gpus=8, berth={"duration": "100s"}, grace=30)
+    state = cluster(node("a", gpus=8, labels=POOL), node("b", gpus=8), guest, *ahead, *members)
+    assert len(run_pass(state, 1, Evict)) == 1
+    assert [each.node for each in state.assumed.values()] == ["a"]
+    state.apply(Deleted(Pod, guest.uid))
+    run_pass(state, exit_at)
+    assert len(state.assumed) == steered
