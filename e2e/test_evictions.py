@@ -39,6 +39,27 @@ def test_slow_victims_are_waited_for(cluster, crash, waiters, victims):
     assert staying(cluster) == 10 - victims
 
 
+def test_nobody_is_evicted_for_a_hold_while_its_write_fails(cluster, proxy):
+    cluster.set_holds(after="0s")
+    fill(cluster, 1, exit_after=0)
+    fault = proxy.add("POST", "/reservations", times=1000)
+    cluster.create(pod("big", gpus=8))
+    until(lambda: fault.times < 992)
+    assert not cluster.evicted()
+    assert staying(cluster) == 1
+    proxy.faults.clear()
+    assert cluster.bound("big") == "n0"
+
+
+def test_a_hold_that_a_quota_forbids_to_store_still_clears_its_node(cluster):
+    cluster.set_holds(after="0s")
+    fill(cluster, 1, exit_after=0)
+    hard = {"count/reservations.berth.dev": "0"}
+    cluster.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": hard}})
+    cluster.create(pod("big", gpus=8))
+    assert cluster.bound("big") == "n0"
+
+
 def test_an_overdue_pod_is_told_so_and_then_why_it_is_evicted(cluster):
     cluster.set_holds(after="0s")
     fill(cluster, 3, {"duration": "1s"}, terminationGracePeriodSeconds=1, exit_after=3)

@@ -14,8 +14,6 @@ from extender.operator.workqueue import NotYetError
 from extender.placement.queries.ownership import holders
 from extender.state.cluster import State
 
-_STORING = 5
-"""Seconds for which an eviction waits until its hold or booking is stored."""
 _EVICTION_BACK_OFFS = (0, 0.2, 1, 3)
 """A passing fault must not send the planner to other victims, but a lasting one must."""
 
@@ -25,12 +23,14 @@ class Evictor:
         self, state: State, client: Client, record: Callable[[Change], None], on_eviction: Callable[[Evict], None]
     ) -> None:
         self._state, self._client, self._record, self._announce = state, client, record, on_eviction
+        self.unstorable: set[str] = set()
+        """The reservations whose last write the API server refused outright, as a quota or a policy does."""
 
-    async def evict(self, eviction: Evict, asked_at: float) -> None:
+    async def evict(self, eviction: Evict) -> None:
         pod, may_have_gone = eviction.pod, False
         for back_off in _EVICTION_BACK_OFFS:
             await asyncio.sleep(back_off)
-            if not self._is_still_wanted(eviction, asked_at):
+            if not self._is_still_wanted(eviction):
                 self._record(EvictionForgotten(pod.uid))
                 break
             try:
@@ -48,8 +48,8 @@ class Evictor:
         if may_have_gone and (pod.uid not in self._state.pods or self._state.pods[pod.uid].evicted):
             self._announce(eviction)
 
-    def _is_still_wanted(self, eviction: Evict, asked_at: float) -> bool:
-        """The reservation that gains is stored first. A hold works even if it cannot be, but a gang's plan does not."""
+    def _is_still_wanted(self, eviction: Evict) -> bool:
+        """The reservation that gains is stored first. If it never will be, a hold still works, but a plan does not."""
         reservations, pod, key = self._state.reservations, eviction.pod, eviction.reservation
         node = eviction.room_on or pod.node
         if pod.uid not in self._state.evictions.asked or (key and key not in reservations.on.get(node, ())):
@@ -59,7 +59,7 @@ class Evictor:
         stored = reservations.stored.get(key)
         # An older version may have less on this node, and a restart would go by that.
         is_stored = not key or set(reservations.on[node][key]) <= set(stored.status.assignments if stored else ())
-        if not is_stored and (reservations.live[key].kind is Kind.GANG or time.monotonic() < asked_at + _STORING):
+        if not is_stored and (reservations.live[key].kind is Kind.GANG or key not in self.unstorable):
             raise NotYetError(f"Reservation {key} is not stored")
         return True
 

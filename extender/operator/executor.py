@@ -45,6 +45,7 @@ from extender.state.cluster import State
 
 log = logging.getLogger(__name__)
 
+_REFUSALS = HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY
 _BETWEEN_EVENTS = 0.05
 _BETWEEN_EVENTS_WHILE_BINDING = 0.5
 """Thousands of pods may have news at once, and binds need the API server more."""
@@ -122,7 +123,7 @@ class Executor:
             case Ungate(pod):
                 self._pods.put(f"lift the gate of {pod.path}", partial(self._ungate, pod))
             case Evict(pod):
-                self._evictions.put(f"evict {pod.path}", partial(self._evictor.evict, write, time.monotonic()))
+                self._evictions.put(f"evict {pod.path}", partial(self._evictor.evict, write))
             case PostEventOnce() | ShowEnd():
                 self._notify(write)
             case PostEvent(pod, message):
@@ -187,8 +188,11 @@ class Executor:
         try:
             await self._store(key)
         except ApiError as error:
+            if error.status in _REFUSALS:
+                self._evictor.unstorable.add(key)
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
+        self._evictor.unstorable.discard(key)
         if self._state.reservations.planned.get(key, version) is version:
             self._order.written(key)
 

@@ -21,9 +21,9 @@ def test_an_eviction_waits_until_the_version_of_the_plan_that_needs_it_is_stored
     older = Assignment(0, "a", pods=("g-0",)), Assignment(0, "gone", pods=("g-1",))
     see(state, replace(plan, status=replace(plan.status, assignments=older)))
     with pytest.raises(NotYetError):
-        asyncio.run(evictor.evict(eviction, asked_at=0))
+        asyncio.run(evictor.evict(eviction))
     see(state, plan)
-    asyncio.run(evictor.evict(eviction, asked_at=0))
+    asyncio.run(evictor.evict(eviction))
     assert evicted == [eviction]
 
 
@@ -35,6 +35,6 @@ def test_an_eviction_is_not_sent_once_the_pod_that_would_gain(is_seen):
     see(state, state.reservations.live[eviction.reservation], node("b", gpus=8))
     state.apply(Assumed(holder, "b", 1000))
     state.apply(Upserted(replace(holder, node="b")) if is_seen else BindSent(holder.uid))
-    asyncio.run(Evictor(state, AsyncMock(), state.apply, evicted.append).evict(eviction, asked_at=0))
+    asyncio.run(Evictor(state, AsyncMock(), state.apply, evicted.append).evict(eviction))
     assert not evicted
     assert not state.evictions.asked

@@ -22,8 +22,6 @@ from e2e.soak.checks.objects import (
 
 _IN_FLIGHT = 2
 """Seconds by which an eviction may overtake the nomination or binding of a pod that Berth had already counted."""
-_STUCK = 4
-"""Berth evicts for a hold that it has failed to store for 5 s. An unanswered write stops all such writes."""
 
 
 class _Suspect(NamedTuple):
@@ -37,8 +35,6 @@ class _Suspect(NamedTuple):
     """The room left if the victim had stayed and those that wait had come."""
     free: Counter
     """The room that no pod had at the time."""
-    is_stuck: bool
-    """Whether Berth may have evicted for a reservation that it had yet to store."""
 
 
 class Evictions:
@@ -53,12 +49,9 @@ class Evictions:
         self._victims = {}
         """By holder: when it last evicted, and whom."""
         self._suspects = []
-        self._hold_written = 0
 
     def observe(self, now, kind, old, new):
         self._judge_suspects(now)
-        if kind == "reservations" and not is_booking(new or old):
-            self._hold_written = now
         if kind == "pods" and new and is_live(new):
             self._note_arrival(new)
         if kind == "pods" and new and is_evicted(new) and not (old and (is_evicted(old) or not is_live(old))):
@@ -77,11 +70,10 @@ class Evictions:
                 self._findings.fail("needless eviction", f"{name_of(suspect.victim)}: its node had room already")
 
     def _note_arrival(self, pod):
-        """Only a pod that fitted before the eviction can have been counted. Any other has gained by it,
-        which shows a need only if its reservation could not be seen."""
-        for _, victim, counted, spare, free, is_stuck in self._suspects:
+        """Only a pod that fitted before the eviction can have been counted. Any other has gained by it."""
+        for _, victim, counted, spare, free in self._suspects:
             is_coming = node_of(victim) == (node_of(pod) or _nomination(pod)) and uid(pod) not in counted
-            if is_coming and (is_stuck or requests(pod) <= free):
+            if is_coming and requests(pod) <= free:
                 counted.add(uid(pod))
                 spare.subtract(requests(pod))
                 free.subtract(requests(pod))
@@ -129,15 +121,13 @@ class Evictions:
     def _why_needless(self, now, victim):
         node = node_of(victim)
         gainers = self._gainers(node)
-        has_holds = not all(map(is_booking, self._mirror.reservations.values()))
-        is_stuck = has_holds and now > self._hold_written + _STUCK
         if not gainers:
-            return "" if is_stuck else "nobody waits for its node"
+            return "nobody waits for its node"
         wanted, spare = self._wanted_beside(victim, gainers), self._mirror.capacity(node)
         spare.subtract(sum(map(requests, wanted.values()), Counter()))
         if min(spare.values()) >= 0:
             counted = {*wanted, *map(uid, self._mirror.on(node))}
-            self._suspects.append(_Suspect(now, victim, counted, spare, self._mirror.free(node), is_stuck))
+            self._suspects.append(_Suspect(now, victim, counted, spare, self._mirror.free(node)))
             return ""
         [(holder, kind), *others] = [(uid(pod), kind) for pod, kind in gainers]
         if others or kind != "hold":
