@@ -17,16 +17,18 @@ def catch_up(
     """
     checkpoints = {subject: total.until for subject, total in latest.items() if any(total.rates) or total.until > since}
     explained = dict.fromkeys(checkpoints, NOTHING)
+    later = []
     for change in history:
         if change.at > checkpoints.get(change.subject, since):
-            yield change
+            later.append(change)
         else:
             explained[change.subject] = explained.get(change.subject, NOTHING).plus(change.by)
     excesses = {
         subject: rates.plus(latest[subject].rates, -1) if subject in checkpoints else rates
         for subject, rates in explained.items()
     }
-    yield from _hand_back_to_guests(excesses, max(checkpoints.values(), default=since))
+    yield from later
+    yield from _hand_over(excesses, later, max(checkpoints.values(), default=since))
     for subject, excess in excesses.items():
         if any(missed := Amounts(*(max(each, 0) for each in excess))):
             yield RateChange(checkpoints.get(subject, since), *subject, missed)
@@ -34,11 +36,21 @@ def catch_up(
             yield RateChange(now, *subject, vanished)
 
 
-def _hand_back_to_guests(excesses: dict[Subject, Amounts], at: int) -> Iterator[RateChange]:
-    """A booking's namespace pays for its guests. If the booking has vanished, they must not be counted in both."""
-    for host in [subject for subject, excess in excesses.items() if excess.booked < 0]:
-        for guest in [subject for subject in excesses if subject[1] == host[1]]:
-            if (amount := min(-excesses[host].booked, -excesses[host].used, excesses[guest].used)) > 0:
-                for subject, by in ((host, Amounts(used=-amount)), (guest, Amounts(used=amount))):
-                    excesses[subject] = excesses[subject].plus(by, -1)
-                    yield RateChange(at, *subject, by)
+def _hand_over(excesses: dict[Subject, Amounts], later: list[RateChange], at: int) -> Iterator[RateChange]:
+    """A booking's namespace pays for its guests, who must not be counted in both.
+
+    The history differs from what was stored `at` that time if the booking has vanished, or had yet to count the guest.
+    """
+    gaps = excesses.copy()
+    for change in later:
+        if change.at <= at:
+            gaps[change.subject] = gaps.get(change.subject, NOTHING).plus(change.by)
+    for host, taken in [(subject, gap.booked - gap.idle) for subject, gap in gaps.items() if gap.booked != gap.idle]:
+        for guest in [subject for subject in gaps if subject[1] == host[1]]:
+            giver, taker = (host, guest) if taken < 0 else (guest, host)
+            amount = max(min(abs(taken), -gaps[giver].used, gaps[taker].used), 0)
+            for subject, sign in ((giver, -1), (taker, 1)):
+                gaps[subject] = gaps[subject].plus(Amounts(used=amount), -sign)
+                if (unexplained := min(amount, sign * excesses.get(subject, NOTHING).used)) > 0:
+                    excesses[subject] = excesses[subject].plus(Amounts(used=unexplained), -sign)
+                    yield RateChange(at, *subject, Amounts(used=sign * unexplained))

@@ -167,6 +167,18 @@ def test_a_guest_whose_booking_vanished_during_an_outage_counts_once(stopped):
     assert used == 4 * ((stopped or START + 200) - START)
 
 
+@pytest.mark.parametrize("host_changes", [False, True])
+def test_a_guest_that_was_stored_before_its_booking_counted_it_counts_once(host_changes):
+    api, shared = Api(), booking(gpus=6, on="a", namespace="x", start=START, shared_with=())
+    guest = owner(gpus=4, on="a", namespace="y", started=START + 10, berth={"booking": "x/b"})
+    others = TEAM, Namespace("y", Labels()), *[running("p", started=START + 10)] * host_changes
+    Replica(api, START, shared, *others).at(START + 70, replace(guest, labels=Labels()))
+    assert gpu_seconds(api, START + 70)["y", "y"][0] == 4 * 60
+    later = Replica(api, START + 200, shared, *others, guest)
+    used = sum(each[0] for each in gpu_seconds(api, START + 200, later.state).values())
+    assert used == (4 + host_changes) * 190
+
+
 def test_a_whole_run_that_a_stalled_watch_hid_from_the_last_write_is_made_up():
     api, lasting = Api(), (TEAM, booking(gpus=6, on="a", namespace="y", start=START + 90, duration=900))
     seen = replace(running("p"), finished=True, stopped=START + 20)
