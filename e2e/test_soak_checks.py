@@ -244,6 +244,16 @@ def test_usage_is_off(history, reported, broken):
     assert history.broken == broken
 
 
+@pytest.mark.parametrize(("reported", "broken"), [(16_000, []), (0, ["usage wrong"])])
+def test_a_pod_is_failed_since_its_node_has_gone(history, reported, broken):
+    running = history.add_pod("train", 8, on="a")
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": format_time(history.now)}
+    history.now += 2000
+    history.show("pods", running, phase="Failed", conditions=[ready])
+    history.checker.usage.check({"lab": reported})
+    assert history.broken == broken
+
+
 def test_things_are_left_at_the_end(history):
     began = history.now
     history.now += 1

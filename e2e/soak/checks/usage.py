@@ -31,7 +31,10 @@ class Usage:
             return
         account = _account(namespace_of(pod))
         if uid(pod) not in self._ends:
-            end = self._ends[uid(pod)] = now if is_live(pod) else seconds(condition(pod, "Ready")["lastTransitionTime"])
+            # A pod that is failed for the loss of its node still says that it is ready.
+            ready = condition(pod, "Ready")
+            shows_end = not is_live(pod) and ready.get("status") != "True"
+            end = self._ends[uid(pod)] = seconds(ready["lastTransitionTime"]) if shows_end else now
             self._used[account] += gpus(pod) * (end - seconds(pod["status"]["startTime"]))
         if not new and now < self._ends[uid(pod)] + _SOON:
             self._in_doubt.add(account)
