@@ -54,8 +54,13 @@ class Proxy:
         return fault
 
     def cut_watches(self, how):
-        """Every open watch is made to `drop`, `expire` or `stall` for good."""
+        """Every open watch is made to `drop`, `expire` or `stall` until `recover`."""
         asyncio.run_coroutine_threadsafe(self._cut(how), self._loop).result()
+
+    def recover(self):
+        """End every fault, also those that are under way."""
+        self.faults.clear()
+        asyncio.run_coroutine_threadsafe(self._recover(), self._loop).result()
 
     def writes(self):
         return [request for request in self.requests if request[0] != "GET"]
@@ -64,8 +69,13 @@ class Proxy:
         self._next_cut.set_result(how)
         self._next_cut = self._loop.create_future()
 
+    async def _recover(self):
+        self._recovery.set_result(None)
+        self._recovery = self._loop.create_future()
+        await self._cut("drop")
+
     async def _start(self):
-        self._next_cut = self._loop.create_future()
+        self._next_cut, self._recovery = self._loop.create_future(), self._loop.create_future()
         upstream = ssl.create_default_context(cafile=self._box.ca)
         connector = aiohttp.TCPConnector(ssl=upstream, limit=0)
         self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
@@ -86,6 +96,7 @@ class Proxy:
 
     async def _handle(self, request):
         self.requests.append((request.method, request.path))
+        recovery = self._recovery
         fault = next(
             (f for f in self.faults if f.times and f.method == request.method and f.part in request.path_qs), None
         )
@@ -106,12 +117,13 @@ class Proxy:
                         return web.Response(
                             status=reply.status, body=await reply.read(), content_type=reply.content_type
                         )
-        await asyncio.sleep(fault.delay if fault else 0)
+        await asyncio.wait([recovery], timeout=fault.delay if fault else 0)
         status = fault.status if fault else 502
         return web.json_response({"kind": "Status", "code": status, "message": "a fault in the proxy"}, status=status)
 
     async def _stream(self, request, reply):
         cut, response = self._next_cut, web.StreamResponse(headers={"Content-Type": "application/json"})
+        recovery = self._recovery
         await response.prepare(request)
 
         async def relay():
@@ -128,7 +140,7 @@ class Proxy:
             relaying.cancel()
             await asyncio.gather(relaying, return_exceptions=True)
         if cut.done() and cut.result() == "stall":
-            await asyncio.Event().wait()
+            await asyncio.wait([recovery])
         if cut.done() and cut.result() == "expire":
             await response.write(b'{"type":"ERROR","object":{"metadata":{},"code":410,"message":"expired"}}\n')
         return response

@@ -43,8 +43,7 @@ class Faults:
         self.counts[name] += 1
 
     def stop(self):
-        self._proxy.faults.clear()
-        self._proxy.cut_watches("drop")
+        self._proxy.recover()
         self._site.mend(older_than=0)
 
     def fault_kill_berth(self):
