@@ -34,6 +34,10 @@ def test_the_promises_hold_in_rare_histories(seed):
     assert History(seed).run().violations == {}
 
 
+def test_a_pod_that_shares_a_holds_room_costs_no_more_victims_once_a_budget_is_spent():
+    assert History(5102).run().violations == {}
+
+
 def test_the_promises_hold_with_everything_at_once():
     assert History(0, FEATURES).run().violations == {}
 

@@ -132,9 +132,11 @@ def _clear(state: State, option: _Option, sharers: list[Pod], now: int) -> Itera
     ):
         return
     row, layout = state.nodes.rows[node], state.nodes.layout
-    victims = (yield from _victims(state, reservation, owners + sharers, row, now)) if sharers else None
-    if not victims and state.nodes.layout == layout:
-        victims = yield from _victims(state, reservation, owners, row, now)
+    for_all = (yield from _victims(state, reservation, owners + sharers, row, now)) if sharers else None
+    victims = (yield from _victims(state, reservation, owners, row, now)) if state.nodes.layout == layout else None
+    # Another node's victims may have spent a budget since the room was shared out.
+    if victims and for_all and len(for_all) <= len(victims):
+        victims = for_all
     if victims := [victim for victim in victims or () if victim.uid in state.pods]:
         # A single victim is tried anyway, since a budget that allows nothing may still let an unhealthy pod go.
         refusals = refuse_beyond_budgets(state, victims, now) if len(victims) > 1 else []
