@@ -23,7 +23,8 @@ from extender.kube.api.client import ApiError
 
 log = logging.getLogger(__name__)
 
-_LONGEST_CALM = 400
+_LONGEST_CALM = 600
+"""Seconds. The Jobs that are left take up to 400, since an evicted one backs off before it runs again."""
 _FLAT = 1.1
 _RECOVERY = 10
 """Seconds of a lull, once a replica leads, in which room may still stand idle."""
