@@ -9,7 +9,7 @@ import numpy as np
 from extender.model.actions import Pause
 from extender.model.pod import Pod
 from extender.model.resources import PODS
-from extender.model.times import after
+from extender.model.times import FOREVER, after
 from extender.placement.eviction.obstacles import Obstacles, OnNode
 from extender.placement.eviction.victims import Site
 from extender.placement.filters.maintenance import must_end_before_windows
@@ -90,9 +90,12 @@ class _Search:
         self._evictable = yield from self._obstacles.find(site, Site.evictable)
         for pod, row in (yield from self._obstacles.find(site, Site.ending)):
             end = state.profiles.at(now)[row].pod_ends.get(pod.uid, STAYS)
-            self._ending.append(
-                (now if end.step is Step.CLEARING or (pod.evicted and now < pod.outstays_at) else end.time, (pod, row))
-            )
+            # During a pause it may have gone, or lost its end.
+            has_gone = state.node_pods.row_of(pod.uid) != row
+            if has_gone or end.step is Step.CLEARING or (pod.evicted and now < pod.outstays_at):
+                self._ending.append((now, (pod, row)))
+            elif end.time < FOREVER:
+                self._ending.append((end.time, (pod, row)))
 
     def _boards(self, start: int) -> Steps[list[RuleBoard | None]]:
         """The rules' counts at that time: with nobody evicted for them, and then with all who may be."""

@@ -5,14 +5,16 @@ from msgspec.structs import replace
 
 from extender.kube.manifests.expand import read_object
 from extender.model.actions import Evict, PostEvent, RequeueAt, Unnominate
-from extender.model.events import BindsInWaves, Deleted, PlanFailed
+from extender.model.events import BindsInWaves, Deleted, PlanFailed, Upserted
 from extender.model.pod import Pod
 from extender.model.pod_rules import PodRules, Spread, Term
 from extender.model.records import DisruptionBudget, Namespace, StorageClass, VolumeClaim
 from extender.model.reservation import Kind
 from extender.model.selectors import HOSTNAME, ZONE, Labels, selector_of
 from extender.placement.cycle import on_filter
+from extender.placement.planner import plan
 from tests.builders import (
+    apply,
     booking,
     cluster,
     feasible,
@@ -157,6 +159,20 @@ def test_a_hold_starts_when_the_pod_that_bars_it_ends(size):
     run_pass(state, hours(1))
     (hold,) = state.reservations.by_kind[Kind.HOLD].values()
     assert hold.status.start == hours(2)
+
+
+@pytest.mark.parametrize("change", [None, {"annotations": pod().annotations}], ids=["goes", "loses its end"])
+def test_the_pod_that_bars_a_holder_may_change_at_any_step_of_the_search(change):
+    starts = set()
+    for step in range(60):
+        barring, *others = (timed("2h", on=f"A{number}", **app("db")) for number in range(8))
+        state = cluster(*zoned("A" * 8), barring, *others, waiting(rules=avoiding("db")))
+        for number, action in enumerate(plan(state, hours(1))):
+            apply(state, action)
+            if number == step:
+                state.apply(Upserted(replace(barring, **change)) if change else Deleted(Pod, barring.uid))
+        starts |= {hold.status.start for hold in state.reservations.by_kind[Kind.HOLD].values()}
+    assert starts == {hours(2)}
 
 
 def test_a_hold_evicts_an_interruptible_pod_that_bars_it_and_then_no_other():
