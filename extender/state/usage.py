@@ -157,6 +157,8 @@ class Meter:
                 self._assign(namespace, now)
 
     def _restore(self, stored: StoredUsage, now: int, half_life: int) -> None:
+        # Only a term begins with a fresh listing. Later on, the watch of pods may be stalled.
+        heard_at = self.pods_heard_at if self.is_running else now
         self.reset()
         all_seen = (total.until - LONGEST_LAG for total in stored.totals)
         since = max(first_day_kept(now), min(self._sources.tenants.since, now), *all_seen)
@@ -172,6 +174,7 @@ class Meter:
                 self._assign(total.namespace, now)
         if self._sources.tenants or self._rates:
             self._start(self.ledger.latest, since, now)
+            self.pods_heard_at = heard_at
             self._settle(now, half_life)
 
     def _start(self, latest: Mapping[Subject, DailyTotal], since: int, now: int) -> None:

@@ -147,6 +147,20 @@ def test_an_end_that_a_stalled_watch_hid_from_the_last_write_is_booked_at_its_ow
     assert gpu_seconds(api, START + 200, later.state) == {("x", "x"): (200 + 10 * 60, 6 * 110, 6 * 110)}
 
 
+def test_reading_usage_again_does_not_make_a_stalled_watch_look_fresh():
+    api, lasting = Api(), (TEAM, booking(gpus=6, on="a", namespace="x", start=START + 65))
+    replica = Replica(api, START, *lasting, running("p"))
+    replica.at(START + 15)
+    for record in api.records.values():
+        record["metadata"]["resourceVersion"] = "of a write that got no answer"
+    replica.at(START + 20, running("q", started=START + 20))
+    for now in range(80, 110):
+        replica.at(START + now)
+    ended = replace(running("p"), finished=True, stopped=START + 60)
+    later = Replica(api, START + 200, *lasting, ended, running("q", started=START + 20))
+    assert gpu_seconds(api, START + 200, later.state)["x", "x"][0] == 60 + 180
+
+
 def test_an_end_that_a_stalled_watch_hid_is_booked_at_its_own_time_when_the_booking_has_gone():
     api = Api()
     replica = Replica(api, START, TEAM, running("p"), booking(gpus=6, on="a", namespace="x", start=START + 90))
