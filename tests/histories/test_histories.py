@@ -38,6 +38,10 @@ def test_a_pod_that_shares_a_holds_room_costs_no_more_victims_once_a_budget_is_s
     assert History(5102).run().violations == {}
 
 
+def test_an_interruptible_owner_may_wait_for_its_teams_limit():
+    assert History(5980).run().violations == {}
+
+
 def test_the_promises_hold_with_everything_at_once():
     assert History(0, FEATURES).run().violations == {}
 

@@ -4,7 +4,7 @@ from collections import Counter
 from math import inf
 
 from extender.model.reservation import Kind
-from tests.histories.checks.facts import NOISY, has_labels, is_interruptible, lasts, owns, room
+from tests.histories.checks.facts import NOISY, bookings_on, has_labels, is_interruptible, lasts, owns, room
 from tests.histories.checks.limits import limits_of
 from tests.histories.checks.workloads import is_held_by, waiting_workloads
 
@@ -41,7 +41,13 @@ class Idleness:
         store, pod = self._store, pods[0]
         if not is_held_by(store, pods, free) or self._may_be_barred(pod):
             return False
-        closed = set() if is_interruptible(pod) else self._closed_by_limits(pods, waiting)
+        # In its own booking a pod cannot be interrupted, and so it counts.
+        counts_on = {
+            node
+            for node in free
+            if not is_interruptible(pod) or any(owns(store, pod, each) for each in bookings_on(store, node))
+        }
+        closed = counts_on and counts_on & self._closed_by_limits(pods, waiting)
         rooms = {node: left - self._booked(pods, node) for node, left in free.items() if node not in closed}
         return is_held_by(store, pods, rooms)
 
